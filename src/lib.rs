@@ -1,0 +1,6 @@
+//! bohta evolves small neural networks for tables.
+
+mod error;
+pub mod random;
+
+pub use error::{Error, Result};
