@@ -1,0 +1,42 @@
+//! The forward pass of one network over one block, which never leaves the first-level cache.
+
+use fearless_simd::prelude::*;
+
+use super::{
+    Activation, Network,
+    blocks::{Block, Strip, for_each_vector},
+    math,
+    product::Product,
+};
+
+/// The network's outputs. `scratch` must hold its widest layer twice.
+#[inline(always)]
+pub fn run<'a, S: Simd>(simd: S, network: &Network, block: Block<'_>, scratch: &'a mut [Strip]) -> &'a mut [Strip] {
+    let (mut before, mut after) = scratch.split_at_mut(scratch.len() / 2);
+    for (depth, layer) in network.layers().enumerate() {
+        let inputs = if depth == 0 { block.inputs } else { &before[..layer.inputs] };
+        let outputs = &mut after[..layer.outputs];
+        Product { weights: layer.weights, slopes: layer.slopes, inputs, lanes: block.lanes() }.write(simd, outputs);
+        squash(simd, layer.activation, outputs, block.lanes());
+        std::mem::swap(&mut before, &mut after);
+    }
+    &mut before[..network.outputs()]
+}
+
+/// Applies a smooth activation in place. The piecewise ones are part of the product.
+#[inline(always)]
+pub fn squash<S: Simd>(simd: S, activation: Activation, strips: &mut [Strip], lanes: usize) {
+    match activation {
+        Activation::Sigmoid => {
+            for strip in strips {
+                for_each_vector!(S, lanes, |lane| strip.store::<S>(lane, math::sigmoid(simd, strip.load(simd, lane))));
+            }
+        }
+        Activation::Tanh => {
+            for strip in strips {
+                for_each_vector!(S, lanes, |lane| strip.store::<S>(lane, math::tanh(simd, strip.load(simd, lane))));
+            }
+        }
+        Activation::Linear | Activation::TwoSlope | Activation::Prelu | Activation::Relu => {}
+    }
+}

@@ -1,0 +1,152 @@
+//! A network as dense layers. All its numbers lie in one vector, and each layer is a matrix view of it.
+
+use nalgebra::{DMatrixView, Dyn, MatrixView, U2};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Activation {
+    Linear,
+    /// One slope for negative input and another for the rest, both free (thesis eq. 5.7).
+    TwoSlope,
+    /// A free slope for negative input, and 1 for the rest.
+    Prelu,
+    Relu,
+    Sigmoid,
+    Tanh,
+}
+
+impl Activation {
+    /// How many of a neuron's slopes are parameters. The negative one comes first.
+    pub fn free_slopes(self) -> usize {
+        match self {
+            Self::TwoSlope => 2,
+            Self::Prelu => 1,
+            _ => 0,
+        }
+    }
+
+    pub fn is_piecewise(self) -> bool {
+        matches!(self, Self::TwoSlope | Self::Prelu | Self::Relu)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Shape {
+    inputs: usize,
+    outputs: usize,
+    activation: Activation,
+    start: usize,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Network {
+    shapes: Vec<Shape>,
+    /// For each layer, each neuron's bias and weights, then each neuron's two slopes if it has any.
+    pub(super) values: Vec<f32>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Layer<'a> {
+    pub inputs: usize,
+    pub outputs: usize,
+    pub activation: Activation,
+    /// Where the layer begins in its network's values.
+    pub(super) start: usize,
+    pub(super) weights: &'a [f32],
+    pub(super) slopes: &'a [f32],
+}
+
+impl<'a> Layer<'a> {
+    /// One column for each neuron: its bias, then a weight for each input.
+    pub fn weights(&self) -> DMatrixView<'a, f32> {
+        DMatrixView::from_slice(self.weights, self.inputs + 1, self.outputs)
+    }
+
+    /// One column for each neuron of a piecewise layer: the slopes below and above zero.
+    pub fn slopes(&self) -> MatrixView<'a, f32, U2, Dyn> {
+        MatrixView::<f32, U2, Dyn>::from_slice(self.slopes, self.slopes.len() / 2)
+    }
+}
+
+impl Network {
+    pub fn with_capacity(values: usize) -> Self {
+        Self { shapes: Vec::with_capacity(4), values: Vec::with_capacity(values) }
+    }
+
+    /// Adds a layer. `weights` appends each neuron's bias and weights, and `free_slopes` gives each
+    /// neuron's [`Activation::free_slopes`].
+    pub fn push(
+        &mut self,
+        (inputs, outputs): (usize, usize),
+        activation: Activation,
+        weights: impl FnOnce(&mut Vec<f32>),
+        free_slopes: impl IntoIterator<Item = f32>,
+    ) {
+        assert!(self.shapes.last().is_none_or(|last| last.outputs == inputs), "layers must fit together");
+        let start = self.values.len();
+        self.shapes.push(Shape { inputs, outputs, activation, start });
+        weights(&mut self.values);
+        assert_eq!(self.values.len() - start, (inputs + 1) * outputs, "a layer needs all its weights");
+        if activation.is_piecewise() {
+            let mut free_slopes = free_slopes.into_iter();
+            for _ in 0..outputs {
+                let mut slopes = [0.0, 1.0];
+                slopes[..activation.free_slopes()].fill_with(|| free_slopes.next().expect("a neuron needs its slopes"));
+                self.values.extend(slopes);
+            }
+        }
+    }
+
+    /// Removes the last layer.
+    pub fn pop(&mut self) {
+        if let Some(shape) = self.shapes.pop() {
+            self.values.truncate(shape.start);
+        }
+    }
+
+    #[inline]
+    pub fn layers(&self) -> impl DoubleEndedIterator<Item = Layer<'_>> + ExactSizeIterator {
+        self.shapes.iter().map(|&Shape { inputs, outputs, activation, start }| {
+            let (weights, rest) = self.values[start..].split_at((inputs + 1) * outputs);
+            let slopes = &rest[..if activation.is_piecewise() { 2 * outputs } else { 0 }];
+            Layer { inputs, outputs, activation, start, weights, slopes }
+        })
+    }
+
+    pub fn inputs(&self) -> usize {
+        self.shapes.first().map_or(0, |shape| shape.inputs)
+    }
+
+    pub fn outputs(&self) -> usize {
+        self.shapes.last().map_or(0, |shape| shape.outputs)
+    }
+
+    pub fn hidden_widths(&self) -> Vec<usize> {
+        self.shapes.iter().skip(1).map(|shape| shape.inputs).collect()
+    }
+
+    /// Every weight, bias and free slope.
+    pub fn parameters(&self) -> usize {
+        self.shapes.iter().map(|shape| (shape.inputs + 1 + shape.activation.free_slopes()) * shape.outputs).sum()
+    }
+
+    pub fn is_finite(&self) -> bool {
+        self.values.iter().all(|value| value.is_finite())
+    }
+
+    /// The sum of the squared weights, without biases and slopes.
+    pub fn squared_weights(&self) -> f32 {
+        let mut lanes = [0.0_f32; 16];
+        for layer in self.layers() {
+            for part in layer.weights.chunks_exact(layer.inputs + 1).flat_map(|neuron| neuron[1..].chunks(16)) {
+                lanes.iter_mut().zip(part).for_each(|(sum, weight)| *sum += weight * weight);
+            }
+        }
+        lanes.iter().sum()
+    }
+
+    pub(super) fn widest(&self) -> usize {
+        self.shapes.iter().map(|shape| shape.outputs).max().unwrap_or(0)
+    }
+}

@@ -1,0 +1,51 @@
+//! The forward pass and the losses in plain nalgebra: the oracle of the tests, and the baseline of
+//! the benchmarks. Its products are not bit-stable across machines, so no search may use it.
+
+use nalgebra::DMatrix;
+
+use super::{Activation, ClassCounts, Loss, Network, macro_f1, softmax};
+
+/// The last layer's values, with one column for each column of `features`.
+pub fn outputs(network: &Network, features: &DMatrix<f32>) -> DMatrix<f32> {
+    let mut values: Option<DMatrix<f32>> = None;
+    for layer in network.layers() {
+        let (weights, slopes) = (layer.weights(), layer.slopes());
+        let mut nets = weights.rows(1, layer.inputs).transpose() * values.as_ref().unwrap_or(features);
+        for row in nets.as_mut_slice().chunks_exact_mut(layer.outputs) {
+            for (neuron, value) in row.iter_mut().enumerate() {
+                let net = *value + weights[(0, neuron)];
+                *value = match layer.activation {
+                    Activation::Linear => net,
+                    Activation::Sigmoid => 1.0 / (1.0 + libm::expf(-net)),
+                    Activation::Tanh => libm::tanhf(net),
+                    _ => net * slopes[(usize::from(net >= 0.0), neuron)],
+                };
+            }
+        }
+        values = Some(nets);
+    }
+    values.unwrap_or_else(|| features.clone())
+}
+
+/// The mean loss of `outputs`. `label` gives a row's target and its weight.
+pub fn loss(mut outputs: DMatrix<f32>, loss: Loss, label: impl Fn(usize) -> (f32, f32)) -> f64 {
+    let (mut classes, mut sum) = (vec![ClassCounts::default(); outputs.nrows()], 0.0);
+    for (row, mut output) in outputs.column_iter_mut().enumerate() {
+        let (target, weight) = label(row);
+        let class = target as usize;
+        if loss != Loss::SquaredError {
+            let predicted = output.argmax().0;
+            classes[class].actual += 1;
+            classes[predicted].predicted += 1;
+            classes[class].correct += u32::from(predicted == class);
+            softmax(output.as_mut_slice());
+        }
+        sum += f64::from(weight)
+            * f64::from(match loss {
+                Loss::SquaredError => (output[0] - target) * (output[0] - target),
+                Loss::CrossEntropy => -libm::logf(output[class]),
+                Loss::MaeOverF1 => output.iter().enumerate().map(|(k, c)| (f32::from(k == class) - c).abs()).sum(),
+            });
+    }
+    sum / outputs.ncols() as f64 / if loss == Loss::MaeOverF1 { macro_f1(&classes) } else { 1.0 }
+}
