@@ -1,5 +1,6 @@
 //! bohta evolves small neural networks for tables.
 
+pub mod data;
 mod error;
 pub mod random;
 

@@ -1,0 +1,35 @@
+//! When a cell is a gap, and when two spellings mean the same.
+
+use std::borrow::Cow;
+
+use unicode_normalization::UnicodeNormalization;
+
+const GAPS: [&str; 10] = ["", "?", "na", "n/a", "nan", "nat", "null", "#n/a", "<na>", "\\n"];
+
+/// Among words these can be real categories, as in "none, some, all" or "+, -".
+const GAPS_AMONG_NUMBERS: [&str; 10] = ["none", "nil", "missing", "unknown", "n.a.", "-", "--", "–", "—", "."];
+
+pub fn is_gap(cell: &str) -> bool {
+    GAPS.iter().any(|mark| mark.eq_ignore_ascii_case(cell))
+}
+
+pub fn is_gap_among_numbers(cell: &str) -> bool {
+    is_gap(cell) || GAPS_AMONG_NUMBERS.iter().any(|mark| mark.eq_ignore_ascii_case(cell))
+}
+
+/// The form in which categories and labels are compared.
+pub fn category_key(cell: &str, keep_case: bool) -> Cow<'_, str> {
+    // Data frames write 1 as 1.0 as soon as its column has a gap.
+    let is_whole = |text: &&str| text.trim_start_matches('-').parse::<u64>().is_ok();
+    let cell = [".0", ",0", ".00"].iter().find_map(|zeros| cell.strip_suffix(zeros).filter(is_whole)).unwrap_or(cell);
+    if cell.bytes().all(|byte| byte.is_ascii_graphic() && (keep_case || !byte.is_ascii_uppercase())) {
+        return Cow::Borrowed(cell);
+    }
+    let spaced: String = cell.split_whitespace().collect::<Vec<_>>().join(" ").nfc().collect();
+    Cow::Owned(if keep_case { spaced } else { spaced.to_lowercase() })
+}
+
+/// The form in which column names are compared, so that "Petal Width" finds `petal_width`.
+pub fn name_key(name: &str) -> String {
+    category_key(name, false).replace([' ', '_', '-', '.'], "")
+}

@@ -1,0 +1,128 @@
+//! Learns one column's inputs from the training rows.
+
+use super::{
+    Feature, Input, Kind, Measure, Scaling,
+    source::{Quantity, Source},
+    survey::{self, Content},
+};
+use crate::Result;
+
+/// A category needs this share of the rows for an input of its own, which also caps a column's inputs.
+const MOST_CATEGORIES: usize = 1000;
+
+/// What the user said a column holds.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Declared {
+    Nothing,
+    Numeric,
+    Categorical,
+}
+
+pub struct Learner<'a> {
+    /// Training and validation rows, in the table's order. They decide a column's type.
+    pub known: &'a [usize],
+    /// These alone decide categories, fills and scaling.
+    pub training: &'a [usize],
+    pub scaling: Scaling,
+    pub keep_case: bool,
+    pub notices: &'a mut Vec<String>,
+}
+
+impl Learner<'_> {
+    /// The feature for a column, or nothing, with a notice, if it is of no use.
+    pub fn feature(&mut self, source: &Source, declared: Declared, is_only_input: bool) -> Result<Option<Feature>> {
+        let content = match declared {
+            Declared::Categorical => Content::Words,
+            _ => survey::content(source, self.known),
+        };
+        let draft = match content {
+            // In a table of x and y, an x that counts the rows is still meant as the input.
+            Content::Amounts(quantity) => {
+                self.amounts(source, quantity, is_only_input || declared == Declared::Numeric)?
+            }
+            _ if declared == Declared::Numeric => self.amounts(source, Quantity::Number(""), true)?,
+            _ => self.categories(source, content, declared),
+        };
+        let Some((kind, measures)) = draft else { return Ok(None) };
+        let inputs = measures.into_iter().map(|measure| Input { measure, offset: 0.0, scale: 1.0 }).collect();
+        let mut feature = Feature { column: source.name().to_owned(), kind, inputs };
+
+        let values = feature.read(source, self.training, self.keep_case)?;
+        let gaps = values.iter().filter(|value| value.is_nan()).count();
+        // From fewer gaps a network could only learn the rows by heart.
+        if gaps >= (values.len() / 100).clamp(5, 50) {
+            feature.inputs.push(Input { measure: Measure::Gap, offset: 0.0, scale: 1.0 });
+        }
+        let scaled = feature.inputs.iter().enumerate().filter_map(|(position, input)| {
+            let (offset, scale) = self.scaling.fit(values.iter().map(|&value| feature.measure(position, value)))?;
+            Some(Input { measure: input.measure.clone(), offset, scale })
+        });
+        feature.inputs = scaled.collect();
+        Ok(if feature.inputs.is_empty() {
+            self.leave_out(source, "does not vary in the training rows")
+        } else {
+            Some(feature)
+        })
+    }
+
+    fn leave_out<T>(&mut self, source: &Source, reason: &str) -> Option<T> {
+        self.notices.push(format!("{}: left out, because it {reason}", source.place()));
+        None
+    }
+
+    fn amounts(
+        &mut self,
+        source: &Source,
+        quantity: Quantity,
+        is_wanted: bool,
+    ) -> Result<Option<(Kind, Vec<Measure>)>> {
+        let known = source.amounts(quantity, self.known)?;
+        if !is_wanted && quantity == Quantity::Number("") && survey::is_identifier(source, &known) {
+            let reason = format!("looks like an identifier (--numeric {} keeps it)", source.argument());
+            return Ok(self.leave_out(source, &reason));
+        }
+        let slots = self.training.iter().map(|row| self.known.partition_point(|known| known < row));
+        let mut present: Vec<f64> = slots.map(|slot| known[slot]).filter(|value| !value.is_nan()).collect();
+        if present.is_empty() {
+            return Ok(self.leave_out(source, "is empty in the training rows"));
+        }
+        let middle = present.len() / 2;
+        let fill = *present.select_nth_unstable_by(middle, f64::total_cmp).1;
+        Ok(Some(match quantity {
+            Quantity::Number(unit) => (Kind::Number { unit: unit.to_owned(), fill }, vec![Measure::Value]),
+            Quantity::Date => {
+                (Kind::Date { fill }, vec![Measure::Value, Measure::Month, Measure::Weekday, Measure::Hour])
+            }
+        }))
+    }
+
+    fn categories(&mut self, source: &Source, content: Content, declared: Declared) -> Option<(Kind, Vec<Measure>)> {
+        let categories = source.categories(self.training, self.keep_case);
+        let Some((baseline, _)) = categories.iter().rev().max_by_key(|(_, category)| category.count) else {
+            return self.leave_out(source, "is empty in the training rows");
+        };
+        let present: usize = categories.values().map(|category| category.count).sum();
+        let least = self.training.len().div_ceil(MOST_CATEGORIES).max(2);
+        let rare = || categories.values().filter(|category| category.count < least);
+        let (rare_categories, rare_rows) = (rare().count(), rare().map(|category| category.count).sum::<usize>());
+        // In a handful of rows, real categories may well turn up once each.
+        let is_many = categories.len() > 5;
+        if is_many && (rare_rows == present || declared == Declared::Nothing && rare_rows * 10 > present * 9) {
+            return self.leave_out(source, "looks like an identifier or free text: its values seldom repeat");
+        }
+        if content == Content::Mixed {
+            self.notices.push(format!("{}: read as categories, because it mixes numbers and words", source.place()));
+        }
+        self.notices.extend(source.merged_case(&categories));
+        let pools = is_many && rare_categories > 1;
+        if pools {
+            let place = source.place();
+            self.notices.push(format!(
+                "{place}: {rare_categories} rare categories, each in under {least} training rows, are pooled"
+            ));
+        }
+        let own = categories.iter().filter(|(key, category)| *key != baseline && (!pools || category.count >= least));
+        let measures = own.map(|(key, _)| Measure::Is(key.to_string())).chain(pools.then_some(Measure::Other));
+        Some((Kind::Category { baseline: baseline.to_string() }, measures.collect()))
+    }
+}

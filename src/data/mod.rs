@@ -1,0 +1,106 @@
+//! Tables in, encoded matrices out. This module knows nothing of networks.
+//!
+//! A [`Table`] holds cells as text. [`prepare`] splits its rows, decides what each column holds, and learns an
+//! [`Encoding`], which later turns any table with those columns into the same inputs.
+
+mod cell;
+mod date;
+mod encoding;
+mod layout;
+mod learn;
+mod notation;
+mod number;
+mod order;
+mod prepare;
+mod read;
+mod records;
+mod source;
+mod survey;
+mod table;
+mod target;
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+pub use encoding::{Encoding, Feature, Input, Kind, Measure};
+pub use notation::{DateOrder, DecimalMark, Notation};
+pub use order::stratified_order;
+pub use prepare::{Dataset, Recipe, Roles, Rows, prepare};
+pub use read::{Delimiter, ReadOptions};
+pub use table::{Column, Table};
+pub use target::Target;
+
+/// The tables that ship with the program, as (name, CSV). The target is the last column.
+pub const BUILT_IN: &[(&str, &str)] = &[
+    ("iris", include_str!("../../datasets/iris.csv")),
+    ("wine", include_str!("../../datasets/wine.csv")),
+    ("breast-cancer", include_str!("../../datasets/breast-cancer.csv")),
+    ("penguins", include_str!("../../datasets/penguins.csv")),
+    ("concrete", include_str!("../../datasets/concrete.csv")),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Task {
+    Classification,
+    Regression,
+}
+
+impl fmt::Display for Task {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.pad(match self {
+            Self::Classification => "classification",
+            Self::Regression => "regression",
+        })
+    }
+}
+
+/// How every input, and a regression target, is scaled on the training rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Scaling {
+    /// Mean 0 and standard deviation 1.
+    Standard,
+    /// From 0 to 1.
+    Range,
+}
+
+impl Scaling {
+    /// The offset and scale for these values, or nothing if they do not vary.
+    fn fit(self, values: impl Iterator<Item = f64> + Clone) -> Option<(f64, f64)> {
+        let (low, high) =
+            values.clone().fold((f64::MAX, f64::MIN), |(low, high), value| (low.min(value), high.max(value)));
+        let (offset, scale) = match self {
+            Self::Range => (low, high - low),
+            Self::Standard => {
+                let count = values.clone().count() as f64;
+                let mean = values.clone().sum::<f64>() / count;
+                (mean, (values.map(|value| (value - mean) * (value - mean)).sum::<f64>() / count).sqrt())
+            }
+        };
+        (low < high && scale > 0.0).then_some((offset, scale))
+    }
+}
+
+/// "1 row", "2 rows".
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Text from a table as a message shows it: in quotes, on one line, and cut short.
+fn quoted(text: &str) -> String {
+    const SHOWN: usize = 60;
+    let start: String = text.chars().take(SHOWN).map(|letter| if letter.is_control() { ' ' } else { letter }).collect();
+    format!("\"{start}{}\"", if text.chars().nth(SHOWN).is_some() { "..." } else { "" })
+}
+
+/// The first few of `texts`, quoted, and how many more there are.
+fn listed<'a>(texts: impl IntoIterator<Item = &'a str>) -> String {
+    let mut texts = texts.into_iter();
+    let shown = texts.by_ref().take(12).map(quoted).collect::<Vec<_>>().join(", ");
+    match texts.count() {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}

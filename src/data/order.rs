@@ -1,0 +1,77 @@
+//! Stratified orders of rows, and the split that is cut from one.
+
+use rand::{Rng, seq::SliceRandom};
+
+use super::Task;
+use crate::random::{self, Stream};
+
+/// A numeric target is spread as if each of this many quantile bands were a class.
+const BANDS: usize = 16;
+
+/// A fresh order of the rows `0..targets.len()` in which every run of consecutive rows, and so every mini-batch and
+/// every prefix, has the classes or the target's quantiles in proportion.
+pub fn stratified_order(targets: &[f32], task: Task, stream: &mut Stream) -> Vec<u32> {
+    order_by(targets.len(), |row| f64::from(targets[row as usize]), task, stream)
+}
+
+fn order_by(count: usize, target: impl Fn(u32) -> f64, task: Task, stream: &mut Stream) -> Vec<u32> {
+    let mut rows: Vec<u32> = (0..count as u32).collect();
+    rows.shuffle(stream);
+    rows.sort_by(|&a, &b| target(a).total_cmp(&target(b)));
+    let strata: Vec<&mut [u32]> = match task {
+        Task::Classification => rows.chunk_by_mut(|&a, &b| target(a) == target(b)).collect(),
+        Task::Regression => rows.chunks_mut(count.div_ceil(BANDS).max(1)).collect(),
+    };
+    // Each stratum's rows stand at even steps along one line, from a random start within the first step.
+    // Any stretch of the line then holds each stratum's share to within one row.
+    let mut places = Vec::with_capacity(count);
+    for stratum in strata {
+        if task == Task::Regression {
+            stratum.shuffle(stream);
+        }
+        let (start, size) = (u64::from(stream.next_u32()), stratum.len() as u64);
+        places.extend(stratum.iter().zip(0u64..).map(|(&row, step)| ((step << 32 | start) / size, row)));
+    }
+    // The stable sort merges the strata, which are sorted already.
+    places.sort();
+    places.into_iter().map(|(_, row)| row).collect()
+}
+
+/// Rows of a table. The training rows are in a stratified order, and the others in the table's.
+pub struct Split {
+    pub training: Vec<usize>,
+    pub validation: Vec<usize>,
+    pub test: Vec<usize>,
+}
+
+impl Split {
+    /// Splits `rows`, whose targets are `targets[row]`. The validation share is of the rows that are not for testing.
+    /// Nothing if there are too few rows to fill each part that was asked for.
+    pub fn new(rows: &[usize], targets: &[f64], task: Task, seed: u64, test: f64, validation: f64) -> Option<Self> {
+        let ordered = |rows: &[usize], purpose| -> Vec<usize> {
+            let mut stream = random::stream(seed, 0, 0, purpose);
+            let order = order_by(rows.len(), |slot| targets[rows[slot as usize]], task, &mut stream);
+            order.into_iter().map(|slot| rows[slot as usize]).collect()
+        };
+        let order = ordered(rows, "split");
+        // The last row of each class stays for training, however small the class.
+        let mut last_of_class = std::collections::BTreeMap::new();
+        if task == Task::Classification {
+            order.iter().for_each(|&row| _ = last_of_class.insert(targets[row].to_bits(), row));
+        }
+        let is_kept = |row: &usize| last_of_class.get(&targets[*row].to_bits()) == Some(row);
+        let (kept, free): (Vec<usize>, Vec<usize>) = order.into_iter().partition(is_kept);
+
+        let mut free = free.into_iter();
+        let mut take = |fraction: f64, of: usize| {
+            let wanted = if fraction > 0.0 { ((of as f64 * fraction).round() as usize).max(1) } else { 0 };
+            let mut part: Vec<usize> = free.by_ref().take(wanted).collect();
+            part.sort_unstable();
+            (wanted == 0 || !part.is_empty()).then_some(part)
+        };
+        let test = take(test, rows.len())?;
+        let validation = take(validation, rows.len() - test.len())?;
+        let training = ordered(&free.chain(kept).collect::<Vec<_>>(), "training order");
+        (training.len() >= 2).then_some(Self { training, validation, test })
+    }
+}

@@ -1,0 +1,248 @@
+//! From a table to encoded training, validation and test rows.
+
+use nalgebra::{DMatrix, DVector};
+
+use super::{
+    Encoding, Notation, Scaling, Table, Task, counted,
+    learn::{Declared, Learner},
+    order::Split,
+    quoted,
+    source::{Purpose, Source},
+    target::Answers,
+};
+use crate::{Error, Result};
+
+/// What the user says of a table's columns and rows.
+#[derive(Clone, Debug)]
+pub struct Roles {
+    /// By default the last column that is not ignored.
+    pub target: Option<String>,
+    pub ignore: Vec<String>,
+    /// Columns to read as categories, whatever they look like.
+    pub categorical: Vec<String>,
+    /// Columns to read as numbers, even if they look like identifiers or categories.
+    pub numeric: Vec<String>,
+    /// Whether letter case tells categories and labels apart.
+    pub keep_case: bool,
+    /// By default inferred from the target.
+    pub task: Option<Task>,
+    /// 0 keeps no test rows.
+    pub test_fraction: f64,
+}
+
+impl Default for Roles {
+    fn default() -> Self {
+        Self {
+            target: None,
+            ignore: Vec::new(),
+            categorical: Vec::new(),
+            numeric: Vec::new(),
+            keep_case: false,
+            task: None,
+            test_fraction: 0.2,
+        }
+    }
+}
+
+/// What a method asks of its data.
+#[derive(Clone, Copy, Debug)]
+pub struct Recipe {
+    pub seed: u64,
+    /// The share of the rows that are not for testing: 0.25 gives 60/20/20, and 0 keeps none.
+    pub validation_fraction: f64,
+    pub scaling: Scaling,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Dataset {
+    pub encoding: Encoding,
+    /// In a stratified order, so that every prefix is a fair subset.
+    pub training: Rows,
+    pub validation: Rows,
+    pub test: Rows,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Rows {
+    /// Inputs by rows: one row of the table in each column of the matrix.
+    pub features: DMatrix<f32>,
+    /// The class index, or the scaled target.
+    pub targets: DVector<f32>,
+}
+
+impl Rows {
+    pub fn len(&self) -> usize {
+        self.targets.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.targets.is_empty()
+    }
+}
+
+/// Splits and encodes `table`, and returns notices for the user beside the result.
+/// With a `test` table, no rows of `table` are held back for testing.
+pub fn prepare(table: &Table, test: Option<&Table>, roles: &Roles, recipe: &Recipe) -> Result<(Dataset, Vec<String>)> {
+    let test_fraction = if test.is_some() { 0.0 } else { roles.test_fraction };
+    check_fraction("test", test_fraction)?;
+    check_fraction("validation", recipe.validation_fraction)?;
+    let columns = Columns::assign(table, roles)?;
+    let mut notices = table.notices.clone();
+
+    let target_source = settle_target(table, columns.target, &columns.inputs, Purpose::Target, Notation::default());
+    let answers = Answers::read(target_source, columns.task, roles.keep_case, &mut notices)?;
+    let rows = answers.rows();
+    let split =
+        Split::new(&rows, &answers.values, answers.task(), recipe.seed, test_fraction, recipe.validation_fraction)
+            .ok_or_else(|| {
+                let cause =
+                    format!("{} has too few rows to split: {} with a target", table.name(), counted(rows.len(), "row"));
+                Error::input(cause, "Add rows, or hold fewer back with --test-fraction 0.")
+            })?;
+
+    let (encoding, sources) = learn_encoding(table, &columns, &answers, &split, roles, recipe, &mut notices)?;
+    // Gaps and rare categories are to be expected here, and the test rows are to raise no notice either.
+    let encode = |rows: &[usize]| -> Result<Rows> {
+        let features = encoding.matrix(&sources, rows, &mut Vec::new())?;
+        Ok(Rows { features, targets: encoding.target.encode(&answers, rows)?.into() })
+    };
+    let (training, validation) = (encode(&split.training)?, encode(&split.validation)?);
+    let test = match test {
+        Some(test) => own_test_rows(test, &encoding, &answers, &mut notices)?,
+        None => encode(&split.test)?,
+    };
+    Ok((Dataset { encoding, training, validation, test }, notices))
+}
+
+fn check_fraction(part: &str, fraction: f64) -> Result<()> {
+    if (0.0..1.0).contains(&fraction) {
+        return Ok(());
+    }
+    Err(Error::input(format!("the {part} fraction is {fraction}"), "Give a share from 0 to below 1, such as 0.2."))
+}
+
+/// [`Roles`] with the names looked up.
+struct Columns {
+    target: usize,
+    task: Option<Task>,
+    inputs: Vec<usize>,
+    /// For every column of the table.
+    declared: Vec<Declared>,
+}
+
+impl Columns {
+    fn assign(table: &Table, roles: &Roles) -> Result<Self> {
+        let clash = |column, flags: &str| {
+            let cause = format!("the column {} is given to both {flags}", quoted(table.column_name(column)));
+            Error::input(cause, "Take it out of one of them.")
+        };
+        let mut ignored = vec![false; table.width()];
+        for name in &roles.ignore {
+            ignored[table.require(name, "to ignore")?] = true;
+        }
+        let mut declared = vec![Declared::Nothing; table.width()];
+        for name in &roles.categorical {
+            declared[table.require(name, "to read as categories")?] = Declared::Categorical;
+        }
+        for name in &roles.numeric {
+            let column = table.require(name, "to read as numbers")?;
+            if std::mem::replace(&mut declared[column], Declared::Numeric) == Declared::Categorical {
+                return Err(clash(column, "--categorical and --numeric"));
+            }
+        }
+        let target = match &roles.target {
+            Some(name) => table.require(name, "to take as the target")?,
+            None => ignored.iter().rposition(|ignored| !ignored).ok_or_else(|| no_inputs(table, &[]))?,
+        };
+        if ignored[target] {
+            return Err(clash(target, "--target and --ignore"));
+        }
+        let task = roles.task.or(match declared[target] {
+            Declared::Nothing => None,
+            Declared::Numeric => Some(Task::Regression),
+            Declared::Categorical => Some(Task::Classification),
+        });
+        let inputs: Vec<usize> = (0..table.width()).filter(|&column| column != target && !ignored[column]).collect();
+        if inputs.is_empty() {
+            return Err(no_inputs(table, &[]));
+        }
+        Ok(Self { target, task, inputs, declared })
+    }
+}
+
+fn no_inputs(table: &Table, reasons: &[String]) -> Error {
+    let reasons: String = reasons.iter().take(10).map(|reason| format!("\n  {reason}")).collect();
+    let mend = match table.width() {
+        1 => "It was read as one column. If it has more, pass --delimiter.",
+        _ => "Give at least one column that varies, beside the target.",
+    };
+    Error::input(format!("{} has no usable input column{reasons}", table.name()), mend)
+}
+
+/// The target is read before the split, and so is settled on all rows.
+fn settle_target<'a>(
+    table: &'a Table,
+    target: usize,
+    others: &[usize],
+    purpose: Purpose,
+    trained: Notation,
+) -> Source<'a> {
+    let rows: Vec<usize> = (0..table.rows()).collect();
+    Source::settle(table, &[&[target], others].concat(), &rows, purpose, trained).0[0]
+}
+
+/// The encoding, and the column that each of its features reads.
+fn learn_encoding<'a>(
+    table: &'a Table,
+    columns: &Columns,
+    answers: &Answers,
+    split: &Split,
+    roles: &Roles,
+    recipe: &Recipe,
+    notices: &mut Vec<String>,
+) -> Result<(Encoding, Vec<Source<'a>>)> {
+    let mut known = [split.training.as_slice(), &split.validation].concat();
+    known.sort_unstable();
+    let mut training = split.training.clone();
+    training.sort_unstable();
+    let target = answers.target(&training, recipe.scaling)?;
+
+    // The target comes along because its cells, too, can show the decimal mark.
+    let with_target = [columns.inputs.as_slice(), &[columns.target]].concat();
+    let (sources, notation) = Source::settle(table, &with_target, &known, Purpose::Input, Notation::default());
+    let (earlier, keep_case) = (notices.len(), roles.keep_case);
+    let mut learner = Learner { known: &known, training: &training, scaling: recipe.scaling, keep_case, notices };
+    let (mut features, mut used) = (Vec::new(), Vec::new());
+    for source in &sources[..columns.inputs.len()] {
+        let declared = columns.declared[source.column];
+        if let Some(feature) = learner.feature(source, declared, columns.inputs.len() == 1)? {
+            features.push(feature);
+            used.push(*source);
+        }
+    }
+    if features.is_empty() {
+        return Err(no_inputs(table, &notices[earlier..]));
+    }
+    Ok((Encoding { target, features, keep_case, notation }, used))
+}
+
+fn own_test_rows<'a>(
+    test: &'a Table,
+    encoding: &Encoding,
+    trained: &Answers<'a>,
+    notices: &mut Vec<String>,
+) -> Result<Rows> {
+    notices.extend_from_slice(&test.notices);
+    let target = test.require(encoding.target.column(), "to test against")?;
+    let source = settle_target(test, target, &encoding.columns_in(test)?, Purpose::Model, encoding.notation);
+    let answers = trained.read_alike(source, notices)?;
+    let rows = answers.rows();
+    if rows.is_empty() {
+        return Err(Error::input(
+            format!("{}: the target is empty", source.place()),
+            "Give test rows with their answers.",
+        ));
+    }
+    let features = encoding.encode_rows(test, &rows, notices)?;
+    Ok(Rows { features, targets: encoding.target.encode(&answers, &rows)?.into() })
+}

@@ -1,0 +1,194 @@
+//! One column of a table, read as numbers, dates or categories once its notation is settled.
+
+use std::{borrow::Cow, collections::BTreeMap};
+
+use super::{DecimalMark, Notation, Table, cell, notation::Value, quoted};
+use crate::{Error, Result};
+
+/// Sums of squares stay finite below this.
+pub const LARGEST_NUMBER: f64 = 1e100;
+
+/// What the cells of a column measure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Quantity<'a> {
+    /// With the column's unit, which may be empty.
+    Number(&'a str),
+    Date,
+}
+
+/// What a column is being read for, which decides the mend that an error offers.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Input,
+    Target,
+    /// The column's type is fixed already.
+    Model,
+}
+
+#[derive(Clone, Copy)]
+pub struct Source<'a> {
+    pub table: &'a Table,
+    pub column: usize,
+    pub purpose: Purpose,
+    notation: Notation,
+}
+
+impl<'a> Source<'a> {
+    /// Settles each column's notation on `rows`: by the caller's word, its own cells, the other columns, and last
+    /// by `trained`. Also returns the notation of the table as a whole.
+    pub fn settle(
+        table: &'a Table,
+        columns: &[usize],
+        rows: &[usize],
+        purpose: Purpose,
+        trained: Notation,
+    ) -> (Vec<Self>, Notation) {
+        let cells = |column| rows.iter().map(move |&row| table.cell(column, row));
+        let shown: Vec<_> = columns.iter().map(|&column| Notation::shown_by(cells(column))).collect();
+        let shared = table.given.or(Notation::agreed(&shown));
+        let source = |(&column, &own): (&usize, &Notation)| {
+            let mut notation = table.given.or(own).or(shared);
+            if notation.decimal.is_none() {
+                // Between commas 1.234 has a decimal point, unless training was told otherwise.
+                let plain = table.commas_delimit && !cells(column).any(|cell| cell.contains(','));
+                let usual = Notation { decimal: plain.then_some(DecimalMark::Point), date_order: None };
+                notation = notation.or(Notation::agreed(&[usual, trained]));
+            }
+            notation.date_order = notation.date_order.or(trained.date_order);
+            Self { table, column, purpose, notation }
+        };
+        (columns.iter().zip(&shown).map(source).collect(), shared)
+    }
+
+    pub fn name(&self) -> &'a str {
+        self.table.column_name(self.column)
+    }
+
+    /// The name as it would be typed after a flag.
+    pub fn argument(&self) -> Cow<'a, str> {
+        shlex::try_quote(self.name()).unwrap_or(Cow::Borrowed(self.name()))
+    }
+
+    pub fn place(&self) -> String {
+        format!("{}, column {}", self.table.name(), quoted(self.name()))
+    }
+
+    pub fn cell(&self, row: usize) -> &'a str {
+        self.table.cell(self.column, row)
+    }
+
+    pub fn value(&self, row: usize) -> Value<'a> {
+        self.notation.read(self.cell(row))
+    }
+
+    /// The cells in `rows` as numbers, with NaN for a gap.
+    pub fn amounts(&self, quantity: Quantity, rows: &[usize]) -> Result<Vec<f64>> {
+        rows.iter().map(|&row| self.amount(quantity, row).ok_or_else(|| self.misfit(quantity, row))).collect()
+    }
+
+    fn amount(&self, quantity: Quantity, row: usize) -> Option<f64> {
+        match (self.value(row), quantity) {
+            (Value::Gap, _) => Some(f64::NAN),
+            (Value::Date(days), Quantity::Date) => Some(days),
+            // A unit may be left off, except that a bare 12 among percentages could mean 12% or 1200%.
+            (Value::Number(value, unit), Quantity::Number(usual))
+                if unit == usual || unit.is_empty() && usual != "%" =>
+            {
+                // Adding zero turns -0 into 0.
+                (value.abs() <= LARGEST_NUMBER).then_some(value + 0.0)
+            }
+            _ => None,
+        }
+    }
+
+    /// The error for a cell that is no `quantity`.
+    fn misfit(&self, quantity: Quantity, row: usize) -> Error {
+        let noun = match (self.value(row), quantity) {
+            (Value::UnsettledNumber, Quantity::Number(_)) => {
+                let mend = "Pass --decimal point or --decimal comma to name the decimal mark.";
+                return self.error(row, "could have a decimal mark or a thousands separator", mend);
+            }
+            (Value::UnsettledDate, Quantity::Date) => {
+                let mend = "Pass --date-order day-first or --date-order month-first.";
+                return self.error(row, "could have the day or the month first", mend);
+            }
+            (Value::Number(value, _), _) if value.abs() > LARGEST_NUMBER => return self.too_large(row),
+            (_, Quantity::Number("")) => "a number".to_owned(),
+            (_, Quantity::Number(unit)) => format!("a number in {unit}"),
+            (_, Quantity::Date) => "a date".to_owned(),
+        };
+        if self.purpose == Purpose::Model {
+            return self.error(
+                row,
+                &format!("is not {noun}, as this column was in training"),
+                "Correct or empty the cell.",
+            );
+        }
+        let read = (0..self.table.rows()).map(|row| self.amount(quantity, row));
+        let sound = read.clone().filter(|amount| amount.is_some_and(|amount| !amount.is_nan())).count();
+        let others = if read.filter(Option::is_none).count() == 1 {
+            format!("the other {sound}")
+        } else {
+            format!("{sound} other")
+        };
+        let flag = match self.purpose {
+            Purpose::Target => "--task classification".to_owned(),
+            _ => format!("--categorical {}", self.argument()),
+        };
+        self.error(
+            row,
+            &format!("is not {noun}, though {others} cells are"),
+            &format!("Correct the cell, or pass {flag}."),
+        )
+    }
+
+    pub fn too_large(&self, row: usize) -> Error {
+        self.error(row, "is too large to compute with", "Correct the cell, or empty it to mark a gap.")
+    }
+
+    pub fn error(&self, row: usize, fault: &str, mend: &str) -> Error {
+        Error::input(
+            format!("{}: {} {fault}", self.table.place_of_cell(self.column, row), quoted(self.cell(row))),
+            mend,
+        )
+    }
+
+    /// The categories in `rows` by their keys, without gaps.
+    pub fn categories(&self, rows: &[usize], keep_case: bool) -> BTreeMap<Cow<'a, str>, Category<'a>> {
+        let mut spellings = BTreeMap::new();
+        for &row in rows {
+            *spellings.entry(self.cell(row)).or_insert(0) += 1;
+        }
+        let mut categories = BTreeMap::<_, Category>::new();
+        for (spelling, count) in spellings.into_iter().filter(|(spelling, _)| !cell::is_gap(spelling)) {
+            let category = categories.entry(cell::category_key(spelling, keep_case)).or_default();
+            category.count += count;
+            category.spellings.push((spelling, count));
+        }
+        categories
+    }
+
+    /// A notice if letter case alone told some of `categories` apart, since that can matter: "Aa" is not "AA".
+    pub fn merged_case(&self, categories: &BTreeMap<Cow<str>, Category>) -> Option<String> {
+        categories.values().find_map(|category| {
+            let usual = category.spelling();
+            let differs = |other: &str| cell::category_key(other, true) != cell::category_key(usual, true);
+            let (other, _) = category.spellings.iter().find(|(other, _)| differs(other))?;
+            let (place, usual, other) = (self.place(), quoted(usual), quoted(other));
+            Some(format!("{place}: spellings such as {usual} and {other} count as one (--keep-case tells them apart)"))
+        })
+    }
+}
+
+#[derive(Default)]
+pub struct Category<'a> {
+    pub count: usize,
+    spellings: Vec<(&'a str, usize)>,
+}
+
+impl<'a> Category<'a> {
+    /// The commonest spelling.
+    pub fn spelling(&self) -> &'a str {
+        self.spellings.iter().max_by_key(|(_, count)| count).map_or("", |(spelling, _)| spelling)
+    }
+}

@@ -1,0 +1,217 @@
+//! A table as read: named columns of text, whose types are not yet fixed.
+
+use std::{
+    collections::BTreeMap,
+    fmt::Write,
+    fs,
+    io::{self, Read},
+    path::Path,
+};
+
+use super::{BUILT_IN, DecimalMark, Notation, ReadOptions, cell::name_key, counted, listed, quoted, read};
+use crate::{Error, Result};
+
+const MOST_COLUMNS: usize = 100_000;
+const MOST_CELL_BYTES: usize = 1 << 20;
+
+/// A column held in memory.
+#[derive(Clone, Debug)]
+pub enum Column {
+    /// NaN is a gap.
+    Numbers(Vec<f64>),
+    /// An empty string is a gap.
+    Text(Vec<String>),
+}
+
+/// One column's cells end to end, to spare an allocation for each.
+#[derive(Clone, Debug)]
+struct Cells {
+    name: String,
+    text: String,
+    /// Cell `i` is `text[bounds[i]..bounds[i + 1]]`.
+    bounds: Vec<u32>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Table {
+    name: String,
+    columns: Vec<Cells>,
+    /// The columns under each [`name_key`].
+    columns_by_key: BTreeMap<String, Vec<usize>>,
+    /// Each row's number as a spreadsheet shows it.
+    row_numbers: Vec<u32>,
+    /// What the caller said of the notation.
+    pub(super) given: Notation,
+    pub(super) commas_delimit: bool,
+    /// What the reader guessed or left out.
+    pub(super) notices: Vec<String>,
+}
+
+impl Table {
+    /// Reads a file, a built-in table by its name, or standard input for `-`. A file wins over a built-in table.
+    pub fn open(source: &Path, options: &ReadOptions) -> Result<Self> {
+        if source == Path::new("-") {
+            let (name, mut bytes) = ("standard input", Vec::new());
+            io::stdin().read_to_end(&mut bytes).map_err(|error| Error::unreadable(Path::new(name), &error))?;
+            return Self::parse(name, &bytes, options);
+        }
+        let name = source.display().to_string();
+        // A folder of that name is no table, and is likely to be an earlier run on it.
+        if let Some((_, text)) = BUILT_IN.iter().find(|(built_in, _)| *built_in == name && !source.is_file()) {
+            return Self::parse(&name, text.as_bytes(), options);
+        }
+        match fs::read(source) {
+            Ok(bytes) => Self::parse(&name, &bytes, options),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                let names = BUILT_IN.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
+                let mend = format!("Check the path, or name a built-in table: {names}.");
+                Err(Error::input(format!("there is no file {name}"), mend))
+            }
+            Err(error) => Err(Error::unreadable(source, &error)),
+        }
+    }
+
+    /// Reads delimited text. Messages call the table `name`.
+    pub fn parse(name: &str, bytes: &[u8], options: &ReadOptions) -> Result<Self> {
+        read::parse(name, bytes, options)
+    }
+
+    /// A table from memory, which then behaves as a file with these cells would. Messages count its rows from 1.
+    pub fn from_columns(name: &str, columns: Vec<(String, Column)>) -> Result<Self> {
+        let mut table = Self::with_names(name, columns.iter().map(|(name, _)| name.trim().to_owned()).collect())?;
+        table.given.decimal = Some(DecimalMark::Point);
+        let length = |column: &Column| match column {
+            Column::Numbers(numbers) => numbers.len(),
+            Column::Text(texts) => texts.len(),
+        };
+        let rows = columns.first().map_or(0, |(_, column)| length(column));
+        if let Some((odd, column)) = columns.iter().find(|(_, column)| length(column) != rows) {
+            let found = counted(length(column), "row");
+            let cause = format!("{name}, column {}: {found}, but the first column has {rows}", quoted(odd));
+            return Err(Error::input(cause, "Give every column the same length."));
+        }
+        let mut cells = vec![String::new(); columns.len()];
+        for row in 0..rows {
+            for (cell, (_, column)) in cells.iter_mut().zip(&columns) {
+                cell.clear();
+                match column {
+                    Column::Numbers(numbers) => write!(cell, "{}", numbers[row]).expect("a String takes any text"),
+                    Column::Text(texts) => cell.push_str(texts[row].trim()),
+                }
+            }
+            table.push_row(row as u32 + 1, cells.iter().map(String::as_str))?;
+        }
+        table.with_rows()
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn rows(&self) -> usize {
+        self.row_numbers.len()
+    }
+
+    pub fn column_names(&self) -> impl Iterator<Item = &str> {
+        self.columns.iter().map(|column| column.name.as_str())
+    }
+
+    pub(super) fn with_names(name: &str, names: Vec<String>) -> Result<Self> {
+        if names.len() > MOST_COLUMNS {
+            let cause = format!("{name} has {} columns, and the limit is {MOST_COLUMNS}", names.len());
+            return Err(Error::input(cause, "Give a table with one example in each row, and fewer columns."));
+        }
+        let mut columns_by_key = BTreeMap::<_, Vec<usize>>::new();
+        for (column, text) in names.iter().enumerate() {
+            let alike = columns_by_key.entry(name_key(text)).or_default();
+            if let Some(twin) = alike.iter().find(|&&other| names[other] == *text) {
+                let cause = format!("{name}: columns {} and {} are both named {}", twin + 1, column + 1, quoted(text));
+                return Err(Error::input(cause, "Rename one, or pass --no-header if the first row is data."));
+            }
+            alike.push(column);
+        }
+        Ok(Self {
+            name: name.to_owned(),
+            columns: names.into_iter().map(|name| Cells { name, text: String::new(), bounds: vec![0] }).collect(),
+            columns_by_key,
+            row_numbers: Vec::new(),
+            given: Notation::default(),
+            commas_delimit: false,
+            notices: Vec::new(),
+        })
+    }
+
+    pub(super) fn push_row<'a>(&mut self, number: u32, cells: impl Iterator<Item = &'a str>) -> Result<()> {
+        self.row_numbers.push(number);
+        for (index, (column, cell)) in self.columns.iter_mut().zip(cells).enumerate() {
+            let end = u32::try_from(column.text.len() + cell.len());
+            let Some(end) = end.ok().filter(|_| cell.len() <= MOST_CELL_BYTES) else {
+                let place = self.place_of_cell(index, self.rows() - 1);
+                let cause = format!("{place}: the limit is 1 MiB of text in a cell and 4 GiB in a column");
+                return Err(Error::input(cause, "Shorten the text, or remove the column."));
+            };
+            column.text.push_str(cell);
+            column.bounds.push(end);
+        }
+        Ok(())
+    }
+
+    pub(super) fn pop_row(&mut self) {
+        self.row_numbers.pop();
+        for column in &mut self.columns {
+            column.bounds.pop();
+        }
+    }
+
+    pub(super) fn with_rows(self) -> Result<Self> {
+        if self.rows() == 0 {
+            let mend = "Add rows below the header, or pass --no-header if the only row is data.";
+            return Err(Error::input(format!("{} has no rows", self.name), mend));
+        }
+        Ok(self)
+    }
+
+    pub(super) fn width(&self) -> usize {
+        self.columns.len()
+    }
+
+    pub(super) fn column_name(&self, column: usize) -> &str {
+        &self.columns[column].name
+    }
+
+    pub(super) fn cell(&self, column: usize, row: usize) -> &str {
+        let Cells { text, bounds, .. } = &self.columns[column];
+        &text[bounds[row] as usize..bounds[row + 1] as usize]
+    }
+
+    /// The column of that name, or else the only one that differs from it just in case, spaces and the like.
+    pub(super) fn find(&self, name: &str) -> Option<usize> {
+        match self.columns_by_key.get(&name_key(name))?.as_slice() {
+            &[only] => Some(only),
+            alike => alike.iter().copied().find(|&column| self.columns[column].name == name),
+        }
+    }
+
+    /// As [`Self::find`], with an error that says what the column was `wanted` for.
+    pub(super) fn require(&self, name: &str, wanted: &str) -> Result<usize> {
+        self.find(name).ok_or_else(|| self.lacks(name, wanted, self.column_names()))
+    }
+
+    /// The error for a missing column, which suggests the nearest of `candidates`.
+    pub(super) fn lacks<'a>(&self, name: &str, wanted: &str, candidates: impl Iterator<Item = &'a str>) -> Error {
+        let key = name_key(name);
+        let likeness = candidates.map(|other| (other, strsim::normalized_damerau_levenshtein(&key, &name_key(other))));
+        let nearest = likeness.max_by(|a, b| a.1.total_cmp(&b.1)).filter(|&(_, likeness)| likeness >= 0.6);
+        let hint = nearest.map(|(other, _)| format!("Did you mean {}? ", quoted(other))).unwrap_or_default();
+        let cause = format!("{} has no column {} {wanted}", self.name, quoted(name));
+        Error::input(cause, format!("{hint}Its columns are {}.", listed(self.column_names())))
+    }
+
+    pub(super) fn place_of_row(&self, row: usize) -> String {
+        format!("{}, row {}", self.name, self.row_numbers[row])
+    }
+
+    pub(super) fn place_of_cell(&self, column: usize, row: usize) -> String {
+        format!("{}, column {}", self.place_of_row(row), quoted(self.column_name(column)))
+    }
+}
