@@ -22,10 +22,11 @@ pub fn category_key(cell: &str, keep_case: bool) -> Cow<'_, str> {
     // Data frames write 1 as 1.0 as soon as its column has a gap.
     let is_whole = |text: &&str| text.trim_start_matches('-').parse::<u64>().is_ok();
     let cell = [".0", ",0", ".00"].iter().find_map(|zeros| cell.strip_suffix(zeros).filter(is_whole)).unwrap_or(cell);
+    let cell = cell.strip_suffix('.').filter(|rest| rest.ends_with(char::is_alphabetic)).unwrap_or(cell);
     if cell.bytes().all(|byte| byte.is_ascii_graphic() && (keep_case || !byte.is_ascii_uppercase())) {
         return Cow::Borrowed(cell);
     }
-    let spaced: String = cell.split_whitespace().collect::<Vec<_>>().join(" ").nfc().collect();
+    let spaced: String = cell.split_whitespace().collect::<Vec<_>>().join(" ").nfkc().collect();
     Cow::Owned(if keep_case { spaced } else { spaced.to_lowercase() })
 }
 

@@ -41,7 +41,7 @@ pub struct Feature {
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
     /// `fill` stands in for a gap.
-    Number { unit: String, fill: f64 },
+    Number { unit: Option<String>, fill: f64 },
     /// Read as days since the start of 1970.
     Date { fill: f64 },
     /// `baseline` is the commonest category, and the one without an input.
@@ -170,7 +170,7 @@ impl Feature {
     /// One number for each cell in `rows`, with NaN for a gap.
     pub(super) fn read(&self, source: &Source, rows: &[usize], keep_case: bool) -> Result<Vec<f64>> {
         let baseline = match &self.kind {
-            Kind::Number { unit, .. } => return source.amounts(Quantity::Number(unit), rows),
+            Kind::Number { unit, .. } => return source.amounts(Quantity::Number(unit.as_deref()), rows),
             Kind::Date { .. } => return source.amounts(Quantity::Date, rows),
             Kind::Category { baseline } => baseline,
         };

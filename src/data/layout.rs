@@ -1,6 +1,6 @@
 //! Finds the delimiter, and where the header and the rows begin, from the start of a file.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     DecimalMark, Notation, ReadOptions, cell,
@@ -158,7 +158,7 @@ impl Body {
             return recurring * 2 <= words.count();
         }
         let holds_categories = |column: usize| {
-            let cells: std::collections::BTreeSet<_> = below.iter().filter_map(|other| other.get(column)).collect();
+            let cells: BTreeSet<_> = below.iter().filter_map(|other| other.get(column)).collect();
             cells.len() * 4 <= below.len()
         };
         !below.is_empty() && recurring == 0 && words.into_iter().any(holds_categories)

@@ -1,13 +1,13 @@
 //! Learns one column's inputs from the training rows.
 
 use super::{
-    Feature, Input, Kind, Measure, Scaling,
+    Feature, Input, Kind, Measure, Scaling, quoted,
     source::{Quantity, Source},
     survey::{self, Content},
 };
 use crate::Result;
 
-/// A category needs this share of the rows for an input of its own, which also caps a column's inputs.
+/// A category needs one row in this many for an input of its own, which also caps a column's inputs.
 const MOST_CATEGORIES: usize = 1000;
 
 /// What the user said a column holds.
@@ -21,7 +21,7 @@ pub enum Declared {
 pub struct Learner<'a> {
     /// Training and validation rows, in the table's order. They decide a column's type.
     pub known: &'a [usize],
-    /// These alone decide categories, fills and scaling.
+    /// In the table's order too. These alone decide categories, fills and scaling.
     pub training: &'a [usize],
     pub scaling: Scaling,
     pub keep_case: bool,
@@ -40,7 +40,7 @@ impl Learner<'_> {
             Content::Amounts(quantity) => {
                 self.amounts(source, quantity, is_only_input || declared == Declared::Numeric)?
             }
-            _ if declared == Declared::Numeric => self.amounts(source, Quantity::Number(""), true)?,
+            _ if declared == Declared::Numeric => self.amounts(source, Quantity::Number(None), true)?,
             _ => self.categories(source, content, declared),
         };
         let Some((kind, measures)) = draft else { return Ok(None) };
@@ -77,19 +77,20 @@ impl Learner<'_> {
         is_wanted: bool,
     ) -> Result<Option<(Kind, Vec<Measure>)>> {
         let known = source.amounts(quantity, self.known)?;
-        if !is_wanted && quantity == Quantity::Number("") && survey::is_identifier(source, &known) {
+        if !is_wanted && quantity == Quantity::Number(None) && survey::is_identifier(source, &known) {
             let reason = format!("looks like an identifier (--numeric {} keeps it)", source.argument());
             return Ok(self.leave_out(source, &reason));
         }
-        let slots = self.training.iter().map(|row| self.known.partition_point(|known| known < row));
-        let mut present: Vec<f64> = slots.map(|slot| known[slot]).filter(|value| !value.is_nan()).collect();
+        let mut training = self.training.iter().peekable();
+        let in_training = self.known.iter().zip(known).filter(|(row, _)| training.next_if_eq(row).is_some());
+        let mut present: Vec<f64> = in_training.map(|(_, value)| value).filter(|value| !value.is_nan()).collect();
         if present.is_empty() {
             return Ok(self.leave_out(source, "is empty in the training rows"));
         }
         let middle = present.len() / 2;
         let fill = *present.select_nth_unstable_by(middle, f64::total_cmp).1;
         Ok(Some(match quantity {
-            Quantity::Number(unit) => (Kind::Number { unit: unit.to_owned(), fill }, vec![Measure::Value]),
+            Quantity::Number(unit) => (Kind::Number { unit: unit.map(String::from), fill }, vec![Measure::Value]),
             Quantity::Date => {
                 (Kind::Date { fill }, vec![Measure::Value, Measure::Month, Measure::Weekday, Measure::Hour])
             }
@@ -120,6 +121,13 @@ impl Learner<'_> {
             self.notices.push(format!(
                 "{place}: {rare_categories} rare categories, each in under {least} training rows, are pooled"
             ));
+        }
+        if !pools
+            && present >= 50
+            && let Some(lone) = rare().find(|category| category.count == 1)
+        {
+            let (place, lone) = (source.place(), quoted(lone.spelling()));
+            self.notices.push(format!("{place}: only one training row has {lone}; check the spelling"));
         }
         let own = categories.iter().filter(|(key, category)| *key != baseline && (!pools || category.count >= least));
         let measures = own.map(|(key, _)| Measure::Is(key.to_string())).chain(pools.then_some(Measure::Other));

@@ -57,8 +57,8 @@ pub struct Notation {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Value<'a> {
     Gap,
-    /// With its unit, which may be empty.
-    Number(f64, &'a str),
+    /// With its unit.
+    Number(f64, Option<&'a str>),
     Date(f64),
     /// Such as 1,234 while the decimal mark is unknown.
     UnsettledNumber,
@@ -71,7 +71,8 @@ impl Notation {
     /// What those cells show that can be read in only one way.
     pub(super) fn shown_by<'a>(cells: impl Iterator<Item = &'a str> + Clone) -> Self {
         let with_marks = cells.clone().filter(|cell| cell.bytes().any(|byte| byte == b'.' || byte == b','));
-        let with_parts = cells.filter(|cell| cell.bytes().filter(|byte| b"/.- ".contains(byte)).count() > 1);
+        let with_parts = cells
+            .filter(|cell| cell.bytes().skip(1).filter(|byte| matches!(byte, b'/' | b'.' | b'-' | b' ')).count() > 1);
         Self {
             decimal: vote(MARKS, with_marks, |cell, mark| number::parse(cell, mark).is_some()),
             date_order: vote(ORDERS, with_parts, |cell, order| date::parse(cell, order).is_some()),

@@ -6,12 +6,12 @@ const CURRENCIES: [char; 6] = ['$', '€', '£', '¥', '₹', '₩'];
 const GROUP_SPACES: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
 const MINUS_SIGNS: [char; 3] = ['-', '−', '–'];
 
-/// The number in `cell` and its unit, which is empty for a bare number. It may be infinite, but is never NaN.
-pub fn parse(cell: &str, mark: DecimalMark) -> Option<(f64, &str)> {
+/// The number in `cell` and its unit, if it has one. It may be infinite, but is never NaN.
+pub fn parse(cell: &str, mark: DecimalMark) -> Option<(f64, Option<&str>)> {
     if (mark == DecimalMark::Point || !cell.contains('.'))
         && let Ok(value) = cell.parse::<f64>()
     {
-        return (!value.is_nan()).then_some((value, ""));
+        return (!value.is_nan()).then_some((value, None));
     }
     let (negative, unsigned) = split_sign(cell);
     let (amount, unit) = split_unit(unsigned)?;
@@ -23,7 +23,7 @@ pub fn parse(cell: &str, mark: DecimalMark) -> Option<(f64, &str)> {
         plain.push_str("e-2");
     }
     let value: f64 = plain.parse().ok()?;
-    Some((if negative { -value } else { value }, unit))
+    Some((if negative { -value } else { value }, Some(unit).filter(|unit| !unit.is_empty())))
 }
 
 /// Accounts write a negative number in brackets, or with the sign last.
@@ -92,7 +92,8 @@ mod tests {
             ("5.1 km/h", Point, 5.1, "km/h"),
         ];
         for (cell, mark, value, unit) in cases {
-            assert_eq!(parse(cell, mark), Some((value, unit)), "{cell}");
+            let (read, read_unit) = parse(cell, mark).unwrap();
+            assert_eq!((read, read_unit.unwrap_or("")), (value, unit), "{cell}");
         }
     }
 

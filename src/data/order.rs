@@ -1,5 +1,7 @@
 //! Stratified orders of rows, and the split that is cut from one.
 
+use std::collections::BTreeMap;
+
 use rand::{Rng, seq::SliceRandom};
 
 use super::Task;
@@ -55,7 +57,7 @@ impl Split {
         };
         let order = ordered(rows, "split");
         // The last row of each class stays for training, however small the class.
-        let mut last_of_class = std::collections::BTreeMap::new();
+        let mut last_of_class = BTreeMap::new();
         if task == Task::Classification {
             order.iter().for_each(|&row| _ = last_of_class.insert(targets[row].to_bits(), row));
         }
@@ -73,5 +75,74 @@ impl Split {
         let validation = take(validation, rows.len() - test.len())?;
         let training = ordered(&free.chain(kept).collect::<Vec<_>>(), "training order");
         (training.len() >= 2).then_some(Self { training, validation, test })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{collection::vec, prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    fn classes_of(sizes: &[usize]) -> Vec<f32> {
+        sizes.iter().enumerate().flat_map(|(class, &size)| vec![class as f32; size]).collect()
+    }
+
+    fn order(targets: &[f32], task: Task, seed: u64) -> Vec<u32> {
+        stratified_order(targets, task, &mut random::stream(seed, 0, 0, "test"))
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn every_run_holds_the_classes_in_proportion(sizes in vec(1..80usize, 1..7), length in 1..64usize, seed: u64) {
+            let targets = classes_of(&sizes);
+            let mut order = order(&targets, Task::Classification, seed);
+            for run in order.windows(length) {
+                for (class, &size) in sizes.iter().enumerate() {
+                    let share = size as f64 / targets.len() as f64;
+                    let found = run.iter().filter(|&&row| targets[row as usize] == class as f32).count();
+                    let allowed = 1.0 + share * (sizes.len() as f64 - 2.0);
+                    prop_assert!((found as f64 - share * length as f64).abs() <= allowed + 1e-9);
+                }
+            }
+            order.sort_unstable();
+            prop_assert!(order.into_iter().eq(0..targets.len() as u32));
+        }
+
+        #[test]
+        fn a_split_uses_each_row_once_and_trains_on_each_class(
+            sizes in vec(1..40usize, 2..7), test in 0.0..0.5, validation in 0.0..0.5, seed: u64,
+        ) {
+            let targets: Vec<f64> = classes_of(&[&sizes[..], &[40]].concat()).into_iter().map(f64::from).collect();
+            let rows: Vec<usize> = (0..targets.len()).collect();
+            let split = Split::new(&rows, &targets, Task::Classification, seed, test, validation).unwrap();
+            prop_assert!((split.test.len() as f64 - test * rows.len() as f64).abs() <= 1.0);
+            prop_assert!((0..=sizes.len()).all(|class| split.training.iter().any(|&row| targets[row] == class as f64)));
+            let without_validation = Split::new(&rows, &targets, Task::Classification, seed, test, 0.0).unwrap();
+            prop_assert_eq!(&split.test, &without_validation.test);
+            let mut all = [split.training, split.validation, split.test].concat();
+            all.sort_unstable();
+            prop_assert_eq!(all, rows);
+        }
+    }
+
+    #[test]
+    fn every_run_spans_the_quantiles() {
+        let targets: Vec<f32> = (0..320).map(|row| (row * row) as f32).collect();
+        for run in order(&targets, Task::Regression, 3).windows(32) {
+            assert!((0..16).all(|band| run.iter().filter(|&&row| row / 20 == band).count() == 2));
+        }
+    }
+
+    #[test]
+    fn the_order_follows_the_stream() {
+        let targets = classes_of(&[30, 20]);
+        for task in [Task::Classification, Task::Regression] {
+            assert_eq!(order(&targets, task, 1), order(&targets, task, 1));
+            assert_ne!(order(&targets, task, 1), order(&targets, task, 2));
+            assert_eq!(order(&[], task, 1), []);
+        }
     }
 }

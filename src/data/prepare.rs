@@ -187,8 +187,7 @@ fn settle_target<'a>(
     purpose: Purpose,
     trained: Notation,
 ) -> Source<'a> {
-    let rows: Vec<usize> = (0..table.rows()).collect();
-    Source::settle(table, &[&[target], others].concat(), &rows, purpose, trained).0[0]
+    Source::settle(table, &[&[target], others].concat(), &table.examples(), purpose, trained).0[0]
 }
 
 /// The encoding, and the column that each of its features reads.

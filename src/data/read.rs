@@ -7,7 +7,6 @@ use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use super::{
     DateOrder, DecimalMark, Notation, Table, cell, counted,
     layout::{self, Layout},
-    quoted,
     records::{Record, Records},
 };
 use crate::{Error, Result};
@@ -63,18 +62,10 @@ pub fn parse(name: &str, bytes: &[u8], options: &ReadOptions) -> Result<Table> {
     let mut table = Table::with_names(name, names(&layout))?;
     table.given = Notation { decimal: options.decimal, date_order: options.date_order };
     table.commas_delimit = layout.delimiter == b',';
-    let first_row = layout.first.row;
-    if layout.has_title {
-        table.notices.push(format!("{name}: the table starts at row {first_row}; the text above it is left out"));
-    }
-    if !layout.has_header && options.header.is_none() {
-        table.notices.push(format!(
-            "{name}: row {first_row} looks like data, so the columns are named column_1, column_2 and so on \
-             (--header reads it as names)"
-        ));
-    }
+    table.has_header = layout.has_header;
+    table.notices = doubts(name, &layout, options);
     read_rows(text, &layout, &mut table)?;
-    leave_out_summary(&mut table);
+    table.ends_with_summary = ends_with_summary(&table);
     table.with_rows()
 }
 
@@ -134,7 +125,8 @@ fn read_rows(text: &str, layout: &Layout, table: &mut Table) -> Result<()> {
             continue;
         }
         // Files that were joined end to end repeat their header.
-        let is_header = layout.has_header && record.cells().eq(layout.first.cells());
+        let may_be_header = layout.has_header && (layout.width > 1 || record.row == layout.first.row);
+        let is_header = may_be_header && record.cells().eq(layout.first.cells());
         if is_header || record.is_comment(layout.first.width()) && record.width() != layout.width {
             continue;
         }
@@ -161,15 +153,29 @@ fn check_width(record: &Record, layout: &Layout, name: &str) -> Result<()> {
     Err(Error::input(format!("{name}, row {row}: {}, but row {first_row} has {width}", counted(found, "cell")), mend))
 }
 
-/// A last row of totals would pass for one enormous example.
-fn leave_out_summary(table: &mut Table) {
-    let Some(last) = table.rows().checked_sub(1).filter(|&last| last > 1) else { return };
-    let Some(column) = (0..table.width()).find(|&column| !table.cell(column, last).is_empty()) else { return };
+/// Whether the last row holds totals, which would pass for one enormous example.
+fn ends_with_summary(table: &Table) -> bool {
+    let Some(last) = table.rows().checked_sub(1).filter(|&last| last > 1) else { return false };
+    let Some(column) = (0..table.width()).find(|&column| !table.cell(column, last).is_empty()) else { return false };
     let is_summary = |row| SUMMARY_WORDS.contains(&&*cell::category_key(table.cell(column, row), false));
-    let is_number = |column| table.cell(column, last).ends_with(|letter: char| letter.is_ascii_digit());
-    if is_summary(last) && !(0..last).any(is_summary) && (0..table.width()).any(is_number) {
-        let (place, word) = (table.place_of_row(last), quoted(table.cell(column, last)));
-        table.notices.push(format!("{place}: left out, because {word} marks it as a summary of the rows above"));
-        table.pop_row();
-    }
+    let is_number = |column| table.cell(column, last).contains(|letter: char| letter.is_ascii_digit());
+    is_summary(last) && !(0..last).any(is_summary) && (0..table.width()).any(is_number)
+}
+
+/// What the user should know of the layout, because it rests on a guess that may be wrong.
+fn doubts(name: &str, layout: &Layout, options: &ReadOptions) -> Vec<String> {
+    let (row, guessed) = (layout.first.row, options.header.is_none());
+    let numbers = layout.first.cells().filter(|cell| cell.parse::<f64>().is_ok()).count();
+    let doubts = [
+        (layout.has_title, "starts the table, and the text above it is left out"),
+        (
+            guessed && !layout.has_header,
+            "looks like data, so the columns are column_1, column_2 and so on (--header reads it as names)",
+        ),
+        (
+            guessed && layout.has_header && numbers * 2 > layout.width,
+            "is read as names, though most are numbers (--no-header reads it as data)",
+        ),
+    ];
+    doubts.iter().filter(|(holds, _)| *holds).map(|(_, doubt)| format!("{name}: row {row} {doubt}")).collect()
 }

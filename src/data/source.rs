@@ -11,8 +11,8 @@ pub const LARGEST_NUMBER: f64 = 1e100;
 /// What the cells of a column measure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Quantity<'a> {
-    /// With the column's unit, which may be empty.
-    Number(&'a str),
+    /// With the column's unit.
+    Number(Option<&'a str>),
     Date,
 }
 
@@ -92,7 +92,7 @@ impl<'a> Source<'a> {
             (Value::Date(days), Quantity::Date) => Some(days),
             // A unit may be left off, except that a bare 12 among percentages could mean 12% or 1200%.
             (Value::Number(value, unit), Quantity::Number(usual))
-                if unit == usual || unit.is_empty() && usual != "%" =>
+                if unit == usual || unit.is_none() && usual != Some("%") =>
             {
                 // Adding zero turns -0 into 0.
                 (value.abs() <= LARGEST_NUMBER).then_some(value + 0.0)
@@ -113,8 +113,8 @@ impl<'a> Source<'a> {
                 return self.error(row, "could have the day or the month first", mend);
             }
             (Value::Number(value, _), _) if value.abs() > LARGEST_NUMBER => return self.too_large(row),
-            (_, Quantity::Number("")) => "a number".to_owned(),
-            (_, Quantity::Number(unit)) => format!("a number in {unit}"),
+            (_, Quantity::Number(None)) => "a number".to_owned(),
+            (_, Quantity::Number(Some(unit))) => format!("a number in {unit}"),
             (_, Quantity::Date) => "a date".to_owned(),
         };
         if self.purpose == Purpose::Model {

@@ -26,7 +26,7 @@ pub fn content<'a>(source: &Source<'a>, rows: &[usize]) -> Content<'a> {
     let quantity_in = |row| match source.value(row) {
         Value::Gap => None,
         Value::Number(_, unit) => Some(Some(Quantity::Number(unit))),
-        Value::UnsettledNumber => Some(Some(Quantity::Number(""))),
+        Value::UnsettledNumber => Some(Some(Quantity::Number(None))),
         Value::Date(_) | Value::UnsettledDate => Some(Some(Quantity::Date)),
         Value::Word => Some(None),
     };

@@ -43,6 +43,8 @@ pub struct Table {
     /// What the caller said of the notation.
     pub(super) given: Notation,
     pub(super) commas_delimit: bool,
+    pub(super) has_header: bool,
+    pub(super) ends_with_summary: bool,
     /// What the reader guessed or left out.
     pub(super) notices: Vec<String>,
 }
@@ -137,6 +139,8 @@ impl Table {
             row_numbers: Vec::new(),
             given: Notation::default(),
             commas_delimit: false,
+            has_header: true,
+            ends_with_summary: false,
             notices: Vec::new(),
         })
     }
@@ -156,11 +160,9 @@ impl Table {
         Ok(())
     }
 
-    pub(super) fn pop_row(&mut self) {
-        self.row_numbers.pop();
-        for column in &mut self.columns {
-            column.bounds.pop();
-        }
+    /// The rows to learn from or test on: all but a last row of totals.
+    pub(super) fn examples(&self) -> Vec<usize> {
+        (0..self.rows() - usize::from(self.ends_with_summary)).collect()
     }
 
     pub(super) fn with_rows(self) -> Result<Self> {
@@ -202,7 +204,11 @@ impl Table {
         let key = name_key(name);
         let likeness = candidates.map(|other| (other, strsim::normalized_damerau_levenshtein(&key, &name_key(other))));
         let nearest = likeness.max_by(|a, b| a.1.total_cmp(&b.1)).filter(|&(_, likeness)| likeness >= 0.6);
-        let hint = nearest.map(|(other, _)| format!("Did you mean {}? ", quoted(other))).unwrap_or_default();
+        let hint = match nearest {
+            _ if !self.has_header => "It was read without a header; pass --header if it has one. ".to_owned(),
+            Some((other, _)) => format!("Did you mean {}? ", quoted(other)),
+            None => String::new(),
+        };
         let cause = format!("{} has no column {} {wanted}", self.name, quoted(name));
         Error::input(cause, format!("{hint}Its columns are {}.", listed(self.column_names())))
     }

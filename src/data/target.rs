@@ -69,13 +69,13 @@ enum Form<'a> {
 pub struct Answers<'a> {
     source: Source<'a>,
     form: Form<'a>,
-    /// For every row of the table, its class index or its number, or NaN.
+    /// For every example in the table, its class index or its number, or NaN.
     pub values: Vec<f64>,
 }
 
 impl<'a> Answers<'a> {
     pub fn read(source: Source<'a>, task: Option<Task>, keep_case: bool, notices: &mut Vec<String>) -> Result<Self> {
-        let rows: Vec<usize> = (0..source.table.rows()).collect();
+        let rows = source.table.examples();
         if rows.iter().all(|&row| cell::is_gap(source.cell(row))) {
             return Err(Error::input(
                 format!("{}: the target is empty", source.place()),
@@ -95,7 +95,7 @@ impl<'a> Answers<'a> {
                 }
             }
             _ if task == Some(Task::Regression) => {
-                let is_text = |&row: &usize| !matches!(source.value(row), Value::Number(_, "") | Value::Gap);
+                let is_text = |&row: &usize| !matches!(source.value(row), Value::Number(_, None) | Value::Gap);
                 let row = rows.iter().copied().find(is_text).unwrap_or(0);
                 let mend = "Pass --task classification, or name a column of numbers with --target.";
                 return Err(source.error(row, "is not a number, so it cannot be a regression target", mend));
@@ -123,15 +123,19 @@ impl<'a> Answers<'a> {
     }
 
     fn in_form(source: Source<'a>, form: Form<'a>, notices: &mut Vec<String>) -> Result<Self> {
-        let rows: Vec<usize> = (0..source.table.rows()).collect();
+        let rows = source.table.examples();
         let values = match &form {
             Form::Number(quantity) => source.amounts(*quantity, &rows)?,
-            Form::Classes { keys, keep_case } => class_indices(&source, keys, *keep_case, notices),
+            Form::Classes { keys, keep_case } => class_indices(&source, &rows, keys, *keep_case, notices),
         };
         if let Some(first) = values.iter().position(|value| value.is_nan()) {
             let gaps = counted(values.iter().filter(|value| value.is_nan()).count(), "row");
             let place = source.table.place_of_row(first);
             notices.push(format!("{gaps} without a target left out, starting at {place}"));
+        }
+        if source.table.ends_with_summary {
+            let place = source.table.place_of_row(rows.len());
+            notices.push(format!("{place}: left out, because it looks like a summary of the rows above"));
         }
         Ok(Self { source, form, values })
     }
@@ -196,7 +200,13 @@ fn class_keys(source: &Source, rows: &[usize], keep_case: bool, notices: &mut Ve
     Ok(keys)
 }
 
-fn class_indices(source: &Source, keys: &[String], keep_case: bool, notices: &mut Vec<String>) -> Vec<f64> {
+fn class_indices(
+    source: &Source,
+    rows: &[usize],
+    keys: &[String],
+    keep_case: bool,
+    notices: &mut Vec<String>,
+) -> Vec<f64> {
     let indices: BTreeMap<&str, usize> = keys.iter().map(String::as_str).zip(0..).collect();
     let mut unseen = BTreeSet::new();
     let index = |text| match indices.get(&*cell::category_key(text, keep_case)) {
@@ -207,7 +217,7 @@ fn class_indices(source: &Source, keys: &[String], keep_case: bool, notices: &mu
             keys.len() as f64
         }
     };
-    let values = (0..source.table.rows()).map(|row| source.cell(row)).map(index).collect();
+    let values = rows.iter().map(|&row| source.cell(row)).map(index).collect();
     if !unseen.is_empty() {
         let (place, labels) = (source.place(), listed(unseen));
         notices.push(format!("{place}: no training row has the label {labels}, so those rows can only be wrong"));
