@@ -222,6 +222,7 @@ fn notices_say_what_was_decided() {
         (with_x(|row| ["2", "3", "more"][row % 3].into()), "read as categories, because it mixes"),
         (with_x(|row| ["Aa", "AA", "b"][row % 3].into()), "--keep-case tells them apart"),
         (with_x(|_| "4".into()) + "4,1,\n4,1,NA\n", "2 rows without a target left out, starting at t.csv, row 62"),
+        (with_x(|_| "female".into()) + "femal,1,new\n", "\"femal\"; is it a slip for \"female\"?"),
         (with_x(|_| "4".into()) + "4,1,yse\n", "only one or two rows have the label \"yse\""),
         (lines("x,y", 30, |row| format!("{row},{}", row % 3)), "the task is classification"),
         (lines("x,y", 30, |row| format!("{row},{}", row * 3)), "the task is regression"),

@@ -1,8 +1,10 @@
 //! Learns one column's inputs from the training rows.
 
+use std::{borrow::Cow, collections::BTreeMap};
+
 use super::{
     Feature, Input, Kind, Measure, Scaling, quoted,
-    source::{Quantity, Source},
+    source::{Category, Quantity, Source},
     survey::{self, Content},
 };
 use crate::Result;
@@ -122,15 +124,22 @@ impl Learner<'_> {
                 "{place}: {rare_categories} rare categories, each in under {least} training rows, are pooled"
             ));
         }
-        if !pools
-            && present >= 50
-            && let Some(lone) = rare().find(|category| category.count == 1)
-        {
-            let (place, lone) = (source.place(), quoted(lone.spelling()));
-            self.notices.push(format!("{place}: only one training row has {lone}; check the spelling"));
+        if !pools && let Some((lone, usual)) = likely_slip(&categories) {
+            let (place, lone, usual) = (source.place(), quoted(lone), quoted(usual));
+            self.notices.push(format!("{place}: only one training row has {lone}; is it a slip for {usual}?"));
         }
         let own = categories.iter().filter(|(key, category)| *key != baseline && (!pools || category.count >= least));
         let measures = own.map(|(key, _)| Measure::Is(key.to_string())).chain(pools.then_some(Measure::Other));
         Some((Kind::Category { baseline: baseline.to_string() }, measures.collect()))
     }
+}
+
+/// A category seen once, and a common one that is spelled nearly the same.
+fn likely_slip<'a>(categories: &BTreeMap<Cow<str>, Category<'a>>) -> Option<(&'a str, &'a str)> {
+    // Comparing costs the product of the lengths, and long text has no slips worth finding.
+    categories.iter().filter(|(key, lone)| lone.count == 1 && key.len() <= 64).find_map(|(key, lone)| {
+        let mut common = categories.iter().filter(|(_, usual)| usual.count >= 5);
+        let (_, usual) = common.find(|(other, _)| strsim::normalized_damerau_levenshtein(key, other) >= 0.75)?;
+        Some((lone.spelling(), usual.spelling()))
+    })
 }
