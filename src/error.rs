@@ -27,6 +27,15 @@ impl Error {
         Self::input(format!("cannot read {}: {error}", path.display()), "Check the path and its permissions.")
     }
 
+    pub fn cause(&self) -> &str {
+        &self.cause
+    }
+
+    /// The same error, said to be in `place`.
+    pub fn within(self, place: impl fmt::Display) -> Self {
+        Self { cause: format!("{place}: {}", self.cause), ..self }
+    }
+
     /// Whether the caller can mend it by changing the call or its input.
     pub fn is_input(&self) -> bool {
         self.input

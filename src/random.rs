@@ -3,7 +3,10 @@
 //! No draw depends on how many draws came before it elsewhere, so neither the order of work nor an
 //! interruption can change one.
 
-use rand::{Rng, SeedableRng};
+use nalgebra::DVector;
+use rand::{Rng, RngExt, SeedableRng};
+use rand_distr::StandardNormal;
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64_with_seed, xxh3_128_with_seed};
 
 pub type Stream = rand_xoshiro::Xoshiro256PlusPlus;
@@ -32,6 +35,51 @@ pub fn mask(stream: &mut Stream, probability: f32) -> u64 {
         digits <<= 1;
     }
     below
+}
+
+/// `count` numbers from [0, 1), two for each draw.
+pub fn uniforms(stream: &mut Stream, count: usize) -> DVector<f32> {
+    let mut values = vec![0.0; count.next_multiple_of(2)];
+    for pair in values.as_chunks_mut::<2>().0 {
+        let bits = stream.next_u64();
+        *pair = [bits >> 40, bits >> 8 & 0xff_ffff].map(|bits| bits as i32 as f32 / 16_777_216.0);
+    }
+    values.truncate(count);
+    DVector::from_vec(values)
+}
+
+/// A standard normal number. In single precision its bits are the same on every machine.
+pub fn normal(stream: &mut Stream) -> f32 {
+    stream.sample(StandardNormal)
+}
+
+/// A setting that is one number, or a range from which each use draws afresh.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, expecting = "expected a number, or a range such as [0.6, 1.4]")]
+pub enum Draw {
+    Fixed(f64),
+    Between([f64; 2]),
+}
+
+impl Draw {
+    pub fn ends(self) -> [f64; 2] {
+        match self {
+            Self::Fixed(value) => [value; 2],
+            Self::Between(ends) => ends,
+        }
+    }
+
+    pub fn draw(self, stream: &mut Stream) -> f32 {
+        match self {
+            Self::Fixed(value) => value as f32,
+            Self::Between([low, high]) => (low + (high - low) * stream.random::<f64>()) as f32,
+        }
+    }
+
+    /// Whether an event with this probability happens.
+    pub fn happens(self, stream: &mut Stream) -> bool {
+        self.draw(stream) > stream.random::<f32>()
+    }
 }
 
 #[cfg(test)]

@@ -142,7 +142,7 @@ mod tests {
         for task in [Task::Classification, Task::Regression] {
             assert_eq!(order(&targets, task, 1), order(&targets, task, 1));
             assert_ne!(order(&targets, task, 1), order(&targets, task, 2));
-            assert_eq!(order(&[], task, 1), []);
+            assert!(order(&[], task, 1).is_empty());
         }
     }
 }

@@ -60,6 +60,10 @@ impl Descent {
         self.moments.second.resize(padded, 0.0);
     }
 
+    pub fn network(&self) -> &Network {
+        &self.network
+    }
+
     /// Gives the network back, with the moments from which a later descent can carry on.
     pub fn end(&mut self) -> (Network, Moments) {
         (std::mem::take(&mut self.network), std::mem::take(&mut self.moments))

@@ -63,7 +63,7 @@ fn outputs_and_losses_match_plain_nalgebra() {
     let mut kernel = Kernel::new(Isa::default());
     for case in cases(&[1, 31, 32, 33, 64, 65, 1100], 20) {
         let expected = plain::outputs(&case.network, &case.features);
-        assert!((kernel.outputs(&case.network, case.blocks().all()) - &expected).amax() < 1e-4);
+        assert!((kernel.apply(&case.network, &case.features) - &expected).amax() < 1e-4);
         let loss = kernel.score(std::slice::from_ref(&case.network), case.blocks().all(), case.loss)[0].loss;
         let (loss, expected) = (f64::from(loss), plain::loss(expected, case.loss, |row| case.labels[row]));
         assert!(loss == expected || (loss - expected).abs() < 1e-5 * (1.0 + expected), "{loss} is not {expected}");

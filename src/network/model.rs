@@ -1,0 +1,201 @@
+//! The saved model: a front of networks with the encoding that takes raw columns to them.
+
+use std::{fmt, path::Path, str::FromStr};
+
+use nalgebra::DMatrix;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Error, Result,
+    data::{Encoding, Table, Target},
+    kernel::{Activation, Isa, Kernel, Network, softmax},
+};
+
+const FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Model {
+    format: u32,
+    pub encoding: Encoding,
+    /// What each class's rows weighed in training. Probabilities are divided by it again.
+    pub class_weights: Vec<f32>,
+    /// From small to large.
+    pub front: Vec<Network>,
+    pub chosen: usize,
+    pub best: usize,
+}
+
+/// Which member of the front to use.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Choice {
+    #[default]
+    Chosen,
+    Best,
+    Index(usize),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Predictions<'a> {
+    /// `probabilities` has a row for each of the model's labels and a column for each row of the table.
+    Classes {
+        labels: Vec<&'a str>,
+        probabilities: DMatrix<f32>,
+    },
+    Numbers(Vec<f64>),
+}
+
+impl Model {
+    pub fn new(encoding: Encoding, class_weights: Vec<f32>, front: Vec<Network>, chosen: usize, best: usize) -> Self {
+        Self { format: FORMAT, encoding, class_weights, front, chosen, best }
+    }
+
+    pub fn to_json(&self) -> Vec<u8> {
+        serde_json::to_vec(self).expect("a model is plain data")
+    }
+
+    pub fn load(path: &Path) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Header {
+            format: u32,
+        }
+        let json = std::fs::read(path).map_err(|error| Error::unreadable(path, &error))?;
+        let model = serde_json::from_slice::<Self>(&json).map_err(|error| error.to_string());
+        let format = model.as_ref().map(|model| model.format).ok();
+        if let Some(format) = format.or_else(|| serde_json::from_slice(&json).ok().map(|Header { format }| format))
+            && format > FORMAT
+        {
+            let cause = format!("{} is a model of format {format}, from a newer bohta", path.display());
+            return Err(Error::input(cause, "Upgrade bohta to use it."));
+        }
+        model.and_then(Self::checked).map_err(|why| {
+            Error::input(
+                format!("{} is not a sound bohta model: {why}", path.display()),
+                "Give a run folder or its model.json. `bohta resume` writes a run's model again.",
+            )
+        })
+    }
+
+    fn checked(self) -> Result<Self, String> {
+        self.encoding.check()?;
+        let shape = (self.encoding.inputs(), self.encoding.outputs());
+        if self.front.iter().any(|network| (network.inputs(), network.outputs()) != shape) {
+            return Err("a network does not fit the encoding".into());
+        }
+        if self.chosen.max(self.best) >= self.front.len() {
+            return Err("`chosen` or `best` is not in the front".into());
+        }
+        if self.class_weights.len() != shape.1 || self.class_weights.iter().any(|&weight| weight <= 0.0) {
+            return Err("each output needs a positive class weight".into());
+        }
+        Ok(self)
+    }
+
+    pub fn member(&self, choice: Choice) -> Result<&Network> {
+        let index = match choice {
+            Choice::Chosen => self.chosen,
+            Choice::Best => self.best,
+            Choice::Index(index) => index,
+        };
+        self.front.get(index).ok_or_else(|| {
+            let mend = format!("Pass --member chosen, best, or a number from 0 to {}.", self.front.len() - 1);
+            Error::input(format!("the front has no member {index}"), mend)
+        })
+    }
+
+    /// One prediction for each row of `table`, and notices about gaps and unseen categories.
+    pub fn predict(&self, table: &Table, choice: Choice) -> Result<(Predictions<'_>, Vec<String>)> {
+        let network = self.member(choice)?;
+        let (features, notices) = self.encoding.encode(table)?;
+        let mut outputs = Kernel::new(Isa::default()).apply(network, &features);
+        if let Some(row) = outputs.column_iter().position(|row| row.iter().any(|output| !output.is_finite())) {
+            let cause = format!("{}: data row {} makes the network overflow", table.name(), row + 1);
+            return Err(Error::input(cause, "Look for a value far outside the range of the training rows."));
+        }
+        let predictions = match &self.encoding.target {
+            Target::Number { offset, scale, .. } => {
+                Predictions::Numbers(outputs.iter().map(|&output| offset + scale * f64::from(output)).collect())
+            }
+            Target::Classes { labels, .. } => {
+                let labels = outputs.column_iter().map(|row| labels[row.argmax().0].as_str()).collect();
+                let skews: Vec<_> = self.class_weights.iter().map(|&weight| libm::logf(weight)).collect();
+                for row in outputs.as_mut_slice().chunks_exact_mut(skews.len()) {
+                    row.iter_mut().zip(&skews).for_each(|(output, skew)| *output -= skew);
+                    softmax(row);
+                }
+                Predictions::Classes { labels, probabilities: outputs }
+            }
+        };
+        Ok((predictions, notices))
+    }
+}
+
+impl FromStr for Choice {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text {
+            "chosen" => Ok(Self::Chosen),
+            "best" => Ok(Self::Best),
+            _ => text.parse().map(Self::Index).map_err(|_| "expected chosen, best, or an index into the front"),
+        }
+    }
+}
+
+impl fmt::Display for Choice {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Chosen => out.write_str("chosen"),
+            Self::Best => out.write_str("best"),
+            Self::Index(index) => index.fmt(out),
+        }
+    }
+}
+
+/// A layer as the JSON holds it: one list of weights, and one of free slopes, for each neuron.
+#[derive(Serialize, Deserialize)]
+struct StoredLayer {
+    activation: Activation,
+    biases: Vec<f32>,
+    weights: Vec<Vec<f32>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    slopes: Vec<Vec<f32>>,
+}
+
+impl Serialize for Network {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.layers().map(|layer| {
+            let (weights, slopes, free) = (layer.weights(), layer.slopes(), layer.activation.free_slopes());
+            StoredLayer {
+                activation: layer.activation,
+                biases: weights.row(0).iter().copied().collect(),
+                weights: weights.column_iter().map(|neuron| neuron.as_slice()[1..].to_vec()).collect(),
+                slopes: slopes
+                    .column_iter()
+                    .filter(|_| free > 0)
+                    .map(|pair| pair.as_slice()[..free].to_vec())
+                    .collect(),
+            }
+        }))
+    }
+}
+
+impl<'de> Deserialize<'de> for Network {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut network = Self::default();
+        for (depth, layer) in Vec::<StoredLayer>::deserialize(deserializer)?.into_iter().enumerate() {
+            let inputs = if depth == 0 { layer.weights.first().map_or(0, Vec::len) } else { network.outputs() };
+            let (outputs, slopes) = (layer.biases.len(), layer.slopes.concat());
+            if inputs * outputs == 0
+                || layer.weights.len() != outputs
+                || layer.weights.iter().any(|weights| weights.len() != inputs)
+                || slopes.len() != outputs * layer.activation.free_slopes()
+            {
+                return Err(serde::de::Error::custom(format!("the lists of layer {depth} do not fit together")));
+            }
+            let neurons = layer.biases.iter().zip(&layer.weights);
+            let columns = neurons.flat_map(|(bias, weights)| [bias].into_iter().chain(weights));
+            network.push((inputs, outputs), layer.activation, |values| values.extend(columns), slopes);
+        }
+        Ok(network)
+    }
+}
