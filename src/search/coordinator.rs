@@ -1,0 +1,274 @@
+//! One generation from start to end: re-score, order, merge, select, allot, and judge the epoch.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Candidate, Crew, Evaluators, Fault, Id, Population, Request, Setup, Stage,
+    allocation::allot,
+    messages::{Brood, Dealing, Desk, Exchange, Order, Purpose, Subset, Transcript, candidates_of},
+    scenario::{Credit, Moment},
+    schedule::Schedule,
+    stopping::Watch,
+    survival::select,
+};
+
+/// Totals since the run began.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counts {
+    pub generations: u64,
+    pub evaluations: u64,
+    pub rows_scored: u64,
+    /// Evaluations whose loss was infinite or NaN.
+    pub non_finite: u64,
+}
+
+/// How one sub-algorithm did in one generation.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Share {
+    pub offspring: u32,
+    pub survivors: u32,
+}
+
+/// One generation's row of the history.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Step {
+    pub counts: Counts,
+    /// One for each name in the roster.
+    pub shares: Vec<Share>,
+    /// The continuation stage, counting from 1.
+    pub stage: u32,
+    pub subset_rows: u32,
+    pub best_loss: f32,
+    pub hypervolume: f32,
+    pub front_size: u32,
+    /// The front's mean, in a generation that ends an epoch.
+    pub validation_loss: Option<f32>,
+}
+
+/// The state of a search between two generations, apart from its sub-algorithms'.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Coordinator {
+    counts: Counts,
+    population: Arc<Population>,
+    budgets: Vec<usize>,
+    remembered: usize,
+    schedule: Schedule,
+    watch: Watch,
+    /// A horizon in evaluations, while it lies ahead. The generation that reaches it is cut to fit exactly.
+    #[serde(skip)]
+    ceiling: Option<u64>,
+}
+
+impl Coordinator {
+    /// Raise this, and migrate the older layouts, when a field is added here or in any part.
+    pub const VERSION: u32 = 1;
+
+    pub fn has_started(&self) -> bool {
+        !self.budgets.is_empty()
+    }
+
+    pub fn counts(&self) -> Counts {
+        self.counts
+    }
+
+    pub fn population(&self) -> &Population {
+        &self.population
+    }
+
+    pub fn stages(&self) -> &[Stage] {
+        &self.schedule.stages
+    }
+
+    pub fn stale_epochs(&self) -> u64 {
+        self.watch.stale_epochs
+    }
+
+    /// Fits the budgets to another portfolio, keeping their proportions where its members are the same.
+    pub fn reallot(&mut self, setup: &Setup, same_members: bool) {
+        let members = setup.scenario.portfolio.members.len();
+        let merits: Vec<_> =
+            (0..members).map(|member| if same_members { self.budgets[member] as f64 } else { 1.0 }).collect();
+        self.allot(setup, &merits);
+    }
+
+    fn allot(&mut self, setup: &Setup, merits: &[f64]) {
+        let (scenario, stream) = (&setup.scenario, &mut setup.stream(self.counts.generations, 0, "allocation"));
+        if let Some(budgets) = allot(merits, &scenario.floors(), scenario.population, stream) {
+            self.budgets = budgets;
+        }
+    }
+
+    /// Runs the next generation. The first call makes generation 0, the random population.
+    /// After a fault the state is unusable, so keep a copy.
+    pub async fn advance(&mut self, setup: &Setup, crew: &mut impl Crew) -> Result<(Transcript, Step), Fault> {
+        let generation = if self.has_started() { self.counts.generations + 1 } else { 0 };
+        let mut transcript = Transcript { generation, parents: self.population.ids(), ..Transcript::default() };
+        let mut step = Step { shares: vec![Share::default(); setup.roster.len()], ..Step::default() };
+        let mut desk = Desk::new(setup, generation, Id::COORDINATOR);
+        let progress = setup.scenario.horizon.progress(self.counts);
+        self.counts.generations = generation;
+        self.ceiling = setup.scenario.horizon.evaluations.filter(|&horizon| horizon > self.counts.evaluations);
+        if generation == 0 {
+            self.start(setup, &mut desk, crew).await?;
+        } else {
+            let subset_changed = self.change_subset(setup, progress, &mut desk, crew).await?;
+            self.count(&mut desk.exchanges, &mut transcript);
+            let orders = self.orders(setup, progress, subset_changed);
+            let budgets: Vec<_> = orders.iter().map(|order| order.budget).collect();
+            let mut broods = crew.breed(orders).await?;
+            for ((brood, maker), budget) in broods.iter_mut().zip(setup.makers()).zip(budgets) {
+                transcript.dealings.push(Dealing {
+                    maker,
+                    budget,
+                    offered: brood.offered.iter().map(|c| c.id).collect(),
+                });
+                self.count(&mut brood.exchanges, &mut transcript);
+            }
+            self.merge(setup, broods, &transcript.dealings, &mut step);
+            if self.schedule.wants_probe(setup, &self.counts) && self.allowance() > 0 {
+                self.probe(&mut desk, crew).await?;
+                self.count(&mut desk.exchanges, &mut transcript);
+            }
+            if self.schedule.ends_epoch(setup) && !setup.problem.validation.is_empty() {
+                step.validation_loss = Some(self.end_epoch(setup, &mut desk, crew).await?);
+            }
+        }
+        self.count(&mut desk.exchanges, &mut transcript);
+        transcript.survivors = self.population.ids();
+
+        let front = self.population.front();
+        (step.counts, step.front_size) = (self.counts, front.len() as u32);
+        (step.stage, step.subset_rows) = (self.stages().len() as u32, self.schedule.subset.scored_rows() as u32);
+        step.best_loss = self.population.fittest().score.loss;
+        step.hypervolume = setup.problem.frame.hypervolume(front.iter().map(|member| member.score)) as f32;
+        Ok((transcript, step))
+    }
+
+    async fn start(&mut self, setup: &Setup, desk: &mut Desk<'_>, evaluators: &impl Evaluators) -> Result<(), Fault> {
+        self.schedule.advance(setup, self.counts, self.schedule.due_rows(setup, 0.0));
+        let genomes =
+            (0..setup.scenario.population).map(|slot| setup.problem.space.random(&mut setup.stream(0, slot, "start")));
+        let requests = genomes.map(|genome| Request::new(genome, [])).collect();
+        let scored = desk.send(evaluators, (Purpose::Start, &self.schedule.subset), requests).await?;
+        self.population = Arc::new(candidates_of(scored).into());
+        self.reallot(setup, false);
+        Ok(())
+    }
+
+    fn count(&mut self, exchanges: &mut Vec<Exchange>, transcript: &mut Transcript) {
+        for exchange in exchanges.iter().filter(|exchange| exchange.purpose.is_counted()) {
+            self.counts.evaluations += exchange.entries.len() as u64;
+            self.counts.rows_scored += exchange.work();
+            self.counts.non_finite +=
+                exchange.entries.iter().filter(|entry| !entry.score.loss.is_finite()).count() as u64;
+        }
+        transcript.exchanges.append(exchanges);
+    }
+
+    /// The evaluations that this generation may still spend.
+    fn allowance(&self) -> usize {
+        self.ceiling.map_or(usize::MAX, |ceiling| (ceiling - self.counts.evaluations) as usize)
+    }
+
+    async fn change_subset(
+        &mut self,
+        setup: &Setup,
+        progress: f64,
+        desk: &mut Desk<'_>,
+        evaluators: &impl Evaluators,
+    ) -> Result<bool, Fault> {
+        let (parents, rows) = (self.population.clone(), self.schedule.due_rows(setup, progress));
+        let changes = self.schedule.would_change(rows);
+        if changes && self.allowance() <= parents.members().len() + self.remembered {
+            return Ok(false);
+        }
+        let was_whole = self.schedule.subset.batch.is_none();
+        self.schedule.advance(setup, self.counts, rows);
+        if changes {
+            let after = desk.rescore(evaluators, (Purpose::Rescore, &self.schedule.subset), parents.members()).await?;
+            if was_whole && self.schedule.subset.batch.is_none() {
+                self.schedule.note_growth(parents.members(), &after);
+            }
+            self.population = Arc::new(after.into());
+        }
+        Ok(changes)
+    }
+
+    fn orders(&self, setup: &Setup, progress: f64, subset_changed: bool) -> Vec<Order> {
+        let mut budgets = self.budgets.clone();
+        let allowed = self.allowance() - if subset_changed { self.remembered } else { 0 };
+        for _ in allowed..setup.scenario.population {
+            *budgets.iter_mut().max().expect("a portfolio has members") -= 1;
+        }
+        let (generation, parents, subset) = (self.counts.generations, &self.population, &self.schedule.subset);
+        let order = |budget| Order {
+            generation,
+            budget,
+            parents: parents.clone(),
+            subset: subset.clone(),
+            subset_changed,
+            progress,
+        };
+        budgets.into_iter().map(order).collect()
+    }
+
+    fn merge(&mut self, setup: &Setup, broods: Vec<Brood>, dealings: &[Dealing], step: &mut Step) {
+        let (parents, portfolio) = (self.population.clone(), &setup.scenario.portfolio);
+        self.remembered = broods.iter().map(|brood| brood.remembered).sum();
+        let offspring = broods.iter().flat_map(|brood| &brood.offered);
+        let mut merged: Vec<_> = parents.members().iter().chain(offspring).cloned().collect();
+        merged.sort_by_key(|candidate| candidate.id);
+        self.population = Arc::new(select(merged, setup.scenario.population, portfolio.survival).into());
+
+        let volume = |newcomers: &[Candidate]| {
+            setup.problem.frame.hypervolume(parents.members().iter().chain(newcomers).map(|member| member.score))
+        };
+        let merits = broods.iter().zip(dealings).map(|(brood, dealing)| {
+            let survivors = dealing.offered.iter().filter(|&&id| self.population.find(id).is_some()).count() as u32;
+            step.shares[usize::from(dealing.maker) - 1] = Share { offspring: dealing.budget as u32, survivors };
+            let credit = match portfolio.credit {
+                Credit::Survivors => f64::from(survivors),
+                Credit::Hypervolume => (volume(&brood.offered) - volume(&[])).max(0.0),
+            };
+            credit / dealing.budget.max(1) as f64
+        });
+        let merits: Vec<_> = merits.collect();
+        self.allot(setup, &merits);
+    }
+
+    async fn probe(&mut self, desk: &mut Desk<'_>, evaluators: &impl Evaluators) -> Result<(), Fault> {
+        let (leader, stage) = (self.population.fittest().clone(), Subset::leading(self.schedule.subset.stage_rows));
+        let beyond = desk.rescore(evaluators, (Purpose::Probe, &stage), std::slice::from_ref(&leader)).await?;
+        self.schedule.note_probe(self.counts.generations, leader.score.loss, beyond[0].score.loss);
+        Ok(())
+    }
+
+    /// Takes the front on the whole stage, refines it in BOHTA-I, and returns its mean validation loss.
+    async fn end_epoch(
+        &mut self,
+        setup: &Setup,
+        desk: &mut Desk<'_>,
+        evaluators: &impl Evaluators,
+    ) -> Result<f32, Fault> {
+        let (subset, refine) = (&self.schedule.subset, &setup.scenario.refine);
+        let stage = Subset::leading(subset.stage_rows);
+        let mut front = match subset.batch {
+            None => self.population.front(),
+            Some(_) => {
+                Population::from(desk.rescore(evaluators, (Purpose::Check, &stage), self.population.members()).await?)
+                    .front()
+            }
+        };
+        if refine.when == Moment::Epoch && front.len() <= self.allowance() {
+            let refined =
+                candidates_of(desk.send(evaluators, (Purpose::Refine, subset), refine.requests(&front)).await?);
+            let others = self.population.members().iter().filter(|member| front.iter().all(|old| old.id != member.id));
+            self.population = Arc::new(others.chain(&refined).cloned().collect::<Vec<_>>().into());
+            front = refined;
+        }
+        let validated = desk.rescore(evaluators, (Purpose::Validate, &stage), &self.watch.unknown(&front)).await?;
+        Ok(self.watch.judge(&front, &validated, stage.stage_rows == setup.problem.training.len()))
+    }
+}

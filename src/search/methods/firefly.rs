@@ -1,0 +1,98 @@
+//! The firefly algorithm (Yang, 2009), as the continuation paper uses it. It follows the loss alone.
+
+use serde::{Deserialize, Serialize};
+
+use super::swarm::Swarm;
+use crate::{
+    Result,
+    random::uniforms,
+    search::{
+        Candidate, Request, Scenario, Scored, SubAlgorithm, Turn,
+        messages::candidates_of,
+        scenario::{require_within, settings},
+    },
+};
+
+settings!(Settings {
+    /// The paper's β.
+    attraction: f64 = 0.93,
+    /// The paper's γ. Without it, γ is `SCALED_ABSORPTION` ÷ genes.
+    absorption: Option<f64> = None,
+    /// The paper's η: the width of the random step at the start.
+    step: f64 = 0.6,
+    /// What is left of that width at the horizon.
+    final_step: f64 = 0.01,
+});
+
+/// Squared distances grow with the number of genes, and attraction would vanish with them.
+const SCALED_ABSORPTION: f64 = 0.04;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Firefly {
+    swarm: Swarm,
+}
+
+impl SubAlgorithm for Firefly {
+    const NAME: &'static str = "firefly";
+    const GENOMES_PER_MEMBER: usize = 1;
+    type Settings = Settings;
+
+    fn check(settings: &Settings, scenario: &Scenario) -> Result<()> {
+        require_within("population, in which fireflies attract each other,", [scenario.population], 2..)?;
+        require_within("firefly.attraction", [settings.attraction], 0.0..=2.0)?;
+        require_within("firefly.absorption", settings.absorption, 0.0..=1e6)?;
+        require_within("firefly.step", [settings.step], 0.0..=1e6)?;
+        require_within("firefly.final_step", [settings.final_step], 0.0..=1.0)
+    }
+
+    fn remembered(&mut self) -> Vec<&mut Candidate> {
+        self.swarm.members.iter_mut().collect()
+    }
+
+    fn ask(&mut self, settings: &Settings, turn: &Turn<'_>) -> Vec<Request> {
+        self.swarm.enlist(turn);
+        let step = (settings.step * libm::pow(settings.final_step, turn.progress())) as f32;
+        let members = &self.swarm.members;
+        let fly = |slot: usize| {
+            let (stream, firefly) = (&mut turn.stream(slot), &members[self.swarm.place(slot)]);
+            let mut genes = firefly.genome.genes.clone();
+            let absorption = settings.absorption.unwrap_or(SCALED_ABSORPTION / genes.len() as f64) as f32;
+            let mut last = None;
+            for brighter in members.iter().filter(|other| other.score.loss < firefly.score.loss) {
+                let light = brighter.genome.conformed(&firefly.genome);
+                turn.vectorise(
+                    #[inline(always)]
+                    || attract(genes.as_mut_slice(), light.as_slice(), settings.attraction as f32, absorption),
+                );
+                last = Some(brighter.id);
+            }
+            genes.axpy(step, &uniforms(stream, genes.len()).add_scalar(-0.5), 1.0);
+            Request::new(turn.genome(&firefly.genome, genes, stream), last.into_iter().chain([firefly.id]))
+        };
+        (0..turn.budget).map(fly).collect()
+    }
+
+    fn tell(&mut self, _: &Settings, _: &Turn<'_>, scored: Vec<Scored>) -> Vec<Candidate> {
+        let offspring = candidates_of(scored);
+        for (slot, child) in offspring.iter().enumerate() {
+            let place = self.swarm.place(slot);
+            self.swarm.members[place] = child.clone();
+        }
+        self.swarm.end_round(offspring.len());
+        offspring
+    }
+}
+
+/// Moves `genes` towards `light`. This runs for every pair, so it sums in lanes of a fixed width.
+#[inline(always)]
+fn attract(genes: &mut [f32], light: &[f32], attraction: f32, absorption: f32) {
+    let mut lanes = [0.0_f32; 16];
+    let mut add = |genes: &[f32], light: &[f32]| {
+        lanes.iter_mut().zip(genes).zip(light).for_each(|((sum, gene), light)| *sum += (light - gene) * (light - gene));
+    };
+    let ((whole, rest), (whole_light, rest_light)) = (genes.as_chunks::<16>(), light.as_chunks::<16>());
+    whole.iter().zip(whole_light).for_each(|(genes, light)| add(genes, light));
+    add(rest, rest_light);
+    let pull = attraction * libm::expf(-absorption * lanes.iter().sum::<f32>());
+    genes.iter_mut().zip(light).for_each(|(gene, light)| *gene += pull * (light - *gene));
+}

@@ -1,0 +1,12 @@
+//! The built-in sub-algorithms, one to a file.
+
+pub mod cma;
+pub mod cuckoo;
+pub mod firefly;
+pub mod gradient;
+pub mod nsde;
+pub mod nsga2;
+pub mod omopso;
+pub mod pso;
+mod rates;
+mod swarm;

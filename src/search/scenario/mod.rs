@@ -1,0 +1,162 @@
+//! A scenario: every choice in a method, as TOML. Each published method is one, not a code path.
+
+mod check;
+mod settings;
+
+pub use check::{require, require_within};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+pub use settings::*;
+use toml::{Table, Value};
+
+use super::{Limits, Registry};
+use crate::{Error, Result};
+
+macro_rules! built_in {
+    ($($name:literal),*) => { &[$(($name, include_str!(concat!("../../../scenarios/", $name, ".toml")))),*] };
+}
+
+/// Each name with its commented TOML, whose first line says what it is.
+pub const BUILT_IN: &[(&str, &str)] = built_in!(
+    "bohta", "bohta-p", "bohta-i", "nsga2", "nsde", "omopso", "sgd", "rmsprop", "adam", "pso", "firefly", "cuckoo",
+    "cma"
+);
+pub const DEFAULT: &str = "bohta";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Scenario {
+    pub population: usize,
+    pub portfolio: Portfolio,
+    pub network: Network,
+    pub objective: Objective,
+    pub data: Data,
+    pub continuation: Continuation,
+    pub refine: Refine,
+    pub stop: Limits,
+    pub horizon: Horizon,
+    pub journal: Journal,
+    /// Each sub-algorithm's own table, by its name.
+    #[serde(skip)]
+    pub methods: Table,
+}
+
+impl Default for Scenario {
+    fn default() -> Self {
+        let (portfolio, network, objective, data, continuation, refine, horizon, journal, methods) = Default::default();
+        let stop = Limits { patience: Some(5), ..Limits::default() };
+        Self {
+            population: 65,
+            portfolio,
+            network,
+            objective,
+            data,
+            continuation,
+            refine,
+            stop,
+            horizon,
+            journal,
+            methods,
+        }
+    }
+}
+
+pub fn built_in(name: &str) -> Result<&'static str> {
+    BUILT_IN.iter().find(|scenario| scenario.0 == name).map(|scenario| scenario.1).ok_or_else(|| {
+        let names: Vec<_> = BUILT_IN.iter().map(|scenario| scenario.0).collect();
+        Error::input(format!("there is no scenario \"{name}\""), format!("The built-in ones are {}.", names.join(", ")))
+    })
+}
+
+impl Scenario {
+    /// A built-in scenario with some `KEY=VALUE` changes.
+    pub fn named(name: &str, changes: &[&str]) -> Result<Self> {
+        Self::parse(built_in(name)?, changes, &Registry::default())
+    }
+
+    /// Reads and checks a scenario's text, after applying each `KEY=VALUE` of `changes`.
+    pub fn parse(text: &str, changes: &[impl AsRef<str>], registry: &Registry) -> Result<Self> {
+        let mut table: Table = text.parse().map_err(|error: toml::de::Error| {
+            Error::input(
+                format!("the scenario is not valid TOML: {}", error.to_string().trim_end()),
+                "Correct that line.",
+            )
+        })?;
+        for change in changes {
+            apply(&mut table, change.as_ref())?;
+        }
+        let members = table.get("portfolio").and_then(|portfolio| portfolio.get("members")?.as_array().cloned());
+        for member in members.iter().flatten().filter_map(Value::as_str) {
+            registry.get(member)?;
+        }
+        let methods = registry.names().into_iter().filter_map(|name| table.remove_entry(name)).collect();
+        Self { methods, ..parse_table(table.into(), "")? }.checked(registry)
+    }
+
+    /// Refuses what makes no sense, and writes out the members' defaults, so that a stored run never
+    /// depends on the defaults of a later release.
+    pub fn checked(mut self, registry: &Registry) -> Result<Self> {
+        self.check()?;
+        for name in self.portfolio.members.iter().chain(self.methods.keys()).cloned().collect::<Vec<_>>() {
+            let table = (registry.get(&name)?.resolve)(&self)?;
+            self.methods.insert(name, table.into());
+        }
+        Ok(self)
+    }
+
+    pub fn to_table(&self) -> Table {
+        let mut table = Table::try_from(self).expect("a checked scenario is plain data");
+        table.extend(self.methods.clone());
+        table
+    }
+
+    /// Replaces the stopping rule, unless `limits` is empty.
+    pub fn limited(self, limits: Limits) -> Self {
+        if limits == Limits::default() { self } else { Self { stop: limits, ..self } }
+    }
+
+    /// Takes a horizon from the stopping rule, unless the scenario has its own.
+    pub fn fix_horizon(&mut self) {
+        if self.horizon == Horizon::default() {
+            let generations = self.stop.generations.unwrap_or(Horizon::DEFAULT_GENERATIONS);
+            let evaluations = self.stop.evaluations;
+            self.horizon = Horizon { generations: evaluations.is_none().then_some(generations), evaluations };
+        }
+    }
+
+    /// The fewest offspring that each member of the portfolio gets.
+    pub fn floors(&self) -> Vec<usize> {
+        let floor = |member: &String| (self.portfolio.floor.of(member) * self.population as f64 + 1e-9) as usize;
+        self.portfolio.members.iter().map(floor).collect()
+    }
+}
+
+/// Sets one dotted key. A value that is not TOML is text, so that `30s` and `tanh` need no quotes.
+fn apply(table: &mut Table, change: &str) -> Result<()> {
+    let refuse =
+        |why: &str| Error::input(format!("--set {change}: {why}"), "Write KEY=VALUE, such as portfolio.floor=0.1.");
+    let (key, text) = change.split_once('=').ok_or_else(|| refuse("there is no ="))?;
+    let (mut table, mut path) = (table, key.split('.').map(str::trim));
+    let last = path.next_back().unwrap_or_default();
+    for part in path {
+        let inner = table.entry(part).or_insert_with(|| Table::new().into());
+        table = inner.as_table_mut().ok_or_else(|| refuse(&format!("{part} is a single value, so set it whole")))?;
+    }
+    let text = text.trim();
+    let word = |word: &str| Value::from(word.trim());
+    // A shell strips the quotes from ["nsga2", "nsde"].
+    let words =
+        text.strip_prefix('[').and_then(|text| text.strip_suffix(']')).map(|list| list.split(',').map(word).collect());
+    table.insert(last.into(), text.parse().unwrap_or_else(|_| words.map_or_else(|| word(text), Value::Array)));
+    Ok(())
+}
+
+/// Reads the table called `name`, and names the key of any mistake in it.
+pub(super) fn parse_table<T: DeserializeOwned>(table: Value, name: &str) -> Result<T> {
+    serde_path_to_error::deserialize(table).map_err(|error| {
+        let key = format!("{name}.{}", error.path());
+        Error::input(
+            format!("scenario key {}: {}", key.trim_matches('.'), error.inner().message()),
+            "Correct the key or its value. `bohta scenario NAME` prints a scenario with its keys explained.",
+        )
+    })
+}

@@ -1,0 +1,193 @@
+//! The tables of a scenario file. The defaults are the thesis's.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use bytesize::ByteSize;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    data::Scaling,
+    kernel::{Activation, Loss},
+    network::Start,
+    random::Draw,
+    search::Counts,
+};
+
+/// Declares a table of settings with each default beside its key. Unknown keys are refused.
+macro_rules! settings {
+    ($(#[$about:meta])* $name:ident { $($(#[$doc:meta])* $key:ident: $kind:ty = $default:expr),* $(,)? }) => {
+        $(#[$about])*
+        #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+        #[serde(default, deny_unknown_fields)]
+        pub struct $name {
+            $($(#[$doc])* pub $key: $kind,)*
+        }
+
+        impl Default for $name {
+            fn default() -> Self {
+                Self { $($key: $default,)* }
+            }
+        }
+    };
+}
+pub(crate) use settings;
+
+/// Declares a setting that is one of a few words.
+macro_rules! words {
+    ($(#[$about:meta])* $name:ident { $($(#[$doc:meta])* $word:ident),* $(,)? }) => {
+        $(#[$about])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+        #[serde(rename_all = "kebab-case")]
+        pub enum $name {
+            $($(#[$doc])* $word,)*
+        }
+    };
+}
+pub(crate) use words;
+
+settings!(Portfolio {
+    members: Vec<String> = ["nsga2", "nsde", "omopso"].map(String::from).into(),
+    floor: Floor = Floor::All(0.15),
+    credit: Credit = Credit::Survivors,
+    survival: Survival = Survival::Crowding,
+    switching: Switching = Switching::Published,
+});
+
+/// The least share of the offspring that a sub-algorithm gets.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(
+    untagged,
+    expecting = "expected a share such as 0.15, or one for each member such as { nsga2 = 0.2, nsde = 0.1 }"
+)]
+pub enum Floor {
+    All(f64),
+    Each(BTreeMap<String, f64>),
+}
+
+impl Floor {
+    pub fn of(&self, member: &str) -> f64 {
+        match self {
+            Self::All(floor) => *floor,
+            Self::Each(floors) => floors.get(member).copied().unwrap_or(0.0),
+        }
+    }
+}
+
+words!(
+    /// What earns a sub-algorithm more offspring.
+    Credit { Survivors, Hypervolume, }
+);
+words!(Survival { Crowding, Spea2 });
+words!(
+    /// How a real-valued switch becomes on or off.
+    Switching {
+        /// On with probability s(v), which wakes an off neuron half the time.
+        Published,
+        /// On with probability s(10(v − ½)).
+        Centred,
+    }
+);
+
+settings!(Network {
+    /// A fixed structure, in place of `layers`, `width` and `switchable`.
+    hidden: Option<Vec<usize>> = None,
+    layers: usize = 3,
+    width: Width = Width::Double,
+    switchable: bool = true,
+    activation: Activation = Activation::TwoSlope,
+    /// The output neuron of a regression.
+    output: Activation = Activation::Linear,
+    start: Start = Start::He,
+    slopes: Draw = Draw::Between([-1.0, 1.0]),
+    bound: Option<f64> = None,
+});
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case", expecting = r#"expected a number of neurons, "double" or "mean""#)]
+pub enum Width {
+    /// Twice the larger of the numbers of inputs and outputs.
+    Double,
+    /// Their mean.
+    Mean,
+    #[serde(untagged)]
+    Neurons(usize),
+}
+
+settings!(Objective {
+    /// For classification. Regression always has the mean squared error.
+    loss: Loss = Loss::MaeOverF1,
+    /// A row weighs its class's share of the rows to the power of minus this.
+    class_weighting: f64 = 0.0,
+    size: Size = Size::Neurons,
+});
+
+words!(Size { Neurons, Parameters });
+
+settings!(Data {
+    /// The share of the rows outside the test set that is kept for validation.
+    validation: f64 = 0.25,
+    scaling: Scaling = Scaling::Standard,
+    /// The rows that a generation is scored on, or 0 for all.
+    batch: usize = 32,
+});
+
+settings!(Continuation {
+    growth: Growth = Growth::Linear,
+    /// The paper's k. One stage is no continuation.
+    stages: usize = 1,
+    /// The paper's β.
+    fraction: f64 = 0.2,
+});
+
+words!(Growth { Linear, Geometric, Adaptive });
+
+settings!(
+    /// The length of run that schedules are stretched over. At most one key is set.
+    Horizon {
+        generations: Option<u64> = None,
+        evaluations: Option<u64> = None,
+    }
+);
+
+impl Horizon {
+    /// For a run that ends by patience or by time.
+    pub const DEFAULT_GENERATIONS: u64 = 1000;
+
+    pub fn progress(&self, counts: Counts) -> f64 {
+        let (done, all) = match self.evaluations {
+            Some(horizon) => (counts.evaluations, horizon),
+            None => (counts.generations, self.generations.unwrap_or(Self::DEFAULT_GENERATIONS)),
+        };
+        (done as f64 / all.max(1) as f64).min(1.0)
+    }
+}
+
+settings!(
+    /// Adam on the front.
+    Refine {
+        when: Moment = Moment::Never,
+        patience: usize = 5,
+        most_epochs: usize = 200,
+        rate: f64 = 0.01,
+        beta1: f64 = 0.9,
+        beta2: f64 = 0.9999,
+        l2: f64 = 1e-4,
+        batch: usize = 32,
+    }
+);
+
+words!(Moment { Never, Epoch, End });
+
+settings!(Journal {
+    genomes: bool = false,
+    #[serde(with = "humantime_serde")]
+    snapshot_every: Duration = Duration::from_secs(20),
+    /// For the journal and the snapshots together, or 0 for none.
+    #[serde(serialize_with = "exact_bytes")]
+    limit: ByteSize = ByteSize::gb(2),
+});
+
+/// A size's own text is rounded.
+fn exact_bytes<S: serde::Serializer>(size: &ByteSize, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_u64(size.as_u64())
+}

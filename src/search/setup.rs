@@ -1,0 +1,31 @@
+//! All that stays the same while a search runs, shared by every party to it.
+
+use super::{Problem, Registry, Scenario};
+use crate::{
+    kernel::Isa,
+    random::{Stream, stream},
+};
+use std::sync::Arc;
+
+pub struct Setup {
+    pub seed: u64,
+    pub scenario: Scenario,
+    pub problem: Arc<Problem>,
+    /// Every sub-algorithm that has taken part in the run, which a fork may have changed.
+    pub roster: Vec<String>,
+    pub registry: Registry,
+    pub isa: Isa,
+}
+
+impl Setup {
+    /// The number that stands in the ids of each portfolio member's offspring.
+    pub fn makers(&self) -> impl Iterator<Item = u16> {
+        self.scenario.portfolio.members.iter().map(|name| {
+            self.roster.iter().position(|known| known == name).expect("the roster has every member") as u16 + 1
+        })
+    }
+
+    pub fn stream(&self, generation: u64, slot: usize, purpose: &str) -> Stream {
+        stream(self.seed, generation, slot as u64, purpose)
+    }
+}
