@@ -1,0 +1,89 @@
+//! The history: one small record for each generation, never dropped.
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Folder, damaged,
+    folder::HISTORY,
+    log::{End, Log, Segment},
+};
+use crate::{
+    Result, codec,
+    search::{Counts, Share, Step},
+};
+
+#[derive(Serialize, Deserialize)]
+struct Row {
+    /// Offspring and survivors, by place in the roster.
+    shares: Vec<(u32, u32)>,
+    stage: u32,
+    subset_rows: u32,
+    /// Evaluations, rows scored and non-finite scores in this generation alone, which keeps them short.
+    spent: (u64, u64, u64),
+    best_loss: f32,
+    hypervolume: f32,
+    front_size: u32,
+    validation_loss: Option<f32>,
+}
+
+pub fn pack(step: &Step, before: Counts) -> Vec<u8> {
+    let Step { counts, stage, subset_rows, best_loss, hypervolume, front_size, validation_loss, .. } = *step;
+    let spent = (
+        counts.evaluations - before.evaluations,
+        counts.rows_scored - before.rows_scored,
+        counts.non_finite - before.non_finite,
+    );
+    let shares = step.shares.iter().map(|share| (share.offspring, share.survivors)).collect();
+    codec::encode(&Row { shares, stage, subset_rows, spent, best_loss, hypervolume, front_size, validation_loss })
+}
+
+fn unpack(record: &[u8], generations: u64, before: Counts) -> Result<Step, String> {
+    let Row { shares, stage, subset_rows, spent, best_loss, hypervolume, front_size, validation_loss } =
+        codec::decode(record)?;
+    let counts = Counts {
+        generations,
+        evaluations: before.evaluations.saturating_add(spent.0),
+        rows_scored: before.rows_scored.saturating_add(spent.1),
+        non_finite: before.non_finite.saturating_add(spent.2),
+    };
+    let shares = shares.into_iter().map(|(offspring, survivors)| Share { offspring, survivors }).collect();
+    Ok(Step { counts, shares, stage, subset_rows, best_loss, hypervolume, front_size, validation_loss })
+}
+
+impl Folder {
+    pub(super) fn history_log(&self) -> Log {
+        Log { folder: self.clone(), part: HISTORY }
+    }
+
+    /// The last generation that the history has, which a live or crashed run has past its newest snapshot.
+    pub fn last_generation(&self) -> Result<Option<u64>> {
+        let newest = self.snapshot_generations()?.pop();
+        Ok(self.history_log().end(0, newest.unwrap_or(0))?.next.checked_sub(1).max(newest))
+    }
+
+    /// Visits the generations up to `last` in order.
+    pub fn history<E: From<crate::Error>>(
+        &self,
+        last: u64,
+        mut visit: impl FnMut(&Step) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let (log, mut end, mut counts) = (self.history_log(), End::default(), Counts::default());
+        for file in log.segments()? {
+            if file.generation != end.next || end.next > last {
+                break;
+            }
+            let segment = Segment::read(&file)?;
+            let batches;
+            (batches, end) = segment.batches();
+            for placed in batches {
+                for (generation, record) in (placed.generation..=last).zip(placed.batch.records) {
+                    let step =
+                        unpack(record, generation, counts).map_err(|why| damaged(&file.path, placed.offset, &why))?;
+                    visit(&step)?;
+                    counts = step.counts;
+                }
+            }
+        }
+        if end.next > last { Ok(()) } else { Err(log.broken_at(&end).into()) }
+    }
+}

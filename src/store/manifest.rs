@@ -1,0 +1,76 @@
+//! What a run is: its seed, its table, and the settings and engine of each stretch of generations.
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Folder,
+    folder::{MANIFEST, append_json, expect_frame, from_json, read},
+    frame::Frames,
+};
+use crate::{Error, Result};
+
+/// Covers the manifest, the data, the frames of the logs, and the snapshots apart from their parts.
+const FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Manifest {
+    pub seed: u64,
+    pub table: String,
+    pub scenario_name: String,
+    pub data_hash: String,
+    /// Every sub-algorithm that has taken part. A network's id refers to its maker by place in this list.
+    pub roster: Vec<String>,
+    /// Never empty. A fork, or a resume under another engine revision, adds one.
+    pub eras: Vec<Era>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Era {
+    /// It governs the generations after this one. The first era also governs generation 0.
+    pub after: u64,
+    /// The engine revision and the release that computed it.
+    pub revision: u32,
+    pub version: String,
+    /// TOML, with every default written out.
+    pub scenario: String,
+}
+
+impl Manifest {
+    pub fn last_era(&self) -> &Era {
+        &self.eras[self.eras.len() - 1]
+    }
+
+    /// The place of the era that computed `generation`.
+    pub fn era_of(&self, generation: u64) -> usize {
+        self.eras.partition_point(|era| era.after < generation).max(1) - 1
+    }
+}
+
+impl Folder {
+    pub fn manifest(&self) -> Result<Manifest> {
+        let path = self.path(MANIFEST);
+        let bytes = read(&path)?;
+        let frames = &mut Frames::new(&bytes);
+        let format: u32 = expect_frame(&path, frames, from_json)?;
+        if format > FORMAT {
+            let cause = format!(
+                "{} has format {format}, from a newer bohta; this one reads up to {FORMAT}",
+                self.root().display()
+            );
+            return Err(Error::input(cause, "Upgrade bohta to open it."));
+        }
+        let has_era =
+            |manifest: Manifest| if manifest.eras.is_empty() { Err("it has no settings".into()) } else { Ok(manifest) };
+        expect_frame(&path, frames, |payload| from_json(payload).and_then(has_era))
+    }
+
+    pub fn write_manifest(&self, manifest: &Manifest) -> Result<()> {
+        let note =
+            "# The settings of this run, for reading or for `bohta train --scenario`. The run never reads this copy.";
+        self.replace(&self.path("scenario.toml"), format!("{note}\n\n{}", manifest.last_era().scenario).as_bytes())?;
+        let mut bytes = Vec::new();
+        append_json(&mut bytes, &FORMAT);
+        append_json(&mut bytes, manifest);
+        self.replace(&self.path(MANIFEST), &bytes)
+    }
+}
