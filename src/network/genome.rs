@@ -106,6 +106,11 @@ impl Genome {
         neurons
     }
 
+    /// The number of neurons that are on in each hidden layer that has any.
+    pub fn active_widths(&self) -> Vec<usize> {
+        (1..=self.layout.hidden().len()).map(|layer| self.active(layer).len()).filter(|&width| width > 0).collect()
+    }
+
     /// The thesis's second objective (eq. 5.15).
     pub fn neurons(&self) -> usize {
         if self.layout.switchable {

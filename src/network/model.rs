@@ -91,15 +91,7 @@ impl Model {
     }
 
     pub fn member(&self, choice: Choice) -> Result<&Network> {
-        let index = match choice {
-            Choice::Chosen => self.chosen,
-            Choice::Best => self.best,
-            Choice::Index(index) => index,
-        };
-        self.front.get(index).ok_or_else(|| {
-            let mend = format!("Pass --member chosen, best, or a number from 0 to {}.", self.front.len() - 1);
-            Error::input(format!("the front has no member {index}"), mend)
-        })
+        Ok(&self.front[choice.place(self.chosen, self.best, self.front.len())?])
     }
 
     /// One prediction for each row of `table`, and notices about gaps and unseen categories.
@@ -126,6 +118,21 @@ impl Model {
             }
         };
         Ok((predictions, notices))
+    }
+}
+
+impl Choice {
+    /// Its place in a front of `members`.
+    pub fn place(self, chosen: usize, best: usize, members: usize) -> Result<usize> {
+        match self {
+            Self::Chosen => Ok(chosen),
+            Self::Best => Ok(best),
+            Self::Index(index) if index < members => Ok(index),
+            Self::Index(index) => Err(Error::input(
+                format!("the front has no member {index}"),
+                format!("Pass chosen, best, or a number from 0 to {}.", members - 1),
+            )),
+        }
     }
 }
 

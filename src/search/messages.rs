@@ -76,6 +76,13 @@ pub struct Training {
     pub moments: Arc<Moments>,
 }
 
+impl Training {
+    /// The most rows that go through its steps.
+    pub fn rows(&self, stage_rows: usize) -> usize {
+        self.epochs.saturating_mul(stage_rows)
+    }
+}
+
 /// One network to score.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Request {

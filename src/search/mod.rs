@@ -28,7 +28,7 @@ pub use breeder::Breeder;
 pub use candidate::{Candidate, Id, Score};
 pub use coordinator::{Coordinator, Counts, Share, Step};
 pub use evaluator::Evaluator;
-pub use finish::finish;
+pub use finish::{Finalist, Finished, finish};
 pub use judge::{Verdict, baseline, choose};
 pub use messages::{Crew, Evaluators, Fault, Request, Scored};
 pub use population::Population;

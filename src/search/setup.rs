@@ -1,6 +1,6 @@
 //! All that stays the same while a search runs, shared by every party to it.
 
-use super::{Problem, Registry, Scenario};
+use super::{Problem, Registry, Scenario, messages::Job};
 use crate::{
     kernel::Isa,
     random::{Stream, stream},
@@ -23,6 +23,18 @@ impl Setup {
         self.scenario.portfolio.members.iter().map(|name| {
             self.roster.iter().position(|known| known == name).expect("the roster has every member") as u16 + 1
         })
+    }
+
+    /// A rough count of a job's multiply-adds, by which to share it out.
+    pub fn effort(&self, job: &Job) -> f64 {
+        /// Compiling a genome costs about as much as scoring this many rows.
+        const COMPILING: usize = 64;
+        let scored = COMPILING + self.problem.rows_of(job);
+        let efforts = job.requests.iter().map(|request| {
+            let trained = request.training.as_ref().map_or(0, |training| training.rows(job.subset.stage_rows));
+            (request.genome.genes.len() + 64) as f64 * (scored as f64 + 4.0 * trained as f64)
+        });
+        efforts.sum()
     }
 
     pub fn stream(&self, generation: u64, slot: usize, purpose: &str) -> Stream {

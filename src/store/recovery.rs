@@ -10,6 +10,7 @@
 use super::{Folder, Snapshot, log::End};
 use crate::{Error, Result};
 
+#[derive(Default)]
 pub struct Recovery {
     pub snapshot: Option<Snapshot>,
     /// The generation of the newest sound snapshot, which is later than `snapshot` if a log has a gap.

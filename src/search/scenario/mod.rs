@@ -109,6 +109,21 @@ impl Scenario {
         table
     }
 
+    /// The dotted keys whose values differ.
+    pub fn differences(&self, other: &Self) -> Vec<String> {
+        fn walk(path: &str, tables: [&Table; 2], keys: &mut Vec<String>) {
+            for key in tables[0].keys().chain(tables[1].keys().filter(|key| !tables[0].contains_key(*key))) {
+                match tables.map(|table| table.get(key)) {
+                    [Some(Value::Table(a)), Some(Value::Table(b))] => walk(&format!("{path}{key}."), [a, b], keys),
+                    [a, b] => keys.extend((a != b).then(|| format!("{path}{key}"))),
+                }
+            }
+        }
+        let mut keys = Vec::new();
+        walk("", [&self.to_table(), &other.to_table()], &mut keys);
+        keys
+    }
+
     /// Replaces the stopping rule, unless `limits` is empty.
     pub fn limited(self, limits: Limits) -> Self {
         if limits == Limits::default() { self } else { Self { stop: limits, ..self } }

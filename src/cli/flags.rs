@@ -1,0 +1,86 @@
+//! Flags that several commands share.
+
+use std::{num::NonZero, time::Duration};
+
+use clap::Args;
+
+use crate::{
+    data::{DateOrder, DecimalMark, Delimiter, ReadOptions},
+    engine::Options,
+    kernel::Isa,
+    search::{Limits, Registry},
+};
+
+#[derive(Args)]
+#[command(
+    next_help_heading = "Limits (any one replaces the scenario's stopping rule, and counts from the run's start)"
+)]
+pub struct LimitFlags {
+    /// Stop after this many generations
+    #[arg(long, value_name = "N")]
+    generations: Option<u64>,
+    /// Stop after this many networks have been scored
+    #[arg(long, value_name = "N")]
+    evaluations: Option<u64>,
+    /// Stop after this long, such as 90s or 2h
+    #[arg(long, value_parser = humantime::parse_duration)]
+    time: Option<Duration>,
+}
+
+impl LimitFlags {
+    pub fn limits(&self) -> Limits {
+        Limits { generations: self.generations, evaluations: self.evaluations, time: self.time, ..Limits::default() }
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Machine (these never change a result)")]
+pub struct MachineFlags {
+    /// The most threads to compute on [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZero<usize>>,
+    /// The vector instructions to use, such as avx2 [default: the widest]
+    #[arg(long, value_name = "SET", env = "BOHTA_SIMD")]
+    simd: Option<Isa>,
+}
+
+impl MachineFlags {
+    pub fn options(&self, registry: Registry) -> Options {
+        let usual = Options::default();
+        let notify = std::sync::Arc::new(super::output::notice);
+        Options {
+            threads: self.threads.unwrap_or(usual.threads),
+            isa: self.simd.unwrap_or(usual.isa),
+            registry,
+            notify,
+            ..usual
+        }
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Reading the file (needed only where it is ambiguous)")]
+pub struct ReadFlags {
+    /// comma, semicolon, tab, space or one character
+    #[arg(long)]
+    delimiter: Option<Delimiter>,
+    /// point or comma
+    #[arg(long, value_name = "MARK")]
+    decimal: Option<DecimalMark>,
+    /// day-first or month-first
+    #[arg(long, value_name = "ORDER")]
+    date_order: Option<DateOrder>,
+    /// The first row has the columns' names
+    #[arg(long, conflicts_with = "no_header")]
+    header: bool,
+    /// The first row is data
+    #[arg(long)]
+    no_header: bool,
+}
+
+impl ReadFlags {
+    pub fn options(&self) -> ReadOptions {
+        let header = (self.header || self.no_header).then_some(self.header);
+        ReadOptions { delimiter: self.delimiter, decimal: self.decimal, date_order: self.date_order, header }
+    }
+}

@@ -1,0 +1,73 @@
+//! The command line: flags in, one library call, text out. One file for each command.
+
+mod flags;
+mod fork;
+mod front;
+mod output;
+mod predict;
+mod replay;
+mod resume;
+mod scenario;
+mod session;
+mod status;
+mod train;
+
+use std::{
+    io::{self, BufWriter, Write},
+    process::ExitCode,
+};
+
+use clap::{Parser, Subcommand};
+use output::{Done, Failure};
+
+use crate::search::Registry;
+
+/// Evolves small neural networks for tables, and returns a front of accuracy against size.
+#[derive(Parser)]
+#[command(name = "bohta", version, after_help = "To begin: bohta train penguins", max_term_width = 110)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Search for networks that predict one column of a table
+    Train(train::Train),
+    /// Print a model's predictions for a table, as CSV
+    Predict(predict::Predict),
+    /// Carry on an interrupted run, or extend a finished one
+    Resume(resume::Resume),
+    /// Summarise a live, stopped or crashed run
+    Status(status::Status),
+    /// Show how a run's search unfolded
+    Replay(replay::Replay),
+    /// Run on from any generation of a run, with other settings
+    Fork(fork::Fork),
+    /// List the built-in scenarios, or print one to edit
+    Scenario(scenario::Scenario),
+}
+
+/// The whole program. Another crate can call it with sub-algorithms of its own in `registry`.
+pub fn main(registry: Registry) -> ExitCode {
+    let (command, mut out) = (Cli::parse().command, BufWriter::new(io::stdout().lock()));
+    let done: Done = match command {
+        Command::Train(train) => train.run(registry, &mut out),
+        Command::Predict(predict) => predict.run(&mut out),
+        Command::Resume(resume) => resume.run(registry, &mut out),
+        Command::Status(status) => status.run(&mut out),
+        Command::Replay(replay) => replay.run(registry, &mut out),
+        Command::Fork(fork) => fork.run(registry, &mut out),
+        Command::Scenario(scenario) => scenario.run(&mut out),
+    };
+    let (message, status) = match out.flush().map_err(Failure::from).and(done) {
+        Ok(()) => return ExitCode::SUCCESS,
+        Err(Failure::Signal(signal)) => return ExitCode::from(128 + signal),
+        // The reader, such as `head`, has all that it wants.
+        Err(Failure::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => return ExitCode::SUCCESS,
+        Err(Failure::Output(error)) => (format!("cannot write to standard output: {error}"), 1),
+        Err(Failure::Error(error)) => (error.to_string(), if error.is_input() { 2 } else { 1 }),
+    };
+    output::notice(&format!("error: {message}"));
+    ExitCode::from(status)
+}

@@ -1,0 +1,96 @@
+//! What `train`, `resume` and `fork` do around a search: progress, signals, and the front at the end.
+
+use std::{
+    path::Path,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+};
+
+use clap::Args;
+use signal_hook::{consts, flag};
+
+use super::{
+    flags::{LimitFlags, MachineFlags},
+    front,
+    output::{Done, Failure, Out, json, notice, typed},
+};
+use crate::{
+    Result,
+    engine::{Options, Outcome},
+    observe::{Board, Progress},
+    search::{Registry, StopReason},
+};
+
+#[derive(Args)]
+pub struct Session {
+    /// Print the summary as JSON
+    #[arg(long)]
+    json: bool,
+    /// Print no progress or notices
+    #[arg(long, short)]
+    quiet: bool,
+    #[command(flatten)]
+    pub limits: LimitFlags,
+    #[command(flatten)]
+    machine: MachineFlags,
+}
+
+impl Session {
+    /// Runs `search`, which saves to `folder`, and prints what it found. `data` is for the closing hint.
+    pub fn run(
+        &self,
+        (registry, out): (Registry, Out<'_>),
+        (folder, data): (&Path, Option<&Path>),
+        search: impl FnOnce(&Options) -> Result<Outcome>,
+    ) -> Done {
+        let mut options = self.machine.options(registry);
+        let caught = catch_signals(&options)?;
+        let progress = (!self.quiet).then(|| {
+            let board = Board::default();
+            // A program that wraps this one may have a recorder of its own.
+            _ = metrics::set_global_recorder(board.clone());
+            Progress::start(board)
+        });
+        options.notify = match &progress {
+            Some(progress) => Arc::new(progress.printer()),
+            None => Arc::new(|_| {}),
+        };
+        let outcome = search(&options);
+        drop(progress);
+        let summary = outcome?.summary;
+
+        let (run, interrupted) = (typed(folder), summary.stop_reason == Some(StopReason::Interrupted));
+        let next = match interrupted {
+            true => format!("To go on:\n  bohta resume {run}"),
+            false => format!("To predict:\n  bohta predict {run} {}", data.map_or("DATA".into(), typed)),
+        };
+        if self.json {
+            json(out, &summary)?;
+            if !self.quiet {
+                notice(&format!("Saved in {run}. {next}"));
+            }
+        } else {
+            front::print(out, &summary)?;
+            writeln!(out, "\nSaved in {run}. {next}")?;
+        }
+        if interrupted { Err(Failure::Signal(caught.load(Relaxed) as u8)) } else { Ok(()) }
+    }
+}
+
+/// The first signal asks the search to save and stop, and is noted in the result. A second Ctrl-C ends
+/// the program at once, which the run also survives.
+fn catch_signals(options: &Options) -> Result<Arc<AtomicUsize>> {
+    let caught = Arc::new(AtomicUsize::new(0));
+    let register = || {
+        flag::register_conditional_shutdown(consts::SIGINT, 128 + consts::SIGINT, options.cancel.clone())?;
+        for signal in [consts::SIGINT, consts::SIGTERM] {
+            flag::register_usize(signal, caught.clone(), signal as usize)?;
+            flag::register(signal, options.cancel.clone())?;
+        }
+        std::io::Result::Ok(())
+    };
+    register().map_err(|error| crate::Error::failure(format!("cannot catch Ctrl-C: {error}"), "Try again."))?;
+    Ok(caught)
+}

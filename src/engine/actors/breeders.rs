@@ -1,0 +1,127 @@
+//! One actor for each sub-algorithm, and the crew that they form with the evaluators.
+
+use std::sync::Arc;
+
+use ractor::{Actor, ActorCell, ActorProcessingErr, ActorRef};
+use tokio::sync::oneshot;
+
+use super::{
+    evaluators::{Access, Pool},
+    threads::Threads,
+};
+use crate::{
+    engine::{Options, Seen, run::State},
+    search::{
+        Breeder, Crew, Evaluators, Fault, Scored,
+        messages::{Brood, Job, Order},
+    },
+};
+
+/// Breeding one gene takes about this long.
+const NANOSECONDS_PER_GENE: f64 = 0.5;
+
+/// The answer carries a copy of the sub-algorithm's state, from which it can be restarted or saved.
+struct Breed(Order, oneshot::Sender<(Brood, Breeder)>);
+
+struct BreederActor {
+    maker: u16,
+    evaluators: Access,
+}
+
+impl Actor for BreederActor {
+    type Msg = Breed;
+    type State = Breeder;
+    type Arguments = Breeder;
+
+    async fn pre_start(&self, _: ActorRef<Breed>, breeder: Breeder) -> Result<Breeder, ActorProcessingErr> {
+        Ok(breeder)
+    }
+
+    async fn handle(
+        &self,
+        _: ActorRef<Breed>,
+        message: Breed,
+        breeder: &mut Breeder,
+    ) -> Result<(), ActorProcessingErr> {
+        let (Breed(order, reply), Pool { setup, options, .. }, maker) = (message, &*self.evaluators.pool, self.maker);
+        options.show(Seen::Order { maker, order: &order });
+        // After an evaluator's fault, the dropped reply passes it on.
+        if let Ok(brood) = breeder.breed(&order, setup, &self.evaluators).await {
+            options.show(Seen::Brood { maker, generation: order.generation, brood: &brood });
+            drop(order);
+            _ = reply.send((brood, breeder.clone()));
+        }
+        Ok(())
+    }
+}
+
+/// All the actors under the coordinator. They are restarted together, since a lost answer leaves the
+/// others in the middle of a generation.
+pub struct Team {
+    evaluators: Access,
+    breeders: Vec<ActorRef<Breed>>,
+    /// The sub-algorithms as their last broods left them.
+    pub bred: Vec<Breeder>,
+}
+
+impl Team {
+    pub fn hire(
+        state: &State,
+        options: &Arc<Options>,
+        threads: &Arc<Threads>,
+        supervisor: ActorCell,
+    ) -> Result<Self, Fault> {
+        let setup = &state.setup;
+        let pool = Arc::new(Pool::new(setup.clone(), options.clone(), threads.clone(), supervisor.clone()));
+        let genes = setup.scenario.population * setup.problem.space.layout.genes() / state.breeders.len();
+        let spread = genes as f64 * NANOSECONDS_PER_GENE >= options.least_share.as_nanos() as f64;
+        let hire = |(place, (breeder, maker)): (usize, (&Breeder, u16))| {
+            let home = if spread { place % threads.count() } else { 0 };
+            let actor = BreederActor { maker, evaluators: Access { pool: pool.clone(), home } };
+            threads.spawn(home, (actor, breeder.clone()), &supervisor)
+        };
+        let breeders = state.breeders.iter().zip(setup.makers()).enumerate().map(hire).collect::<Result<_, _>>()?;
+        Ok(Self { evaluators: Access { pool, home: 0 }, breeders, bred: Vec::new() })
+    }
+
+    fn cells(&self) -> impl Iterator<Item = ActorCell> {
+        self.breeders.iter().map(|breeder| breeder.get_cell()).chain(self.evaluators.pool.cells())
+    }
+
+    /// What to call `actor` in a message, if it is one of this team.
+    pub fn describe(&self, actor: &ActorCell) -> Option<String> {
+        let place = self.cells().position(|cell| cell.get_id() == actor.get_id())?;
+        let name = self.evaluators.pool.setup.scenario.portfolio.members.get(place);
+        Some(name.map_or("an evaluator".into(), |name| format!("the sub-algorithm {name}")))
+    }
+}
+
+impl Drop for Team {
+    fn drop(&mut self) {
+        self.cells().for_each(|actor| actor.kill());
+    }
+}
+
+impl Evaluators for Team {
+    fn evaluate(&self, job: Arc<Job>) -> impl Future<Output = Result<Vec<Scored>, Fault>> + Send {
+        self.evaluators.evaluate(job)
+    }
+}
+
+impl Crew for Team {
+    async fn breed(&mut self, orders: Vec<Order>) -> Result<Vec<Brood>, Fault> {
+        let mut replies = Vec::with_capacity(orders.len());
+        for (breeder, order) in self.breeders.iter().zip(orders) {
+            let (reply, answer) = oneshot::channel();
+            breeder.cast(Breed(order, reply)).map_err(|_| Fault)?;
+            replies.push(answer);
+        }
+        let mut broods = Vec::with_capacity(replies.len());
+        for answer in replies {
+            let (brood, breeder) = answer.await.map_err(|_| Fault)?;
+            broods.push(brood);
+            self.bred.push(breeder);
+        }
+        Ok(broods)
+    }
+}

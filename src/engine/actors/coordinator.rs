@@ -1,0 +1,253 @@
+//! The coordinator actor: one generation for each message, with the clock and the supervision.
+
+use std::{
+    sync::{Arc, atomic::Ordering::Relaxed},
+    time::{Duration, Instant},
+};
+
+use hdrhistogram::Histogram;
+use ractor::{Actor, ActorProcessingErr, ActorRef, SupervisionEvent};
+use tokio::sync::oneshot;
+
+use super::{breeders::Team, recorder::Recorder, threads::Threads};
+use crate::{
+    Error, Result,
+    engine::{
+        Options, Outcome,
+        meters::Meters,
+        run::{Run, State, digest},
+        summary::Percentiles,
+    },
+    search::{Fault, StopReason, finish},
+    store::{Header, Snapshot},
+};
+
+/// A fault that comes this often in one generation will not go away.
+const MOST_FAULTS: u32 = 3;
+
+#[derive(Clone, Copy)]
+pub enum Goal {
+    /// The scenario's limits, but not before this generation, which the run has reached already.
+    Limits { at_least: u64 },
+    /// The state after this generation, and its outcome if asked for.
+    Generation { last: u64, outcome: bool },
+}
+
+pub struct Ending {
+    pub state: State,
+    pub outcome: Option<Outcome>,
+}
+
+pub struct Brief {
+    pub run: Arc<Run>,
+    pub goal: Goal,
+    pub options: Arc<Options>,
+    pub threads: Arc<Threads>,
+}
+
+pub struct Advance;
+
+pub struct Shell {
+    /// Always between two generations, so that a failed one can be done again.
+    state: State,
+    team: Option<Team>,
+    recorder: Recorder,
+    reply: Option<oneshot::Sender<Result<Ending>>>,
+    meters: Meters,
+    durations: Histogram<u64>,
+    /// When this process took the search up, and the seconds that it had taken by then.
+    began: (Instant, f64),
+    /// When the newest snapshot was taken, and of which generation.
+    saved: (Instant, Option<u64>),
+    faults: u32,
+    awaits_cause: bool,
+}
+
+enum Trouble {
+    Fault,
+    Error(Error),
+}
+
+impl From<Fault> for Trouble {
+    fn from(_: Fault) -> Self {
+        Self::Fault
+    }
+}
+
+impl From<Error> for Trouble {
+    fn from(error: Error) -> Self {
+        Self::Error(error)
+    }
+}
+
+type Handled = Result<(), ActorProcessingErr>;
+
+impl Actor for Brief {
+    type Msg = Advance;
+    type State = Shell;
+    type Arguments = (State, Recorder, oneshot::Sender<Result<Ending>>);
+
+    async fn pre_start(&self, myself: ActorRef<Advance>, start: Self::Arguments) -> Result<Shell, ActorProcessingErr> {
+        let ((state, recorder, reply), now) = (start, Instant::now());
+        myself.cast(Advance)?;
+        // Recomputing the past is not the run's progress.
+        let meters = || Meters::new(&self.run.manifest.roster);
+        let is_live = matches!(self.goal, Goal::Limits { .. });
+        Ok(Shell {
+            team: None,
+            recorder,
+            reply: Some(reply),
+            meters: if is_live { meters() } else { metrics::with_local_recorder(&metrics::NoopRecorder, meters) },
+            durations: Histogram::new(2)?,
+            began: (now, state.seconds),
+            saved: (now, state.generation()),
+            faults: 0,
+            awaits_cause: false,
+            state,
+        })
+    }
+
+    async fn handle(&self, myself: ActorRef<Advance>, _: Advance, shell: &mut Shell) -> Handled {
+        match self.turn(&myself, shell).await {
+            Ok(None) => myself.cast(Advance)?,
+            Ok(Some(ending)) => shell.end(Ok(ending)).await,
+            Err(Trouble::Error(error)) => shell.end(Err(error)).await,
+            // The dead actor's last words are on their way.
+            Err(Trouble::Fault) => shell.awaits_cause = true,
+        }
+        Ok(())
+    }
+
+    async fn handle_supervisor_evt(
+        &self,
+        myself: ActorRef<Advance>,
+        event: SupervisionEvent,
+        shell: &mut Shell,
+    ) -> Handled {
+        let SupervisionEvent::ActorFailed(actor, cause) = event else { return Ok(()) };
+        let Some(culprit) = shell.team.as_ref().and_then(|team| team.describe(&actor)) else { return Ok(()) };
+        let failure = format!("{culprit} failed in generation {}", shell.state.next_generation());
+        (shell.team, shell.faults) = (None, shell.faults + 1);
+        if shell.faults >= MOST_FAULTS {
+            let mend = "The run is safe up to that generation. Once the fault is mended, `bohta resume` carries on.";
+            shell.end(Err(Error::failure(format!("{failure}, {MOST_FAULTS} times over: {cause}"), mend))).await;
+        } else {
+            (self.options.notify)(&format!("{failure} and is being restarted: {cause}"));
+            shell.meters.restarts.increment(1);
+            if std::mem::take(&mut shell.awaits_cause) {
+                myself.cast(Advance)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Brief {
+    /// Ends the run if it is due, and else computes one generation. After a fault it can be called again.
+    async fn turn(&self, myself: &ActorRef<Advance>, shell: &mut Shell) -> Result<Option<Ending>, Trouble> {
+        if let Some(generation) = shell.state.generation() {
+            let reason = self.stop_reason(generation, &shell.state);
+            let ending = |shell: &Shell, outcome| Ok(Some(Ending { state: shell.state.clone(), outcome }));
+            match (self.goal, reason) {
+                (Goal::Generation { last, outcome }, _) if generation >= last => {
+                    let outcome = if outcome { Some(self.conclude(myself, shell, true, None).await?) } else { None };
+                    return ending(shell, outcome);
+                }
+                (Goal::Limits { .. }, Some(_)) => {
+                    let outcome = self.conclude(myself, shell, true, reason).await?;
+                    return ending(shell, Some(outcome));
+                }
+                (_, Some(StopReason::Interrupted)) => {
+                    return Err(Error::failure("the replay was interrupted", "Nothing was changed.").into());
+                }
+                _ if self.is_snapshot_due(generation, shell) => _ = self.conclude(myself, shell, false, None).await?,
+                _ => {}
+            }
+        }
+        let setup = self.run.setup_of(shell.state.next_generation());
+        if !Arc::ptr_eq(setup, &shell.state.setup) {
+            shell.state.enter(setup)?;
+            shell.team = None;
+        }
+        let (began, mut coordinator) = (Instant::now(), shell.state.coordinator.clone());
+        let team = self.team(myself, &mut shell.team, &shell.state)?;
+        let (transcript, step) = coordinator.advance(setup, team).await?;
+        if !team.bred.is_empty() {
+            shell.state.breeders = std::mem::take(&mut team.bred);
+        }
+        let now = Instant::now();
+        (shell.state.coordinator, shell.faults) = (coordinator, 0);
+        shell.state.seconds = shell.began.1 + (now - shell.began.0).as_secs_f64();
+        _ = shell.durations.record((now - began).as_nanos() as u64);
+        shell.meters.note(&step, now - began);
+        shell.recorder.record(transcript, step, now).await?;
+        Ok(None)
+    }
+
+    fn team<'a>(&self, myself: &ActorRef<Advance>, team: &'a mut Option<Team>, state: &State) -> Result<&'a mut Team> {
+        match team {
+            Some(team) => Ok(team),
+            None => {
+                let hired = Team::hire(state, &self.options, &self.threads, myself.get_cell());
+                Ok(team.insert(hired.map_err(|_| super::stopped("coordinator"))?))
+            }
+        }
+    }
+
+    fn stop_reason(&self, generation: u64, state: &State) -> Option<StopReason> {
+        let limit = match self.goal {
+            Goal::Limits { at_least } if generation >= at_least => {
+                self.run.scenario().stop.reached(&state.coordinator, Duration::from_secs_f64(state.seconds))
+            }
+            _ => None,
+        };
+        limit.or(self.options.cancel.load(Relaxed).then_some(StopReason::Interrupted))
+    }
+
+    /// Each era begins with a snapshot, so that it can be recomputed without the ones before.
+    fn is_snapshot_due(&self, generation: u64, shell: &Shell) -> bool {
+        let begins_era = || self.run.manifest.eras.iter().any(|era| era.after == generation);
+        shell.recorder.keeps_snapshots
+            && shell.saved.1 != Some(generation)
+            && (begins_era() || shell.saved.0.elapsed() >= self.run.scenario().journal.snapshot_every)
+    }
+
+    /// Works out the front as it stands, and saves it with the state.
+    async fn conclude(
+        &self,
+        myself: &ActorRef<Advance>,
+        shell: &mut Shell,
+        last: bool,
+        stop_reason: Option<StopReason>,
+    ) -> Result<Outcome, Trouble> {
+        let (began, state) = (Instant::now(), &shell.state);
+        let finished =
+            finish(&state.coordinator, &state.setup, self.team(myself, &mut shell.team, state)?, last).await?;
+        let parts = state.parts();
+        let mut outcome = Outcome::new(&self.run, state, finished, digest(&parts));
+        let summary = &mut outcome.summary;
+        summary.stop_reason = stop_reason;
+        summary.seconds = shell.began.1 + shell.began.0.elapsed().as_secs_f64();
+        summary.generation_seconds = Percentiles::of_nanoseconds(&shell.durations);
+        if shell.recorder.keeps_snapshots {
+            let generation = summary.generations;
+            let summary = serde_json::to_value(summary).expect("a summary is plain data");
+            let header = Header { generation, summary, ..Header::default() };
+            shell.recorder.save(Snapshot { header, parts }, outcome.model.to_json()).await?;
+            shell.saved = (Instant::now(), Some(generation));
+            shell.meters.snapshot_time.record(began.elapsed());
+        }
+        Ok(outcome)
+    }
+}
+
+impl Shell {
+    /// Also after an error, whatever was computed goes to the journal.
+    async fn end(&mut self, ending: Result<Ending>) {
+        self.team = None;
+        let closed = self.recorder.close().await;
+        if let Some(reply) = self.reply.take() {
+            _ = reply.send(ending.and_then(|ending| closed.map(|()| ending)));
+        }
+    }
+}

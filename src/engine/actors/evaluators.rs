@@ -1,0 +1,139 @@
+//! The evaluator actors, one on each thread, and the sharing of a job between them.
+
+use std::{
+    ops::Range,
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
+    },
+    time::Instant,
+};
+
+use ractor::{Actor, ActorCell, ActorProcessingErr, ActorRef};
+use tokio::sync::mpsc;
+
+use super::threads::Threads;
+use crate::{
+    engine::{Options, Seen},
+    search::{Evaluator, Evaluators, Fault, Scored, Setup, messages::Job},
+};
+
+/// A job that several evaluators take slots from, so that a slow or late one holds nobody up.
+struct Shared {
+    job: Arc<Job>,
+    next: AtomicUsize,
+    sharers: usize,
+}
+
+impl Shared {
+    /// Parts shrink as the job runs out, so that all evaluators end together.
+    fn take(&self) -> Option<Range<usize>> {
+        let all = self.job.requests.len();
+        let end = |start: usize| if self.sharers == 1 { all } else { start + (all - start).div_ceil(3 * self.sharers) };
+        let start = self.next.fetch_update(Relaxed, Relaxed, |start| (start < all).then(|| end(start))).ok()?;
+        Some(start..end(start))
+    }
+}
+
+/// The parts of a job that one evaluator did, each with its first slot, and the nanoseconds they took.
+type Done = (Vec<(usize, Vec<Scored>)>, u64);
+
+struct Work(Arc<Shared>, mpsc::UnboundedSender<Done>);
+
+struct EvaluatorActor(Arc<Options>);
+
+impl Actor for EvaluatorActor {
+    type Msg = Work;
+    type State = Evaluator;
+    type Arguments = Arc<Setup>;
+
+    async fn pre_start(&self, _: ActorRef<Work>, setup: Arc<Setup>) -> Result<Evaluator, ActorProcessingErr> {
+        Ok(Evaluator::new(setup))
+    }
+
+    async fn handle(&self, _: ActorRef<Work>, work: Work, evaluator: &mut Evaluator) -> Result<(), ActorProcessingErr> {
+        let (Work(shared, reply), began, mut parts) = (work, Instant::now(), Vec::new());
+        while let Some(slots) = shared.take() {
+            let (first, scored) = (slots.start, evaluator.evaluate(&shared.job, slots));
+            self.0.show(Seen::Answers { job: &shared.job, scored: &scored });
+            parts.push((first, scored));
+        }
+        if !parts.is_empty() {
+            // The sender has given up if another evaluator failed.
+            _ = reply.send((parts, began.elapsed().as_nanos() as u64));
+        }
+        Ok(())
+    }
+}
+
+pub struct Pool {
+    pub setup: Arc<Setup>,
+    pub options: Arc<Options>,
+    threads: Arc<Threads>,
+    supervisor: ActorCell,
+    actors: Vec<OnceLock<Result<ActorRef<Work>, Fault>>>,
+    /// The time that a unit of [`Setup::effort`] has lately taken, as the bits of an `f64`.
+    nanoseconds_per_effort: AtomicU64,
+    /// Spreads the helpers of jobs that are under way together.
+    turn: AtomicUsize,
+}
+
+impl Pool {
+    pub fn new(setup: Arc<Setup>, options: Arc<Options>, threads: Arc<Threads>, supervisor: ActorCell) -> Self {
+        let actors = (0..threads.count()).map(|_| OnceLock::new()).collect();
+        let nanoseconds_per_effort = 0.02_f64.to_bits().into();
+        Self { setup, options, threads, supervisor, actors, nanoseconds_per_effort, turn: 0.into() }
+    }
+
+    pub fn cells(&self) -> impl Iterator<Item = ActorCell> {
+        self.actors.iter().filter_map(|actor| Some(actor.get()?.as_ref().ok()?.get_cell()))
+    }
+
+    fn send(&self, place: usize, work: Work) -> Result<(), Fault> {
+        let parts = || (EvaluatorActor(self.options.clone()), self.setup.clone());
+        let actor = self.actors[place].get_or_init(|| self.threads.spawn(place, parts(), &self.supervisor));
+        actor.as_ref().map_err(|_| Fault)?.cast(work).map_err(|_| Fault)
+    }
+}
+
+/// The pool as an actor on the thread `home` uses it.
+#[derive(Clone)]
+pub struct Access {
+    pub pool: Arc<Pool>,
+    pub home: usize,
+}
+
+impl Evaluators for Access {
+    async fn evaluate(&self, job: Arc<Job>) -> Result<Vec<Scored>, Fault> {
+        let (pool, count) = (&self.pool, job.requests.len());
+        let (effort, rate) = (pool.setup.effort(&job), f64::from_bits(pool.nanoseconds_per_effort.load(Relaxed)));
+        let worthwhile = (effort * rate / pool.options.least_share.as_nanos() as f64) as usize;
+        let sharers = worthwhile.min(count).clamp(1, pool.actors.len());
+        let (shared, (reply, mut replies)) =
+            (Arc::new(Shared { job, next: 0.into(), sharers }), mpsc::unbounded_channel());
+        let first = pool.turn.fetch_add(sharers - 1, Relaxed);
+        for helper in 0..sharers - 1 {
+            let place = (self.home + 1 + first.wrapping_add(helper) % (pool.actors.len() - 1)) % pool.actors.len();
+            pool.send(place, Work(shared.clone(), reply.clone()))?;
+        }
+        pool.send(self.home, Work(shared, reply))?;
+
+        let (mut parts, mut answered, mut nanoseconds) = (Vec::new(), 0, 0);
+        while answered < count {
+            // The channel closes early only if an evaluator died with slots in hand.
+            let (done, took) = replies.recv().await.ok_or(Fault)?;
+            answered += done.iter().map(|(_, scored)| scored.len()).sum::<usize>();
+            nanoseconds += took;
+            parts.extend(done);
+        }
+        // A thread that lost its core for a while must not make small jobs look large.
+        let measured = (nanoseconds as f64 / effort).min(2.0 * rate);
+        pool.nanoseconds_per_effort.store((0.75 * rate + 0.25 * measured).to_bits(), Relaxed);
+        parts.sort_unstable_by_key(|(first, _)| *first);
+        let all = parts.into_iter().map(|(_, scored)| scored).reduce(|mut all, more| {
+            all.extend(more);
+            all
+        });
+        Ok(all.unwrap_or_default())
+    }
+}

@@ -1,0 +1,61 @@
+//! What a live search reports to the `metrics` recorder, if the program has installed one.
+
+use std::time::Duration;
+
+use metrics::{Counter, Gauge, Histogram, counter, gauge, histogram};
+
+use crate::search::Step;
+
+/// Handles are thirty times cheaper than looking a name up.
+pub struct Meters {
+    counts: [Counter; 4],
+    levels: [Gauge; 5],
+    validation_loss: Gauge,
+    /// Each sub-algorithm's share of the offspring, and its survivors.
+    shares: Vec<[Gauge; 2]>,
+    generation_time: Histogram,
+    pub snapshot_time: Histogram,
+    pub restarts: Counter,
+}
+
+impl Meters {
+    pub fn new(roster: &[String]) -> Self {
+        let counts = ["generations", "evaluations", "rows_scored", "non_finite"];
+        let levels = ["best_loss", "hypervolume", "front_size", "stage", "subset_rows"];
+        let share = |member: &String| {
+            ["bohta_offspring_share", "bohta_survivors"].map(|name| gauge!(name, "sub_algorithm" => member.clone()))
+        };
+        Self {
+            counts: counts.map(|name| counter!(format!("bohta_{name}_total"))),
+            levels: levels.map(|name| gauge!(format!("bohta_{name}"))),
+            validation_loss: gauge!("bohta_validation_loss"),
+            shares: roster.iter().map(share).collect(),
+            generation_time: histogram!("bohta_generation_seconds"),
+            snapshot_time: histogram!("bohta_snapshot_seconds"),
+            restarts: counter!("bohta_restarts_total"),
+        }
+    }
+
+    pub fn note(&self, step: &Step, took: Duration) {
+        let counts =
+            [step.counts.generations, step.counts.evaluations, step.counts.rows_scored, step.counts.non_finite];
+        self.counts.iter().zip(counts).for_each(|(counter, count)| counter.absolute(count));
+        let levels: [f64; 5] = [
+            step.best_loss.into(),
+            step.hypervolume.into(),
+            step.front_size.into(),
+            step.stage.into(),
+            step.subset_rows.into(),
+        ];
+        self.levels.iter().zip(levels).for_each(|(gauge, level)| gauge.set(level));
+        if let Some(loss) = step.validation_loss {
+            self.validation_loss.set(loss);
+        }
+        let offspring = step.shares.iter().map(|share| share.offspring).sum::<u32>().max(1);
+        for ([part, survivors], share) in self.shares.iter().zip(&step.shares) {
+            part.set(f64::from(share.offspring) / f64::from(offspring));
+            survivors.set(share.survivors);
+        }
+        self.generation_time.record(took);
+    }
+}

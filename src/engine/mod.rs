@@ -1,0 +1,23 @@
+//! The actors and their supervision, and with them training, resume, fork and replay.
+//! Knows nothing of the terminal or HTTP.
+
+mod actors;
+mod meters;
+mod options;
+pub mod replay;
+mod resume;
+mod run;
+mod status;
+pub mod summary;
+mod train;
+
+pub use options::{Options, Seen};
+pub use replay::Replay;
+pub use resume::{Changes, fork, resume};
+pub use status::{Condition, Status, status};
+pub use summary::{Outcome, Summary};
+pub use train::{Plan, train};
+
+/// Raise this whenever a built-in method computes other bits. The golden digests in the tests say when.
+pub const REVISION: u32 = 1;
+const VERSION: &str = env!("CARGO_PKG_VERSION");

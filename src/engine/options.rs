@@ -1,0 +1,77 @@
+//! How a search is carried out. Nothing here can change its result.
+
+use std::{
+    num::NonZero,
+    sync::{Arc, atomic::AtomicBool},
+    time::Duration,
+};
+
+use crate::{
+    kernel::Isa,
+    search::{
+        Registry, Scored,
+        messages::{Brood, Job, Order},
+    },
+    store::{Disk, RealDisk},
+};
+
+/// A message on its way between two actors.
+pub enum Seen<'a> {
+    Order {
+        maker: u16,
+        order: &'a Order,
+    },
+    /// One evaluator's part of a job.
+    Answers {
+        job: &'a Job,
+        scored: &'a [Scored],
+    },
+    Brood {
+        maker: u16,
+        generation: u64,
+        brood: &'a Brood,
+    },
+}
+
+type Tap = dyn Fn(Seen<'_>) + Send + Sync;
+
+#[derive(Clone)]
+pub struct Options {
+    /// The most threads that compute. By default, one for each core.
+    pub threads: NonZero<usize>,
+    pub isa: Isa,
+    /// The sub-algorithms that scenarios can name.
+    pub registry: Registry,
+    /// Set this to stop after the current generation, with the run saved.
+    pub cancel: Arc<AtomicBool>,
+    /// Receives each notice for the user. By default they are dropped.
+    pub notify: Arc<dyn Fn(&str) + Send + Sync>,
+    pub disk: Arc<dyn Disk>,
+    /// Sees each message inside the actor that handles it, on that actor's thread.
+    pub tap: Option<Arc<Tap>>,
+    /// The least work that is worth waking another thread for.
+    pub least_share: Duration,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            threads: std::thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN),
+            isa: Isa::default(),
+            registry: Registry::default(),
+            cancel: Arc::default(),
+            notify: Arc::new(|_| {}),
+            disk: Arc::new(RealDisk),
+            tap: None,
+            least_share: Duration::from_micros(60),
+        }
+    }
+}
+
+impl Options {
+    pub(super) fn show(&self, message: Seen<'_>) {
+        if let Some(tap) = &self.tap {
+            tap(message);
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! Looking back at a run. What the folder holds is read, and the rest is recomputed. Nothing is written.
+
+mod ancestry;
+mod dynamics;
+mod message;
+mod verify;
+
+use std::{
+    ops::RangeInclusive,
+    path::Path,
+    sync::{Arc, OnceLock, mpsc},
+};
+
+pub use ancestry::Ancestor;
+pub use dynamics::{Dynamics, Period, Tally};
+pub use message::{Message, name_of};
+pub use verify::Verified;
+pub(super) use verify::explain;
+
+use super::{
+    Options, Outcome, Summary,
+    actors::{Ending, Goal, Nowhere, Sink, drive},
+    run::{Run, State},
+};
+use crate::{
+    Error, Result,
+    search::{Population, Step, messages::Transcript},
+    store::{Checker, Folder, Manifest},
+};
+
+pub struct Replay {
+    folder: Folder,
+    manifest: Manifest,
+    last: u64,
+    options: Options,
+    /// The data is loaded only if something has to be recomputed.
+    run: OnceLock<Result<Arc<Run>>>,
+}
+
+/// Refuses a generation that the run does not have, and returns the last that it does.
+pub(super) fn check_reached(folder: &Folder, generation: u64, flag: &str) -> Result<u64> {
+    let root = folder.root().display();
+    match folder.last_generation()? {
+        None => Err(Error::input(format!("{root} has no generation yet"), "Wait for one, or run `bohta resume`.")),
+        Some(last) if generation > last => {
+            Err(Error::input(format!("{root} has no generation {generation}"), format!("Pass {flag} 0 to {last}.")))
+        }
+        Some(last) => Ok(last),
+    }
+}
+
+impl Replay {
+    /// The run up to generation `last`, or as far as it has got.
+    pub fn open(root: &Path, last: Option<u64>, options: &Options) -> Result<Self> {
+        let folder = Folder::open(root, options.disk.clone())?;
+        let (manifest, reached) = (folder.manifest()?, check_reached(&folder, last.unwrap_or(0), "--to")?);
+        Ok(Self { folder, manifest, last: last.unwrap_or(reached), options: options.clone(), run: OnceLock::new() })
+    }
+
+    pub fn manifest(&self) -> &Manifest {
+        &self.manifest
+    }
+
+    pub fn last_generation(&self) -> u64 {
+        self.last
+    }
+
+    /// Visits each generation's row, from generation 0.
+    pub fn history<E: From<Error>>(&self, visit: impl FnMut(&Step) -> Result<(), E>) -> Result<(), E> {
+        self.folder.history(self.last, visit)
+    }
+
+    /// The summary and the model of a run that stopped at `generation`.
+    pub fn outcome(&self, generation: u64) -> Result<Outcome> {
+        super::resume::outcome_of(self.reach(generation, true))
+    }
+
+    /// The same summary, read from a snapshot where one has it.
+    pub fn summary(&self, generation: u64) -> Result<Summary> {
+        let stored = self.folder.snapshot_header(generation).ok();
+        match stored.and_then(|header| serde_json::from_value::<Summary>(header.summary).ok()) {
+            Some(summary) if summary.stop_reason.is_some() => Ok(summary),
+            _ => Ok(self.outcome(generation)?.summary),
+        }
+    }
+
+    /// The survivors of `generation`, with their genomes.
+    pub fn population(&self, generation: u64) -> Result<Population> {
+        Ok(self.reach(generation, false)?.state.coordinator.population().clone())
+    }
+
+    /// Visits the messages of each generation in turn. Thinned ones are recomputed and checked.
+    pub fn transcripts<E: From<Error>>(
+        &self,
+        generations: RangeInclusive<u64>,
+        mut visit: impl FnMut(Transcript) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let (first, last) = generations.clone().into_inner();
+        let stretches = self.folder.stretches(generations)?;
+        let thinned = stretches.iter().take_while(|stretch| stretch.is_thinned()).last();
+        if let Some(end) = thinned.map(|stretch| last.min(*stretch.generations.end())) {
+            let state = self.state_before(first, end)?;
+            let mut checker = Checker::new(&self.folder, state.next_generation()..=end)?;
+            self.recompute(state, end, |transcript, _| match checker.check(&transcript)? {
+                Some(mismatch) => Err(explain(&transcript, mismatch, &self.manifest.roster).into()),
+                None if transcript.generation >= first => visit(transcript),
+                None => Ok(()),
+            })?;
+        }
+        stretches.iter().try_for_each(|stretch| self.folder.transcripts(stretch, first, &mut visit))
+    }
+
+    fn run(&self) -> Result<&Arc<Run>> {
+        let load = || Run::new(self.manifest.clone(), self.folder.dataset()?, &self.options);
+        self.run.get_or_init(load).as_ref().map_err(Error::clone)
+    }
+
+    /// The newest state from which the generations `first` to `last` can be computed.
+    fn state_before(&self, first: u64, last: u64) -> Result<State> {
+        let newest =
+            |last| self.folder.newest(last, &*self.options.notify, |generation| self.folder.snapshot(generation));
+        let state = self.run()?.state(first.checked_sub(1).map(newest).transpose()?.flatten().as_ref())?;
+        if self.manifest.is_reproducible(state.next_generation(), last) {
+            return Ok(state);
+        }
+        let nearest = state.generation().map_or(String::new(), |start| format!(", or look at generation {start}"));
+        Err(Error::input(
+            format!("generation {last} was computed by another engine revision, and has no snapshot"),
+            format!(
+                "Use bohta {}{nearest}.",
+                self.manifest.eras[self.manifest.era_of(state.next_generation())].version
+            ),
+        ))
+    }
+
+    fn reach(&self, last: u64, outcome: bool) -> Result<Ending> {
+        check_reached(&self.folder, last, "--to")?;
+        let state = self.state_before(last + 1, last)?;
+        drive(self.run()?, state, Goal::Generation { last, outcome }, Box::new(Nowhere), &self.options)
+    }
+
+    /// Runs the actors beside the caller, who sees each generation from `state` to `last`.
+    fn recompute<E: From<Error>>(
+        &self,
+        state: State,
+        last: u64,
+        mut visit: impl FnMut(Transcript, Step) -> Result<(), E>,
+    ) -> Result<State, E> {
+        let (run, (sender, batches)) = (self.run()?, mpsc::sync_channel(1));
+        std::thread::scope(|scope| {
+            let goal = Goal::Generation { last, outcome: false };
+            let search = scope.spawn(move || drive(run, state, goal, Box::new(sender), &self.options));
+            // Dropping the receiver early stops the search.
+            let visited = batches.into_iter().flatten().try_for_each(|(transcript, step)| visit(transcript, step));
+            let ending = search.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            visited.and_then(|()| Ok(ending?.state))
+        })
+    }
+}
+
+impl Sink for mpsc::SyncSender<Vec<(Transcript, Step)>> {
+    fn record(&mut self, generations: Vec<(Transcript, Step)>) -> Result<()> {
+        self.send(generations).map_err(|_| Error::failure("the replay has no reader", "Nothing was changed."))
+    }
+}

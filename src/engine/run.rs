@@ -1,0 +1,128 @@
+//! A run in memory: what stays the same throughout, and the state between two generations.
+
+use std::sync::Arc;
+
+use xxhash_rust::xxh3::Xxh3;
+
+use super::{Options, REVISION};
+use crate::{
+    Error, Result, codec,
+    data::{Dataset, Encoding, Rows},
+    search::{Breeder, Coordinator, Problem, Scenario, Setup},
+    store::{Manifest, Part, Snapshot},
+};
+
+const COORDINATOR: &str = "coordinator";
+
+pub struct Run {
+    pub manifest: Manifest,
+    pub encoding: Encoding,
+    /// Apart from the problem, so that no search can see them.
+    pub test: Rows,
+    /// One for each of the manifest's eras.
+    setups: Vec<Arc<Setup>>,
+}
+
+#[derive(Clone)]
+pub struct State {
+    /// The era that computed the last generation.
+    pub setup: Arc<Setup>,
+    pub coordinator: Coordinator,
+    pub breeders: Vec<Breeder>,
+    /// The time that it took to get here, over all resumes.
+    pub seconds: f64,
+}
+
+impl Run {
+    pub fn new(manifest: Manifest, dataset: Dataset, options: &Options) -> Result<Arc<Self>> {
+        let scenarios = manifest.eras.iter().map(|era| Scenario::parse(&era.scenario, &[""; 0], &options.registry));
+        let scenarios = scenarios.collect::<Result<Vec<_>>>()?;
+        let Dataset { encoding, training, validation, test } = dataset;
+        let problem = Arc::new(Problem::new(&scenarios[0], encoding.task(), encoding.outputs(), training, validation));
+        let setup = |scenario| {
+            let (seed, roster, registry) = (manifest.seed, manifest.roster.clone(), options.registry.clone());
+            Arc::new(Setup { seed, scenario, problem: problem.clone(), roster, registry, isa: options.isa })
+        };
+        let setups = scenarios.into_iter().map(setup).collect();
+        Ok(Arc::new(Self { manifest, encoding, test, setups }))
+    }
+
+    pub fn setup_of(&self, generation: u64) -> &Arc<Setup> {
+        &self.setups[self.manifest.era_of(generation)]
+    }
+
+    /// The newest settings, whose limits and journal settings are the ones in force.
+    pub fn scenario(&self) -> &Scenario {
+        &self.setup_of(u64::MAX).scenario
+    }
+
+    /// The state in `snapshot`, or the one before generation 0.
+    pub fn state(&self, snapshot: Option<&Snapshot>) -> Result<State> {
+        let setup = self.setup_of(snapshot.map_or(0, |snapshot| snapshot.header.generation)).clone();
+        let parts = snapshot.map_or(&[][..], |snapshot| &snapshot.parts);
+        let coordinator = match parts.first() {
+            None => Coordinator::default(),
+            Some(Part { version, bytes, .. }) => {
+                let known = if *version == Coordinator::VERSION { codec::decode(bytes).ok() } else { None };
+                known.ok_or_else(|| {
+                    let cause = format!("a snapshot holds version {version} of the search's state, which is unknown");
+                    Error::input(cause, "Upgrade bohta to open it.")
+                })?
+            }
+        };
+        let saved = |name: &str| parts.iter().skip(1).find(|part| part.name == name);
+        let breeders = Breeder::portfolio(&setup, |name| saved(name).map(|part| (part.version, &part.bytes[..])))?;
+        let seconds = snapshot.and_then(|snapshot| snapshot.header.summary["seconds"].as_f64()).unwrap_or(0.0);
+        Ok(State { setup, coordinator, breeders, seconds })
+    }
+}
+
+impl Manifest {
+    /// Whether this engine computes the generations from `first` to `last` as the run did.
+    pub(super) fn is_reproducible(&self, first: u64, last: u64) -> bool {
+        first > last || self.eras[self.era_of(first)..=self.era_of(last)].iter().all(|era| era.revision == REVISION)
+    }
+}
+
+impl State {
+    /// The last generation computed.
+    pub fn generation(&self) -> Option<u64> {
+        self.coordinator.has_started().then(|| self.coordinator.counts().generations)
+    }
+
+    pub fn next_generation(&self) -> u64 {
+        self.generation().map_or(0, |last| last + 1)
+    }
+
+    /// Goes over to other settings. A sub-algorithm that stays keeps what it remembers.
+    pub fn enter(&mut self, setup: &Arc<Setup>) -> Result<()> {
+        let saved: Vec<_> = self.breeders.iter().map(|breeder| (breeder.name(), breeder.save())).collect();
+        let find = |name: &str| saved.iter().find(|saved| saved.0 == name);
+        self.breeders =
+            Breeder::portfolio(setup, |name| find(name).map(|(_, (version, bytes))| (*version, &bytes[..])))?;
+        let (old, new) = (&self.setup.scenario, &setup.scenario);
+        let same_members = old.portfolio.members == new.portfolio.members;
+        if !same_members || old.floors() != new.floors() {
+            self.coordinator.reallot(setup, same_members);
+        }
+        self.setup = setup.clone();
+        Ok(())
+    }
+
+    pub fn parts(&self) -> Vec<Part> {
+        let own = (COORDINATOR, (Coordinator::VERSION, codec::encode(&self.coordinator)));
+        let all = [own].into_iter().chain(self.breeders.iter().map(|breeder| (breeder.name(), breeder.save())));
+        all.map(|(name, (version, bytes))| Part { name: name.into(), version, bytes }).collect()
+    }
+}
+
+/// Equal digests mean equal searches.
+pub fn digest(parts: &[Part]) -> String {
+    let mut hasher = Xxh3::new();
+    for part in parts {
+        hasher.update(part.name.as_bytes());
+        hasher.update(&(part.bytes.len() as u64).to_le_bytes());
+        hasher.update(&part.bytes);
+    }
+    format!("{:032x}", hasher.digest128())
+}

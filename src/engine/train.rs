@@ -1,0 +1,102 @@
+//! Starting a run.
+
+use std::path::Path;
+
+use super::{
+    Options, Outcome, REVISION, VERSION,
+    actors::{Goal, Nowhere, drive},
+    resume::{Journal, outcome_of},
+    run::Run,
+};
+use crate::{
+    Result,
+    data::{Dataset, Recipe, Roles, Table, prepare},
+    search::{Scenario, scenario::DEFAULT},
+    store::{Era, Folder, Manifest, data_hash},
+};
+
+/// All that decides a run's result, and where to keep it.
+#[derive(Clone)]
+pub struct Plan<'a> {
+    pub table: &'a Table,
+    /// The caller's own test rows, in place of a share of `table`.
+    pub test: Option<&'a Table>,
+    pub roles: Roles,
+    pub scenario: Scenario,
+    /// What summaries call the scenario.
+    pub scenario_name: String,
+    pub seed: u64,
+    /// A new or empty folder. Without one nothing is written, and the run cannot be resumed.
+    pub out: Option<&'a Path>,
+}
+
+impl<'a> Plan<'a> {
+    /// The default scenario, with the last column as the target.
+    pub fn new(table: &'a Table) -> Self {
+        let scenario = Scenario::named(DEFAULT, &[]).expect("the built-in scenarios are sound");
+        Self { table, test: None, roles: Roles::default(), scenario, scenario_name: DEFAULT.into(), seed: 0, out: None }
+    }
+}
+
+/// Searches until the scenario's stopping rule, or [`Options::cancel`], says so.
+pub fn train(plan: &Plan<'_>, options: &Options) -> Result<Outcome> {
+    let mut scenario = plan.scenario.clone().checked(&options.registry)?;
+    scenario.fix_horizon();
+    plan.out.map(Folder::check_vacant).transpose()?;
+    let recipe =
+        Recipe { seed: plan.seed, validation_fraction: scenario.data.validation, scaling: scenario.data.scaling };
+    let (dataset, notices) = prepare(plan.table, plan.test, &plan.roles, &recipe)?;
+    notices.iter().for_each(|notice| (options.notify)(notice));
+    scenario.check_with(&dataset, &options.registry, free_memory())?;
+    (options.notify)(&describe(plan.table, &dataset));
+
+    let manifest = Manifest {
+        seed: plan.seed,
+        table: plan.table.name().into(),
+        scenario_name: plan.scenario_name.clone(),
+        data_hash: data_hash(&dataset),
+        roster: scenario.portfolio.members.clone(),
+        eras: vec![era(0, &scenario)],
+    };
+    let locked = plan.out.map(|out| Folder::create(out, options.disk.clone())).transpose()?;
+    if let Some((folder, _)) = &locked {
+        folder.write_dataset(&dataset)?;
+        folder.write_manifest(&manifest)?;
+    }
+    let run = Run::new(manifest, dataset, options)?;
+    let state = run.state(None)?;
+    let sink = match locked {
+        None => Box::new(Nowhere),
+        Some(locked) => {
+            let recovery = locked.0.recover(&*options.notify)?;
+            Journal::open(locked, recovery, (&run, &state), options)?
+        }
+    };
+    outcome_of(drive(&run, state, Goal::Limits { at_least: 0 }, sink, options))
+}
+
+pub(super) fn era(after: u64, scenario: &Scenario) -> Era {
+    Era { after, revision: REVISION, version: VERSION.into(), scenario: scenario.to_table().to_string() }
+}
+
+/// The bytes that this process could still get, within its container if it has one.
+pub(super) fn free_memory() -> u64 {
+    let mut system = sysinfo::System::new();
+    system.refresh_memory_specifics(sysinfo::MemoryRefreshKind::nothing().with_ram());
+    let contained = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));
+    if system.total_memory() == 0 { u64::MAX } else { system.available_memory().min(contained) }
+}
+
+fn describe(table: &Table, Dataset { encoding, training, validation, test }: &Dataset) -> String {
+    let classes = if encoding.outputs() > 1 { format!(" ({} classes)", encoding.outputs()) } else { String::new() };
+    format!(
+        "{}: {} of {:?}{classes} from {} of its columns; {} training, {} validation and {} test rows",
+        table.name(),
+        encoding.task(),
+        encoding.target.column(),
+        encoding.features.len(),
+        training.len(),
+        validation.len(),
+        test.len(),
+    )
+}

@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    bohta::cli::main(bohta::Registry::default())
+}

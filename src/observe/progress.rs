@@ -1,0 +1,86 @@
+//! Progress on standard error: a live display on a terminal, and an occasional plain line elsewhere.
+
+use std::{
+    io::{IsTerminal, Write, stderr},
+    sync::mpsc::{self, RecvTimeoutError},
+    thread::JoinHandle,
+    time::{Duration, Instant},
+};
+
+use indicatif::{HumanCount, ProgressBar, ProgressStyle};
+
+use super::Board;
+
+const BETWEEN_DRAWS: Duration = Duration::from_millis(100);
+const BETWEEN_PLAIN_LINES: Duration = Duration::from_secs(10);
+
+/// It shows until it is dropped.
+pub struct Progress {
+    bar: ProgressBar,
+    ticker: Option<(mpsc::Sender<()>, JoinHandle<()>)>,
+}
+
+impl Progress {
+    pub fn start(board: Board) -> Self {
+        let is_live = stderr().is_terminal() && !ProgressBar::new_spinner().is_hidden();
+        let bar = if is_live { ProgressBar::new_spinner() } else { ProgressBar::hidden() };
+        bar.set_style(ProgressStyle::with_template("{spinner} {prefix}\n  {wide_msg}").expect("the template is sound"));
+        let ((stop, stopped), shown, began) = (mpsc::channel(), bar.clone(), Instant::now());
+        let tick = move || {
+            // Plain lines come ever more seldom, so that the log of a week's run stays short.
+            let pause = || if is_live { BETWEEN_DRAWS } else { BETWEEN_PLAIN_LINES.max(began.elapsed() / 10) };
+            while stopped.recv_timeout(pause()) == Err(RecvTimeoutError::Timeout) {
+                let [pace, search] = lines(&board, began.elapsed());
+                if is_live {
+                    shown.set_prefix(pace);
+                    shown.set_message(search);
+                    shown.tick();
+                } else {
+                    _ = writeln!(stderr(), "{pace}; {search}");
+                }
+            }
+        };
+        Self { bar, ticker: std::thread::Builder::new().spawn(tick).ok().map(|thread| (stop, thread)) }
+    }
+
+    /// Prints a line above the display.
+    pub fn printer(&self) -> impl Fn(&str) + Send + Sync + use<> {
+        let bar = self.bar.clone();
+        move |line| _ = bar.suspend(|| writeln!(stderr(), "{line}"))
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        if let Some((stop, thread)) = self.ticker.take() {
+            drop(stop);
+            _ = thread.join();
+        }
+        self.bar.finish_and_clear();
+    }
+}
+
+fn lines(board: &Board, elapsed: Duration) -> [String; 2] {
+    let time = humantime::format_duration(Duration::from_secs(elapsed.as_secs()));
+    let Some(times) = board.percentiles("bohta_generation_seconds") else {
+        return [time.to_string(), "starting".into()];
+    };
+    let shares = board.levels("bohta_offspring_share");
+    let shares =
+        shares.iter().filter(|_| shares.len() > 1).map(|(name, share)| format!(", {name} {:.0}%", 100.0 * share));
+    [
+        format!(
+            "{time}, generation {} ({:.1?} each), {} evaluations",
+            HumanCount(board.count("bohta_generations_total")),
+            Duration::from_secs_f64(times.p50),
+            HumanCount(board.count("bohta_evaluations_total")),
+        ),
+        format!(
+            "loss {:.4} on {} rows, front of {}{}",
+            board.level("bohta_best_loss"),
+            HumanCount(board.level("bohta_subset_rows") as u64),
+            board.level("bohta_front_size"),
+            shares.collect::<String>(),
+        ),
+    ]
+}
