@@ -1,6 +1,6 @@
 //! What a live search reports to the `metrics` recorder, if the program has installed one.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use metrics::{Counter, Gauge, Histogram, counter, gauge, histogram};
 
@@ -16,10 +16,16 @@ pub struct Meters {
     generation_time: Histogram,
     pub snapshot_time: Histogram,
     pub restarts: Counter,
+    /// From sending a job to its last answer.
+    job_time: Histogram,
+    jobs_in_flight: Gauge,
+    /// Summed over the evaluators.
+    pub busy_nanoseconds: Counter,
 }
 
 impl Meters {
-    pub fn new(roster: &[String]) -> Self {
+    pub fn new(roster: &[String], threads: usize) -> Self {
+        gauge!("bohta_evaluators").set(threads as f64);
         let counts = ["generations", "evaluations", "rows_scored", "non_finite"];
         let levels = ["best_loss", "hypervolume", "front_size", "stage", "subset_rows"];
         let share = |member: &String| {
@@ -33,7 +39,16 @@ impl Meters {
             generation_time: histogram!("bohta_generation_seconds"),
             snapshot_time: histogram!("bohta_snapshot_seconds"),
             restarts: counter!("bohta_restarts_total"),
+            job_time: histogram!("bohta_evaluation_seconds"),
+            jobs_in_flight: gauge!("bohta_jobs_in_flight"),
+            busy_nanoseconds: counter!("bohta_evaluator_busy_nanoseconds_total"),
         }
+    }
+
+    /// Counts a job as in flight until the result is dropped, which a restart does too.
+    pub fn job(&self) -> InFlight<'_> {
+        self.jobs_in_flight.increment(1);
+        InFlight(self, Instant::now())
     }
 
     pub fn note(&self, step: &Step, took: Duration) {
@@ -57,5 +72,14 @@ impl Meters {
             survivors.set(share.survivors);
         }
         self.generation_time.record(took);
+    }
+}
+
+pub struct InFlight<'a>(&'a Meters, Instant);
+
+impl Drop for InFlight<'_> {
+    fn drop(&mut self) {
+        self.0.jobs_in_flight.decrement(1);
+        self.0.job_time.record(self.1.elapsed());
     }
 }

@@ -6,11 +6,11 @@ use ractor::{Actor, ActorCell, ActorProcessingErr, ActorRef};
 use tokio::sync::oneshot;
 
 use super::{
+    Site,
     evaluators::{Access, Pool},
-    threads::Threads,
 };
 use crate::{
-    engine::{Options, Seen, run::State},
+    engine::{Seen, run::State},
     search::{
         Breeder, Crew, Evaluators, Fault, Scored,
         messages::{Brood, Job, Order},
@@ -43,11 +43,11 @@ impl Actor for BreederActor {
         message: Breed,
         breeder: &mut Breeder,
     ) -> Result<(), ActorProcessingErr> {
-        let (Breed(order, reply), Pool { setup, options, .. }, maker) = (message, &*self.evaluators.pool, self.maker);
-        options.show(Seen::Order { maker, order: &order });
+        let (Breed(order, reply), Pool { setup, site, .. }, maker) = (message, &*self.evaluators.pool, self.maker);
+        site.options.show(Seen::Order { maker, order: &order });
         // After an evaluator's fault, the dropped reply passes it on.
         if let Ok(brood) = breeder.breed(&order, setup, &self.evaluators).await {
-            options.show(Seen::Brood { maker, generation: order.generation, brood: &brood });
+            site.options.show(Seen::Brood { maker, generation: order.generation, brood: &brood });
             drop(order);
             _ = reply.send((brood, breeder.clone()));
         }
@@ -57,7 +57,7 @@ impl Actor for BreederActor {
 
 /// All the actors under the coordinator. They are restarted together, since a lost answer leaves the
 /// others in the middle of a generation.
-pub struct Team {
+pub(super) struct Team {
     evaluators: Access,
     breeders: Vec<ActorRef<Breed>>,
     /// The sub-algorithms as their last broods left them.
@@ -65,20 +65,15 @@ pub struct Team {
 }
 
 impl Team {
-    pub fn hire(
-        state: &State,
-        options: &Arc<Options>,
-        threads: &Arc<Threads>,
-        supervisor: ActorCell,
-    ) -> Result<Self, Fault> {
+    pub fn hire(state: &State, site: &Arc<Site>, supervisor: ActorCell) -> Result<Self, Fault> {
         let setup = &state.setup;
-        let pool = Arc::new(Pool::new(setup.clone(), options.clone(), threads.clone(), supervisor.clone()));
+        let pool = Arc::new(Pool::new(setup.clone(), site.clone(), supervisor.clone()));
         let genes = setup.scenario.population * setup.problem.space.layout.genes() / state.breeders.len();
-        let spread = genes as f64 * NANOSECONDS_PER_GENE >= options.least_share.as_nanos() as f64;
+        let spread = genes as f64 * NANOSECONDS_PER_GENE >= site.options.least_share.as_nanos() as f64;
         let hire = |(place, (breeder, maker)): (usize, (&Breeder, u16))| {
-            let home = if spread { place % threads.count() } else { 0 };
+            let home = if spread { place % site.threads.count() } else { 0 };
             let actor = BreederActor { maker, evaluators: Access { pool: pool.clone(), home } };
-            threads.spawn(home, (actor, breeder.clone()), &supervisor)
+            site.threads.spawn(home, (actor, breeder.clone()), &supervisor)
         };
         let breeders = state.breeders.iter().zip(setup.makers()).enumerate().map(hire).collect::<Result<_, _>>()?;
         Ok(Self { evaluators: Access { pool, home: 0 }, breeders, bred: Vec::new() })

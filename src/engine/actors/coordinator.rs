@@ -9,12 +9,11 @@ use hdrhistogram::Histogram;
 use ractor::{Actor, ActorProcessingErr, ActorRef, SupervisionEvent};
 use tokio::sync::oneshot;
 
-use super::{breeders::Team, recorder::Recorder, threads::Threads};
+use super::{Site, breeders::Team, recorder::Recorder};
 use crate::{
     Error, Result,
     engine::{
-        Options, Outcome,
-        meters::Meters,
+        Outcome,
         run::{Run, State, digest},
         summary::Percentiles,
     },
@@ -38,22 +37,20 @@ pub struct Ending {
     pub outcome: Option<Outcome>,
 }
 
-pub struct Brief {
+pub(super) struct Brief {
     pub run: Arc<Run>,
     pub goal: Goal,
-    pub options: Arc<Options>,
-    pub threads: Arc<Threads>,
+    pub site: Arc<Site>,
 }
 
 pub struct Advance;
 
-pub struct Shell {
+pub(super) struct Shell {
     /// Always between two generations, so that a failed one can be done again.
     state: State,
     team: Option<Team>,
     recorder: Recorder,
     reply: Option<oneshot::Sender<Result<Ending>>>,
-    meters: Meters,
     durations: Histogram<u64>,
     /// When this process took the search up, and the seconds that it had taken by then.
     began: (Instant, f64),
@@ -90,14 +87,10 @@ impl Actor for Brief {
     async fn pre_start(&self, myself: ActorRef<Advance>, start: Self::Arguments) -> Result<Shell, ActorProcessingErr> {
         let ((state, recorder, reply), now) = (start, Instant::now());
         myself.cast(Advance)?;
-        // Recomputing the past is not the run's progress.
-        let meters = || Meters::new(&self.run.manifest.roster);
-        let is_live = matches!(self.goal, Goal::Limits { .. });
         Ok(Shell {
             team: None,
             recorder,
             reply: Some(reply),
-            meters: if is_live { meters() } else { metrics::with_local_recorder(&metrics::NoopRecorder, meters) },
             durations: Histogram::new(2)?,
             began: (now, state.seconds),
             saved: (now, state.generation()),
@@ -132,8 +125,8 @@ impl Actor for Brief {
             let mend = "The run is safe up to that generation. Once the fault is mended, `bohta resume` carries on.";
             shell.end(Err(Error::failure(format!("{failure}, {MOST_FAULTS} times over: {cause}"), mend))).await;
         } else {
-            (self.options.notify)(&format!("{failure} and is being restarted: {cause}"));
-            shell.meters.restarts.increment(1);
+            (self.site.options.notify)(&format!("{failure} and is being restarted: {cause}"));
+            self.site.meters.restarts.increment(1);
             if std::mem::take(&mut shell.awaits_cause) {
                 myself.cast(Advance)?;
             }
@@ -179,7 +172,7 @@ impl Brief {
         (shell.state.coordinator, shell.faults) = (coordinator, 0);
         shell.state.seconds = shell.began.1 + (now - shell.began.0).as_secs_f64();
         _ = shell.durations.record((now - began).as_nanos() as u64);
-        shell.meters.note(&step, now - began);
+        self.site.meters.note(&step, now - began);
         shell.recorder.record(transcript, step, now).await?;
         Ok(None)
     }
@@ -188,7 +181,7 @@ impl Brief {
         match team {
             Some(team) => Ok(team),
             None => {
-                let hired = Team::hire(state, &self.options, &self.threads, myself.get_cell());
+                let hired = Team::hire(state, &self.site, myself.get_cell());
                 Ok(team.insert(hired.map_err(|_| super::stopped("coordinator"))?))
             }
         }
@@ -201,7 +194,7 @@ impl Brief {
             }
             _ => None,
         };
-        limit.or(self.options.cancel.load(Relaxed).then_some(StopReason::Interrupted))
+        limit.or(self.site.options.cancel.load(Relaxed).then_some(StopReason::Interrupted))
     }
 
     /// Each era begins with a snapshot, so that it can be recomputed without the ones before.
@@ -235,7 +228,7 @@ impl Brief {
             let header = Header { generation, summary, ..Header::default() };
             shell.recorder.save(Snapshot { header, parts }, outcome.model.to_json()).await?;
             shell.saved = (Instant::now(), Some(generation));
-            shell.meters.snapshot_time.record(began.elapsed());
+            self.site.meters.snapshot_time.record(began.elapsed());
         }
         Ok(outcome)
     }

@@ -12,9 +12,9 @@ use std::{
 use ractor::{Actor, ActorCell, ActorProcessingErr, ActorRef};
 use tokio::sync::mpsc;
 
-use super::threads::Threads;
+use super::Site;
 use crate::{
-    engine::{Options, Seen},
+    engine::Seen,
     search::{Evaluator, Evaluators, Fault, Scored, Setup, messages::Job},
 };
 
@@ -40,7 +40,7 @@ type Done = (Vec<(usize, Vec<Scored>)>, u64);
 
 struct Work(Arc<Shared>, mpsc::UnboundedSender<Done>);
 
-struct EvaluatorActor(Arc<Options>);
+struct EvaluatorActor(Arc<Site>);
 
 impl Actor for EvaluatorActor {
     type Msg = Work;
@@ -55,7 +55,7 @@ impl Actor for EvaluatorActor {
         let (Work(shared, reply), began, mut parts) = (work, Instant::now(), Vec::new());
         while let Some(slots) = shared.take() {
             let (first, scored) = (slots.start, evaluator.evaluate(&shared.job, slots));
-            self.0.show(Seen::Answers { job: &shared.job, scored: &scored });
+            self.0.options.show(Seen::Answers { job: &shared.job, scored: &scored });
             parts.push((first, scored));
         }
         if !parts.is_empty() {
@@ -66,10 +66,9 @@ impl Actor for EvaluatorActor {
     }
 }
 
-pub struct Pool {
+pub(super) struct Pool {
     pub setup: Arc<Setup>,
-    pub options: Arc<Options>,
-    threads: Arc<Threads>,
+    pub site: Arc<Site>,
     supervisor: ActorCell,
     actors: Vec<OnceLock<Result<ActorRef<Work>, Fault>>>,
     /// The time that a unit of [`Setup::effort`] has lately taken, as the bits of an `f64`.
@@ -79,10 +78,10 @@ pub struct Pool {
 }
 
 impl Pool {
-    pub fn new(setup: Arc<Setup>, options: Arc<Options>, threads: Arc<Threads>, supervisor: ActorCell) -> Self {
-        let actors = (0..threads.count()).map(|_| OnceLock::new()).collect();
+    pub fn new(setup: Arc<Setup>, site: Arc<Site>, supervisor: ActorCell) -> Self {
+        let actors = (0..site.threads.count()).map(|_| OnceLock::new()).collect();
         let nanoseconds_per_effort = 0.02_f64.to_bits().into();
-        Self { setup, options, threads, supervisor, actors, nanoseconds_per_effort, turn: 0.into() }
+        Self { setup, site, supervisor, actors, nanoseconds_per_effort, turn: 0.into() }
     }
 
     pub fn cells(&self) -> impl Iterator<Item = ActorCell> {
@@ -90,24 +89,25 @@ impl Pool {
     }
 
     fn send(&self, place: usize, work: Work) -> Result<(), Fault> {
-        let parts = || (EvaluatorActor(self.options.clone()), self.setup.clone());
-        let actor = self.actors[place].get_or_init(|| self.threads.spawn(place, parts(), &self.supervisor));
+        let parts = || (EvaluatorActor(self.site.clone()), self.setup.clone());
+        let actor = self.actors[place].get_or_init(|| self.site.threads.spawn(place, parts(), &self.supervisor));
         actor.as_ref().map_err(|_| Fault)?.cast(work).map_err(|_| Fault)
     }
 }
 
 /// The pool as an actor on the thread `home` uses it.
 #[derive(Clone)]
-pub struct Access {
+pub(super) struct Access {
     pub pool: Arc<Pool>,
     pub home: usize,
 }
 
 impl Evaluators for Access {
     async fn evaluate(&self, job: Arc<Job>) -> Result<Vec<Scored>, Fault> {
+        let _in_flight = self.pool.site.meters.job();
         let (pool, count) = (&self.pool, job.requests.len());
         let (effort, rate) = (pool.setup.effort(&job), f64::from_bits(pool.nanoseconds_per_effort.load(Relaxed)));
-        let worthwhile = (effort * rate / pool.options.least_share.as_nanos() as f64) as usize;
+        let worthwhile = (effort * rate / pool.site.options.least_share.as_nanos() as f64) as usize;
         let sharers = worthwhile.min(count).clamp(1, pool.actors.len());
         let (shared, (reply, mut replies)) =
             (Arc::new(Shared { job, next: 0.into(), sharers }), mpsc::unbounded_channel());
@@ -126,6 +126,7 @@ impl Evaluators for Access {
             nanoseconds += took;
             parts.extend(done);
         }
+        pool.site.meters.busy_nanoseconds.increment(nanoseconds);
         // A thread that lost its core for a while must not make small jobs look large.
         let measured = (nanoseconds as f64 / effort).min(2.0 * rate);
         pool.nanoseconds_per_effort.store((0.75 * rate + 0.25 * measured).to_bits(), Relaxed);

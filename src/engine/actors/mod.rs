@@ -13,23 +13,37 @@ pub use recorder::{Nowhere, Sink};
 
 use super::{
     Options,
+    meters::Meters,
     run::{Run, State},
 };
 use crate::{Error, Result};
+
+/// What all the actors of one search share.
+struct Site {
+    options: Options,
+    threads: threads::Threads,
+    meters: Meters,
+}
 
 /// Takes a search from `state` to its `goal`. When it returns, every actor and the sink are gone.
 pub fn drive(run: &Arc<Run>, state: State, goal: Goal, sink: Box<dyn Sink>, options: &Options) -> Result<Ending> {
     let (home, threads) = threads::Threads::new(options.threads)?;
     let recorder = recorder::Recorder::start(sink)?;
     let (reply, ending) = tokio::sync::oneshot::channel();
-    let brief =
-        coordinator::Brief { run: run.clone(), goal, options: Arc::new(options.clone()), threads: threads.clone() };
+    // Recomputing the past is not the run's progress.
+    let meters = || Meters::new(&run.manifest.roster, threads.count());
+    let meters = match goal {
+        Goal::Limits { .. } => meters(),
+        Goal::Generation { .. } => metrics::with_local_recorder(&metrics::NoopRecorder, meters),
+    };
+    let site = Arc::new(Site { options: options.clone(), threads, meters });
+    let brief = coordinator::Brief { run: run.clone(), goal, site: site.clone() };
     let ending = home.block_on(async {
         ractor::ActorRuntime::spawn_instant(None, brief, (state, recorder, reply)).ok()?;
         ending.await.ok()
     });
     drop(home);
-    threads.stop();
+    site.threads.stop();
     ending.unwrap_or_else(|| Err(stopped("coordinator")))
 }
 

@@ -5,7 +5,7 @@
 
 use std::{
     num::NonZero,
-    sync::{Arc, Mutex, OnceLock},
+    sync::{Mutex, OnceLock},
     thread::JoinHandle,
 };
 
@@ -57,13 +57,13 @@ pub struct Threads {
 
 impl Threads {
     /// Also returns the runtime of place 0, which the caller must drive.
-    pub fn new(count: NonZero<usize>) -> Result<(Runtime, Arc<Self>)> {
+    pub fn new(count: NonZero<usize>) -> Result<(Runtime, Self)> {
         /// More threads than any job has requests would only cost memory.
         const MOST: usize = 4096;
         let home = runtime()?;
         let others = (1..count.get().min(MOST)).map(|_| OnceLock::new());
         let places = [home.handle().clone().into()].into_iter().chain(others).collect();
-        Ok((home, Arc::new(Self { places, started: Mutex::default() })))
+        Ok((home, Self { places, started: Mutex::default() }))
     }
 
     pub fn count(&self) -> usize {
