@@ -1,6 +1,7 @@
 //! Cuckoo search (Yang and Deb, 2009) in its common form. It follows the loss alone.
 //!
-//! A generation has two rounds, Lévy flights and then discoveries, and a nest keeps its better position.
+//! A generation has two rounds: Lévy flights towards the best nest, which may overshoot it, and then
+//! discoveries. A nest keeps its better position.
 
 use rand::{RngExt, seq::index};
 use serde::{Deserialize, Serialize};
@@ -83,9 +84,9 @@ impl SubAlgorithm for Cuckoo {
     }
 }
 
-/// Mantegna's step for the exponent 1.5: σ u ÷ |v|^(2/3).
+/// The length of Mantegna's step for the exponent 1.5: σ |u| ÷ |v|^(2/3).
 fn levy(stream: &mut Stream) -> f32 {
     const SIGMA: f32 = 0.696_574_5;
     let (u, v) = (normal(stream), normal(stream));
-    SIGMA * u / libm::cbrtf(v * v).max(f32::EPSILON)
+    SIGMA * u.abs() / libm::cbrtf(v * v).max(f32::EPSILON)
 }

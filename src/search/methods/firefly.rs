@@ -21,7 +21,7 @@ settings!(Settings {
     /// The paper's η: the width of the random step at the start.
     step: f64 = 0.6,
     /// What is left of that width at the horizon.
-    final_step: f64 = 0.01,
+    final_step: f64 = 0.05,
 });
 
 /// Squared distances grow with the number of genes, and attraction would vanish with them.
@@ -53,12 +53,14 @@ impl SubAlgorithm for Firefly {
         self.swarm.enlist(turn);
         let step = (settings.step * libm::pow(settings.final_step, turn.progress())) as f32;
         let members = &self.swarm.members;
+        // A strong pull all but erases the moves before it, so the brightest must come last.
+        let rising: Vec<_> = self.swarm.by_loss().into_iter().rev().map(|place| &members[place]).collect();
         let fly = |slot: usize| {
             let (stream, firefly) = (&mut turn.stream(slot), &members[self.swarm.place(slot)]);
             let mut genes = firefly.genome.genes.clone();
             let absorption = settings.absorption.unwrap_or(SCALED_ABSORPTION / genes.len() as f64) as f32;
             let mut last = None;
-            for brighter in members.iter().filter(|other| other.score.loss < firefly.score.loss) {
+            for brighter in rising.iter().filter(|other| other.score.loss < firefly.score.loss) {
                 let light = brighter.genome.conformed(&firefly.genome);
                 turn.vectorise(
                     #[inline(always)]

@@ -18,11 +18,11 @@ use crate::{
 
 settings!(Settings {
     /// The paper's α.
-    global_pull: f64 = 0.94,
+    global_pull: f64 = 0.8,
     /// The paper's β.
-    personal_pull: f64 = 0.37,
+    personal_pull: f64 = 1.6,
     /// The paper's "max".
-    inertia: f64 = 1.25,
+    inertia: f64 = 0.9,
     /// The paper's "min".
     inertia_floor: f64 = 0.76,
     inertia_decay: f64 = 0.99,
