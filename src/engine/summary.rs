@@ -159,10 +159,9 @@ impl Continuation {
         let (stages, all) = (state.coordinator.stages(), state.setup.problem.training.len());
         let spent = state.coordinator.counts().rows_scored;
         let ends = stages.iter().skip(1).map(|next| next.rows_scored_before).chain([spent]);
-        let on_all_rows = stages
-            .iter()
-            .zip(ends)
-            .map(|(stage, end)| (end - stage.rows_scored_before) as f64 * all as f64 / stage.rows as f64);
+        let on_all_rows = stages.iter().zip(ends).map(|(stage, end)| {
+            (end - stage.rows_scored_before - stage.rows_probed) as f64 * all as f64 / stage.rows as f64
+        });
         (stages.first()?.rows < all).then(|| Self {
             stages: stages.to_vec(),
             predicted_saving: state.setup.scenario.continuation.predicted_saving(),

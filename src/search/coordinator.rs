@@ -127,8 +127,8 @@ impl Coordinator {
                 self.count(&mut brood.exchanges, &mut transcript);
             }
             self.merge(setup, broods, &transcript.dealings, &mut step);
-            if self.schedule.wants_probe(setup, &self.counts) && self.allowance() > 0 {
-                self.probe(&mut desk, crew).await?;
+            if self.schedule.wants_probe(setup, generation) && self.allowance() > 1 {
+                self.probe(setup, &mut desk, crew).await?;
                 self.count(&mut desk.exchanges, &mut transcript);
             }
             if self.schedule.ends_epoch(setup) && !setup.problem.validation.is_empty() {
@@ -238,10 +238,14 @@ impl Coordinator {
         self.allot(setup, &merits);
     }
 
-    async fn probe(&mut self, desk: &mut Desk<'_>, evaluators: &impl Evaluators) -> Result<(), Fault> {
-        let (leader, stage) = (self.population.fittest().clone(), Subset::leading(self.schedule.subset.stage_rows));
-        let beyond = desk.rescore(evaluators, (Purpose::Probe, &stage), std::slice::from_ref(&leader)).await?;
-        self.schedule.note_probe(self.counts.generations, leader.score.loss, beyond[0].score.loss);
+    async fn probe(&mut self, setup: &Setup, desk: &mut Desk<'_>, evaluators: &impl Evaluators) -> Result<(), Fault> {
+        let mut leader = vec![self.population.fittest().clone()];
+        let stage = Subset::leading(self.schedule.subset.stage_rows);
+        if self.schedule.subset.batch.is_some() {
+            leader = desk.rescore(evaluators, (Purpose::Rescore, &stage), &leader).await?;
+        }
+        let beyond = desk.rescore(evaluators, (Purpose::Probe, &stage), &leader).await?;
+        self.schedule.note_probe(setup, self.counts.generations, leader[0].score.loss, beyond[0].score.loss);
         Ok(())
     }
 

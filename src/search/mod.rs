@@ -1,6 +1,7 @@
 //! The search as plain code: it knows no clock, file or thread, and reaches other parts only through
 //! [`Evaluators`] and [`Crew`], which the engine provides with actors and [`inline`] without.
 
+mod adaptive;
 mod allocation;
 mod breeder;
 mod candidate;

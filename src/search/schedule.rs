@@ -6,10 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Candidate, Counts, Setup,
+    adaptive::{Probe, Trend},
     messages::Subset,
-    scenario::{Continuation, Growth},
+    scenario::{Continuation, Growth, Horizon},
 };
-use crate::{data::stratified_order, kernel::BLOCK_ROWS};
+use crate::data::stratified_order;
 
 /// One continuation stage. The estimates are made on the population when the subset grows.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -17,6 +18,8 @@ pub struct Stage {
     pub rows: usize,
     pub first_generation: u64,
     pub rows_scored_before: u64,
+    /// The part of its work that the adaptive schedule spent on rows beyond it.
+    pub rows_probed: u64,
     /// The largest change in a member's loss on going to the next stage (continuation paper, eq. 4).
     pub intolerance: Option<f32>,
     /// The share of pairs of members whose order the next stage reversed.
@@ -52,16 +55,11 @@ impl Schedule {
     /// The rows that the next generation's stage should have.
     pub fn due_rows(&self, setup: &Setup, progress: f64) -> usize {
         let (continuation, all) = (&setup.scenario.continuation, setup.problem.training.len());
-        let rows = match continuation.growth {
-            Growth::Adaptive if self.stages.is_empty() => Trend::first_rows(setup),
-            Growth::Adaptive => self.subset.stage_rows << usize::from(self.trend.should_grow()),
-            Growth::Linear | Growth::Geometric => {
-                let stage = ((progress * continuation.stages as f64 + 1e-9) as usize).min(continuation.stages - 1);
-                (continuation.share(stage) * all as f64).round() as usize
-            }
-        };
-        // A last sliver is not worth a stage of its own.
-        if continuation.growth == Growth::Adaptive && 5 * rows > 4 * all { all } else { rows.clamp(1, all) }
+        if continuation.growth == Growth::Adaptive {
+            return self.trend.due_rows(self.subset.stage_rows, all, length(setup), progress);
+        }
+        let stage = ((progress * continuation.stages as f64 + 1e-9) as usize).min(continuation.stages - 1);
+        ((continuation.share(stage) * all as f64).round() as usize).clamp(1, all)
     }
 
     /// Whether [`Self::advance`] would change the subset.
@@ -77,6 +75,7 @@ impl Schedule {
                 rows,
                 first_generation: generation,
                 rows_scored_before: counts.rows_scored,
+                rows_probed: 0,
                 intolerance: None,
                 flipped_pairs: None,
             });
@@ -123,40 +122,24 @@ impl Schedule {
     }
 
     /// Whether the adaptive schedule wants the leader scored on the rows beyond the stage.
-    pub fn wants_probe(&self, setup: &Setup, counts: &Counts) -> bool {
+    pub fn wants_probe(&self, setup: &Setup, generation: u64) -> bool {
         setup.scenario.continuation.growth == Growth::Adaptive
             && self.subset.stage_rows < setup.problem.training.len()
-            && counts.generations >= self.trend.next_probe
+            && self.trend.wants_probe(generation)
     }
 
-    pub fn note_probe(&mut self, generation: u64, inside: f32, beyond: f32) {
-        self.trend.note(generation, inside, beyond);
-    }
-}
-
-/// The adaptive schedule's evidence: the leader's loss inside the stage and beyond it.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-struct Trend {
-    next_probe: u64,
-    last: Option<(f32, f32)>,
-    doubts: u32,
-}
-
-impl Trend {
-    fn first_rows(setup: &Setup) -> usize {
-        (setup.problem.training.len() / 32).max(4 * BLOCK_ROWS).next_multiple_of(BLOCK_ROWS)
-    }
-
-    fn should_grow(&self) -> bool {
-        self.doubts >= 1
-    }
-
-    fn note(&mut self, generation: u64, inside: f32, beyond: f32) {
-        if let Some((was_inside, was_beyond)) = self.last {
-            let confirmed = was_beyond - beyond > 0.5 * (was_inside - inside).max(0.0);
-            self.doubts = if confirmed { 0 } else { self.doubts + 1 };
+    pub fn note_probe(&mut self, setup: &Setup, generation: u64, inside: f32, beyond: f32) {
+        let rows = self.subset.stage_rows;
+        self.trend.note(Probe { generation, inside, beyond }, rows, length(setup));
+        if let Some(stage) = self.stages.last_mut() {
+            stage.rows_probed += (setup.problem.training.len() - rows) as u64;
         }
-        self.last = Some((inside, beyond));
-        self.next_probe = generation + (generation / 4).max(10);
     }
+}
+
+/// The horizon in generations.
+fn length(setup: &Setup) -> u64 {
+    let Horizon { generations, evaluations } = setup.scenario.horizon;
+    let by_evaluations = evaluations.map(|evaluations| evaluations / setup.scenario.population as u64);
+    by_evaluations.or(generations).unwrap_or(Horizon::DEFAULT_GENERATIONS)
 }
