@@ -158,14 +158,11 @@ impl Continuation {
     fn of(state: &State) -> Option<Self> {
         let (stages, all) = (state.coordinator.stages(), state.setup.problem.training.len());
         let spent = state.coordinator.counts().rows_scored;
-        let ends = stages.iter().skip(1).map(|next| next.rows_scored_before).chain([spent]);
-        let on_all_rows = stages.iter().zip(ends).map(|(stage, end)| {
-            (end - stage.rows_scored_before - stage.rows_probed) as f64 * all as f64 / stage.rows as f64
-        });
+        let on_all_rows: u64 = stages.iter().map(|stage| stage.work_on_all_rows).sum();
         (stages.first()?.rows < all).then(|| Self {
             stages: stages.to_vec(),
             predicted_saving: state.setup.scenario.continuation.predicted_saving(),
-            measured_saving: 1.0 - spent as f64 / on_all_rows.sum::<f64>(),
+            measured_saving: 1.0 - spent as f64 / on_all_rows as f64,
         })
     }
 }

@@ -161,6 +161,7 @@ impl Coordinator {
         for exchange in exchanges.iter().filter(|exchange| exchange.purpose.is_counted()) {
             self.counts.evaluations += exchange.entries.len() as u64;
             self.counts.rows_scored += exchange.work();
+            self.schedule.note_work(exchange);
             self.counts.non_finite +=
                 exchange.entries.iter().filter(|entry| !entry.score.loss.is_finite()).count() as u64;
         }

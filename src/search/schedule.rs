@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     Candidate, Counts, Setup,
     adaptive::{Probe, Trend},
-    messages::Subset,
+    messages::{Entry, Exchange, Purpose, Subset},
     scenario::{Continuation, Growth, Horizon},
 };
 use crate::data::stratified_order;
@@ -18,8 +18,8 @@ pub struct Stage {
     pub rows: usize,
     pub first_generation: u64,
     pub rows_scored_before: u64,
-    /// The part of its work that the adaptive schedule spent on rows beyond it.
-    pub rows_probed: u64,
+    /// What its evaluations would have cost without continuation.
+    pub work_on_all_rows: u64,
     /// The largest change in a member's loss on going to the next stage (continuation paper, eq. 4).
     pub intolerance: Option<f32>,
     /// The share of pairs of members whose order the next stage reversed.
@@ -30,6 +30,7 @@ pub struct Stage {
 pub(super) struct Schedule {
     pub stages: Vec<Stage>,
     pub subset: Subset,
+    all_rows: usize,
     /// The generation that began this epoch, which seeds its order, and the batches taken since.
     epoch: (u64, usize),
     trend: Trend,
@@ -75,7 +76,7 @@ impl Schedule {
                 rows,
                 first_generation: generation,
                 rows_scored_before: counts.rows_scored,
-                rows_probed: 0,
+                work_on_all_rows: 0,
                 intolerance: None,
                 flipped_pairs: None,
             });
@@ -84,7 +85,7 @@ impl Schedule {
         if grown || self.ends_epoch(setup) {
             (self.epoch, self.order) = ((generation, 0), None);
         }
-        self.subset = Subset::leading(rows);
+        (self.subset, self.all_rows) = (Subset::leading(rows), setup.problem.training.len());
         let batches = self.batches(setup);
         if batches > 1 {
             let order = self.order.get_or_insert_with(|| {
@@ -129,10 +130,16 @@ impl Schedule {
     }
 
     pub fn note_probe(&mut self, setup: &Setup, generation: u64, inside: f32, beyond: f32) {
-        let rows = self.subset.stage_rows;
-        self.trend.note(Probe { generation, inside, beyond }, rows, length(setup));
-        if let Some(stage) = self.stages.last_mut() {
-            stage.rows_probed += (setup.problem.training.len() - rows) as u64;
+        self.trend.note(Probe { generation, inside, beyond }, self.subset.stage_rows, length(setup));
+    }
+
+    /// Notes a counted exchange. A mini-batch costs the same in any stage, and a probe would not be needed.
+    pub fn note_work(&mut self, exchange: &Exchange) {
+        let (all, batched) = (self.all_rows as u64, self.subset.batch.is_some());
+        if let Some(stage) = self.stages.last_mut().filter(|_| exchange.purpose != Purpose::Probe) {
+            let scored = if batched { exchange.rows as u64 } else { all };
+            let work = |entry: &Entry| scored + 3 * entry.trained_rows * all / stage.rows as u64;
+            stage.work_on_all_rows += exchange.entries.iter().map(work).sum::<u64>();
         }
     }
 }
