@@ -85,7 +85,8 @@ impl Turn<'_> {
         self.setup.scenario.portfolio.members.len() == 1
     }
 
-    /// The randomness for one slot of this round.
+    /// The randomness for one slot of this round. No offspring has slot [`Self::budget`], so that one can
+    /// serve for what a generation's offspring share.
     pub fn stream(&self, slot: usize) -> Stream {
         self.setup.stream(self.generation(), self.order.budget - self.budget + slot, self.name)
     }
@@ -95,7 +96,8 @@ impl Turn<'_> {
         if self.is_alone() { slot % self.parents.members().len() } else { self.parents.tournament(stream) }
     }
 
-    /// Runs loops over genes on the machine's widest vectors. Mark the closure `#[inline(always)]`.
+    /// Runs loops over genes on the machine's widest vectors. Mark the closure `#[inline(always)]`, and
+    /// `move` slices and numbers into it, since the compiler will not vectorise through references to them.
     #[inline(always)]
     pub fn vectorise<T>(&self, work: impl FnOnce() -> T) -> T {
         self.setup.isa.vectorise(work)

@@ -3,13 +3,14 @@
 //! A generation has two rounds: Lévy flights towards the best nest, which may overshoot it, and then
 //! discoveries. A nest keeps its better position.
 
+use nalgebra::DVector;
 use rand::{RngExt, seq::index};
 use serde::{Deserialize, Serialize};
 
-use super::swarm::Swarm;
+use super::{dice::Dice, swarm::Swarm};
 use crate::{
     Result,
-    random::{Stream, normal, uniforms},
+    random::{Stream, normal},
     search::{
         Candidate, Request, Scenario, Scored, SubAlgorithm, Turn,
         messages::candidates_of,
@@ -49,20 +50,26 @@ impl SubAlgorithm for Cuckoo {
     fn ask(&mut self, settings: &Settings, turn: &Turn<'_>) -> Vec<Request> {
         self.nests.enlist(turn);
         let (nests, best) = (&self.nests.members, turn.parents.fittest());
+        // A Lévy length costs more than scoring a small network's gene does, so a round's flights share a pool.
+        let pool = (!self.discovering).then(|| {
+            let stream = &mut turn.stream(turn.budget);
+            std::array::from_fn::<_, 256, _>(|_| settings.step as f32 * levy(stream))
+        });
         let lay = |slot: usize| {
             let (stream, nest) = (&mut turn.stream(slot), &nests[self.nests.place(slot)]);
-            let base = &*nest.genome;
-            let (others, change) = if self.discovering {
-                let pair = index::sample(stream, nests.len(), 2);
-                let (from, to) = (&nests[pair.index(0)], &nests[pair.index(1)]);
-                let (scale, share) = (stream.random::<f32>(), settings.discovery as f32);
-                let scales = uniforms(stream, base.genes.len()).map(|draw| if draw < share { scale } else { 0.0 });
-                (to.id, (&*to.genome.conformed(base) - &*from.genome.conformed(base)).component_mul(&scales))
-            } else {
-                let gap = &*best.genome.conformed(base) - &base.genes;
-                (best.id, gap.map(|gap| settings.step as f32 * levy(stream) * gap))
+            let dice = Dice::new(stream);
+            let (genes, guide) = match &pool {
+                Some(lengths) => {
+                    (shifted(nest, [nest, best], move |at| lengths[dice.bits(at) as usize % 256], turn), best)
+                }
+                None => {
+                    let pair = index::sample(stream, nests.len(), 2);
+                    let ends = [0, 1].map(|end| &nests[pair.index(end)]);
+                    let (scale, share) = (stream.random::<f32>(), settings.discovery as f32);
+                    (shifted(nest, ends, move |at| if dice.uniform(at) < share { scale } else { 0.0 }, turn), ends[1])
+                }
             };
-            Request::new(turn.genome(base, change + &base.genes, stream), [nest.id, others])
+            Request::new(turn.genome(&nest.genome, genes, stream), [nest.id, guide.id])
         };
         (0..if turn.round == 0 { turn.budget.div_ceil(2) } else { turn.budget }).map(lay).collect()
     }
@@ -82,6 +89,21 @@ impl SubAlgorithm for Cuckoo {
         self.discovering = !self.discovering;
         eggs
     }
+}
+
+/// The genes of `nest`, each moved by its `factor` times the way from the first of `ends` to the second.
+fn shifted(nest: &Candidate, ends: [&Candidate; 2], factor: impl Fn(usize) -> f32, turn: &Turn<'_>) -> DVector<f32> {
+    let ([from, to], mut moved) = (ends.map(|end| end.genome.conformed(&nest.genome)), nest.genome.genes.clone());
+    let (genes, from, to) = (moved.as_mut_slice(), from.as_slice(), to.as_slice());
+    turn.vectorise(
+        #[inline(always)]
+        move || {
+            for (at, (gene, (from, to))) in genes.iter_mut().zip(from.iter().zip(to)).enumerate() {
+                *gene += factor(at) * (to - from);
+            }
+        },
+    );
+    moved
 }
 
 /// The length of Mantegna's step for the exponent 1.5: σ |u| ÷ |v|^(2/3).

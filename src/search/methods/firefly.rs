@@ -2,10 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::swarm::Swarm;
+use super::{dice::Dice, swarm::Swarm};
 use crate::{
     Result,
-    random::uniforms,
     search::{
         Candidate, Request, Scenario, Scored, SubAlgorithm, Turn,
         messages::candidates_of,
@@ -57,19 +56,24 @@ impl SubAlgorithm for Firefly {
         let rising: Vec<_> = self.swarm.by_loss().into_iter().rev().map(|place| &members[place]).collect();
         let fly = |slot: usize| {
             let (stream, firefly) = (&mut turn.stream(slot), &members[self.swarm.place(slot)]);
-            let mut genes = firefly.genome.genes.clone();
-            let absorption = settings.absorption.unwrap_or(SCALED_ABSORPTION / genes.len() as f64) as f32;
-            let mut last = None;
-            for brighter in rising.iter().filter(|other| other.score.loss < firefly.score.loss) {
-                let light = brighter.genome.conformed(&firefly.genome);
-                turn.vectorise(
-                    #[inline(always)]
-                    || attract(genes.as_mut_slice(), light.as_slice(), settings.attraction as f32, absorption),
-                );
-                last = Some(brighter.id);
-            }
-            genes.axpy(step, &uniforms(stream, genes.len()).add_scalar(-0.5), 1.0);
-            Request::new(turn.genome(&firefly.genome, genes, stream), last.into_iter().chain([firefly.id]))
+            let mut moved = firefly.genome.genes.clone();
+            let absorption = settings.absorption.unwrap_or(SCALED_ABSORPTION / moved.len() as f64) as f32;
+            let brighter = &rising[rising.partition_point(|other| other.score.loss >= firefly.score.loss)..];
+            let (dice, genes) = (Dice::new(stream), moved.as_mut_slice());
+            turn.vectorise(
+                #[inline(always)]
+                move || {
+                    for other in brighter {
+                        let light = other.genome.conformed(&firefly.genome);
+                        attract(genes, light.as_slice(), settings.attraction as f32, absorption);
+                    }
+                    for (at, gene) in genes.iter_mut().enumerate() {
+                        *gene += step * (dice.uniform(at) - 0.5);
+                    }
+                },
+            );
+            let parents = brighter.last().map(|brightest| brightest.id).into_iter().chain([firefly.id]);
+            Request::new(turn.genome(&firefly.genome, moved, stream), parents)
         };
         (0..turn.budget).map(fly).collect()
     }
@@ -95,6 +99,9 @@ fn attract(genes: &mut [f32], light: &[f32], attraction: f32, absorption: f32) {
     let ((whole, rest), (whole_light, rest_light)) = (genes.as_chunks::<16>(), light.as_chunks::<16>());
     whole.iter().zip(whole_light).for_each(|(genes, light)| add(genes, light));
     add(rest, rest_light);
-    let pull = attraction * libm::expf(-absorption * lanes.iter().sum::<f32>());
+    for half in [8, 4, 2, 1] {
+        (0..half).for_each(|lane| lanes[lane] += lanes[lane + half]);
+    }
+    let pull = attraction * libm::expf(-absorption * lanes[0]);
     genes.iter_mut().zip(light).for_each(|(gene, light)| *gene += pull * (light - *gene));
 }

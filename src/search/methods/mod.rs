@@ -2,6 +2,7 @@
 
 pub mod cma;
 pub mod cuckoo;
+mod dice;
 pub mod firefly;
 pub mod gradient;
 pub mod nsde;

@@ -5,10 +5,9 @@ use std::sync::Arc;
 use nalgebra::DVector;
 use serde::{Deserialize, Serialize};
 
-use super::swarm::Swarm;
+use super::{dice::Dice, swarm::Swarm};
 use crate::{
     Result,
-    random::uniforms,
     search::{
         Candidate, Request, Scenario, Scored, SubAlgorithm, Turn,
         messages::candidates_of,
@@ -55,7 +54,8 @@ impl SubAlgorithm for Pso {
     const GENOMES_PER_MEMBER: usize = 3;
     type Settings = Settings;
 
-    fn check(settings: &Settings, _: &Scenario) -> Result<()> {
+    fn check(settings: &Settings, scenario: &Scenario) -> Result<()> {
+        require_within("population, in which a lone particle would never move,", [scenario.population], 2..)?;
         require_within("pso.global_pull", [settings.global_pull], 0.0..=100.0)?;
         require_within("pso.personal_pull", [settings.personal_pull], 0.0..=100.0)?;
         require_within("pso.inertia", [settings.inertia], 0.0..=100.0)?;
@@ -85,14 +85,23 @@ impl SubAlgorithm for Pso {
             let (stream, place) = (&mut turn.stream(slot), self.bests.place(slot));
             let Particle { position, velocity } = &mut self.particles[place];
             let base = &*position.genome;
-            let mut speeds = &**velocity * inertia;
-            for (best, pull) in [(leader, global), (&self.bests.members[place], personal)] {
-                let gap = &*best.genome.conformed(base) - &base.genes;
-                speeds.cmpy(pull, &uniforms(stream, gap.len()), &gap, 1.0);
-            }
-            speeds.apply(|speed| *speed = speed.clamp(-top, top));
-            let genome = turn.genome(base, &base.genes + &speeds, stream);
-            *velocity = Arc::new(speeds);
+            let (led, own) = (leader.genome.conformed(base), self.bests.members[place].genome.conformed(base));
+            let (r1, r2, mut moved) = (Dice::new(stream), Dice::new(stream), base.genes.clone());
+            let (genes, speeds) = (moved.as_mut_slice(), Arc::make_mut(velocity).as_mut_slice());
+            let (led, own) = (led.as_slice(), own.as_slice());
+            turn.vectorise(
+                #[inline(always)]
+                move || {
+                    for (at, ((gene, speed), (led, own))) in
+                        genes.iter_mut().zip(speeds).zip(led.iter().zip(own)).enumerate()
+                    {
+                        let pull = global * r1.uniform(at) * (led - *gene) + personal * r2.uniform(at) * (own - *gene);
+                        *speed = (inertia * *speed + pull).clamp(-top, top);
+                        *gene += *speed;
+                    }
+                },
+            );
+            let genome = turn.genome(base, moved, stream);
             Request::new(genome, [position.id, leader.id])
         };
         (0..turn.budget).map(fly).collect()
