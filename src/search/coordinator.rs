@@ -269,9 +269,14 @@ impl Coordinator {
         if refine.when == Moment::Epoch && front.len() <= self.allowance() {
             let refined =
                 candidates_of(desk.send(evaluators, (Purpose::Refine, subset), refine.requests(&front)).await?);
-            let others = self.population.members().iter().filter(|member| front.iter().all(|old| old.id != member.id));
-            self.population = Arc::new(others.chain(&refined).cloned().collect::<Vec<_>>().into());
-            front = refined;
+            let mut members = self.population.members().to_vec();
+            // A network that Adam made diverge keeps its old weights.
+            for (old, new) in front.iter_mut().zip(refined).filter(|(_, new)| new.score.loss.is_finite()) {
+                members.retain(|member| member.id != old.id);
+                members.push(new.clone());
+                *old = new;
+            }
+            self.population = Arc::new(members.into());
         }
         let validated = desk.rescore(evaluators, (Purpose::Validate, &stage), &self.watch.unknown(&front)).await?;
         Ok(self.watch.judge(&front, &validated, stage.stage_rows == setup.problem.training.len()))

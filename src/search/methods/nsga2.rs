@@ -7,7 +7,10 @@ use super::rates::{Rates, mutate};
 use crate::{
     Result,
     network::{Genome, Vector},
-    search::{Request, Scenario, SubAlgorithm, Turn, scenario::settings},
+    search::{
+        Request, Scenario, SubAlgorithm, Turn,
+        scenario::{require_within, settings},
+    },
 };
 
 settings!(Settings { crossover: Rates = Rates::all(1.0), mutation: Rates = Rates::all(0.05) });
@@ -19,7 +22,8 @@ impl SubAlgorithm for Nsga2 {
     const NAME: &'static str = "nsga2";
     type Settings = Settings;
 
-    fn check(settings: &Settings, _: &Scenario) -> Result<()> {
+    fn check(settings: &Settings, scenario: &Scenario) -> Result<()> {
+        require_within("population, from which nsga2 draws pairs of parents,", [scenario.population], 2..)?;
         settings.crossover.check("nsga2.crossover", 1.0)?;
         settings.mutation.check("nsga2.mutation", 1.0)
     }

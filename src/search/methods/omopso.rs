@@ -47,7 +47,8 @@ impl SubAlgorithm for Omopso {
     const GENOMES_PER_MEMBER: usize = 2;
     type Settings = Settings;
 
-    fn check(settings: &Settings, _: &Scenario) -> Result<()> {
+    fn check(settings: &Settings, scenario: &Scenario) -> Result<()> {
+        require_within("population, in which a lone particle would never move,", [scenario.population], 2..)?;
         settings.inertia.check("omopso.inertia", 100.0)?;
         settings.personal_pull.check("omopso.personal_pull", 100.0)?;
         settings.leader_pull.check("omopso.leader_pull", 100.0)?;

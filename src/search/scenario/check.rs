@@ -62,6 +62,14 @@ impl Scenario {
             ),
             "Lower either, or set continuation.growth to \"geometric\".",
         )?;
+        require(
+            continuation.growth != Growth::Adaptive || continuation.stages == 1,
+            format!(
+                "continuation.stages is {}, but an adaptive continuation.growth finds its own",
+                continuation.stages
+            ),
+            "Set continuation.growth to \"linear\" or \"geometric\", or continuation.stages to 1.",
+        )?;
 
         let refine = &self.refine;
         require_within("refine.patience", [refine.patience], 1..)?;
