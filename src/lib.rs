@@ -2,7 +2,7 @@
 //!
 //! Sub-algorithms compete for offspring on growing subsets of the data, and the result is a front of
 //! accuracy against size. [`train`] runs a search, [`resume`] and [`fork`] carry one on, [`Replay`]
-//! looks back at one, and [`Model`] predicts. To add a way of breeding, implement [`SubAlgorithm`].
+//! looks back at one, and [`Model`] predicts. To add a way of breeding, see [`breeding`].
 //!
 //! ```
 //! use bohta::{Choice, Column, Options, Plan, Predictions, Table};
@@ -19,6 +19,7 @@
 //! # Ok::<(), bohta::Error>(())
 //! ```
 
+pub mod breeding;
 pub mod cli;
 mod codec;
 pub mod data;

@@ -13,6 +13,7 @@ mod status;
 mod train;
 
 use std::{
+    ffi::OsString,
     io::{self, BufWriter, Write},
     process::ExitCode,
 };
@@ -50,7 +51,12 @@ enum Command {
 
 /// The whole program. Another crate can call it with sub-algorithms of its own in `registry`.
 pub fn main(registry: Registry) -> ExitCode {
-    let (command, mut out) = (Cli::parse().command, BufWriter::new(io::stdout().lock()));
+    run(registry, std::env::args_os())
+}
+
+/// [`main`] with other arguments than the process's. The first is the program's name.
+pub fn run(registry: Registry, arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> ExitCode {
+    let (command, mut out) = (Cli::parse_from(arguments).command, BufWriter::new(io::stdout().lock()));
     let done: Done = match command {
         Command::Train(train) => train.run(registry, &mut out),
         Command::Predict(predict) => predict.run(&mut out),

@@ -36,6 +36,11 @@ impl<'a> Plan<'a> {
         let scenario = Scenario::named(DEFAULT, &[]).expect("the built-in scenarios are sound");
         Self { table, test: None, roles: Roles::default(), scenario, scenario_name: DEFAULT.into(), seed: 0, out: None }
     }
+
+    /// The same with another built-in scenario, and some `KEY=VALUE` changes to it.
+    pub fn named(table: &'a Table, scenario: &str, changes: &[&str]) -> Result<Self> {
+        Ok(Self { scenario: Scenario::named(scenario, changes)?, scenario_name: scenario.into(), ..Self::new(table) })
+    }
 }
 
 /// Searches until the scenario's stopping rule, or [`Options::cancel`], says so.
