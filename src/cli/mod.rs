@@ -6,11 +6,13 @@ mod front;
 mod output;
 mod predict;
 mod replay;
+mod report;
 mod resume;
 mod scenario;
 mod session;
 mod status;
 mod train;
+mod watch;
 
 use std::{
     ffi::OsString,
@@ -41,6 +43,10 @@ enum Command {
     Resume(resume::Resume),
     /// Summarise a live, stopped or crashed run
     Status(status::Status),
+    /// Serve a dashboard and /metrics for a live or finished run
+    Watch(watch::Watch),
+    /// Write that dashboard as one HTML file
+    Report(report::Report),
     /// Show how a run's search unfolded
     Replay(replay::Replay),
     /// Run on from any generation of a run, with other settings
@@ -62,6 +68,8 @@ pub fn run(registry: Registry, arguments: impl IntoIterator<Item = impl Into<OsS
         Command::Predict(predict) => predict.run(&mut out),
         Command::Resume(resume) => resume.run(registry, &mut out),
         Command::Status(status) => status.run(&mut out),
+        Command::Watch(watch) => watch.run(registry, &mut out),
+        Command::Report(report) => report.run(registry, &mut out),
         Command::Replay(replay) => replay.run(registry, &mut out),
         Command::Fork(fork) => fork.run(registry, &mut out),
         Command::Scenario(scenario) => scenario.run(&mut out),

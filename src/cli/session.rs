@@ -1,4 +1,4 @@
-//! What `train`, `resume` and `fork` do around a search: progress, signals, and the front at the end.
+//! What `train`, `resume` and `fork` do around a search: progress, the dashboard, signals, and the front at the end.
 
 use std::{
     path::Path,
@@ -15,11 +15,12 @@ use super::{
     flags::{LimitFlags, MachineFlags},
     front,
     output::{Done, Failure, Out, json, notice, typed},
+    watch::{ReachFlags, modest},
 };
 use crate::{
     Result,
     engine::{Options, Outcome},
-    observe::{Board, Progress},
+    observe::{Board, Monitor, Progress, Server, Viewer},
     search::{Registry, StopReason},
 };
 
@@ -31,6 +32,11 @@ pub struct Session {
     /// Print no progress or notices
     #[arg(long, short)]
     quiet: bool,
+    /// Serve a dashboard and /metrics on this port meanwhile; 0 is any free one
+    #[arg(long, value_name = "P")]
+    port: Option<u16>,
+    #[command(flatten)]
+    reach: ReachFlags,
     #[command(flatten)]
     pub limits: LimitFlags,
     #[command(flatten)]
@@ -45,20 +51,20 @@ impl Session {
         (folder, data): (&Path, Option<&Path>),
         search: impl FnOnce(&Options) -> Result<Outcome>,
     ) -> Done {
+        let server = self.port.map(|port| self.serve(folder, port, registry.clone())).transpose()?;
         let mut options = self.machine.options(registry);
         let caught = catch_signals(&options)?;
-        let progress = (!self.quiet).then(|| {
-            let board = Board::default();
-            // A program that wraps this one may have a recorder of its own.
-            _ = metrics::set_global_recorder(board.clone());
-            Progress::start(board)
-        });
+        let board = Board::default();
+        // A program that wraps this one may have a recorder of its own.
+        _ = metrics::set_global_recorder(board.clone());
+        let monitor = Monitor::start(board.clone(), folder);
+        let progress = (!self.quiet).then(|| Progress::start(board));
         options.notify = match &progress {
             Some(progress) => Arc::new(progress.printer()),
             None => Arc::new(|_| {}),
         };
         let outcome = search(&options);
-        drop(progress);
+        drop((progress, monitor));
         let summary = outcome?.summary;
 
         let (run, interrupted) = (typed(folder), summary.stop_reason == Some(StopReason::Interrupted));
@@ -75,7 +81,26 @@ impl Session {
             front::print(out, &summary)?;
             writeln!(out, "\nSaved in {run}. {next}")?;
         }
-        if interrupted { Err(Failure::Signal(caught.load(Relaxed) as u8)) } else { Ok(()) }
+        if interrupted {
+            return Err(Failure::Signal(caught.load(Relaxed) as u8));
+        }
+        if let Some(server) = server {
+            out.flush()?;
+            if !self.quiet {
+                notice(&format!("To go on watching:\n  bohta watch {run}"));
+            }
+            server.linger();
+        }
+        Ok(())
+    }
+
+    fn serve(&self, folder: &Path, port: u16, registry: Registry) -> Result<Server> {
+        let server = Server::start(Viewer::new(folder, modest(registry)), self.reach.address(port))?;
+        // There is no other way to learn a port that the system chose.
+        if !self.quiet || port == 0 {
+            notice(&format!("Dashboard: {}", server.url()));
+        }
+        Ok(server)
     }
 }
 

@@ -1,16 +1,21 @@
 //! `bohta status`
 
-use std::{path::PathBuf, sync::Arc};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use bytesize::ByteSize;
 use clap::Args;
 use indicatif::HumanCount;
+use serde::Serialize;
 
 use super::{
     front,
-    output::{Done, Out, json, notice, typed},
+    output::{Done, Out, figure, json, notice, percent, row, shown, table, typed},
 };
-use crate::engine::{Condition, Options, status};
+use crate::{
+    engine::{self, Condition, Options, status},
+    observe::{Timing, Vitals, latest_step},
+    search::Step,
+};
 
 #[derive(Args)]
 pub struct Status {
@@ -23,9 +28,16 @@ pub struct Status {
 
 impl Status {
     pub fn run(self, out: Out<'_>) -> Done {
-        let status = status(&self.run, &Options { notify: Arc::new(notice), ..Options::default() })?;
+        #[derive(Serialize)]
+        struct Whole {
+            #[serde(flatten)]
+            status: engine::Status,
+            vitals: Option<Vitals>,
+        }
+        let options = Options { notify: Arc::new(notice), ..Options::default() };
+        let (status, vitals) = (status(&self.run, &options)?, Vitals::read(&self.run));
         if self.json {
-            return json(out, &status);
+            return json(out, &Whole { status, vitals: vitals.map(|vitals| Vitals { laps: Vec::new(), ..vitals }) });
         }
         let (run, generation) = (typed(&self.run), HumanCount(status.last_generation));
         let (state, resumable) = match status.state {
@@ -38,8 +50,14 @@ impl Status {
         let [size, growth] =
             [status.disk_bytes, status.disk_bytes_per_hour].map(|bytes| ByteSize(bytes).display().si());
         writeln!(out, "It takes {size} on disk, and an hour of running adds about {growth} until thinning begins.")?;
+        let (roster, step) = latest_step(&self.run, &options)?;
+        // A damaged history ends early.
+        let step = step.filter(|step| step.counts.generations >= status.last_generation);
+        let search = step.map(|step| search_rows(&step, &roster)).unwrap_or_default();
+        writeln!(out)?;
+        table(out, &[search, vitals.as_ref().map(process_rows).unwrap_or_default()].concat(), &[0, 1])?;
         if status.last_generation > status.summary.generations {
-            writeln!(out, "What follows is from its newest snapshot.")?;
+            writeln!(out, "\nWhat follows is from its newest snapshot.")?;
         }
         front::print(out, &status.summary)?;
         if resumable {
@@ -47,4 +65,37 @@ impl Status {
         }
         Ok(())
     }
+}
+
+fn search_rows(step: &Step, roster: &[String]) -> Vec<Vec<String>> {
+    let all = step.shares.iter().map(|share| f64::from(share.offspring)).sum();
+    let shares = roster.iter().zip(&step.shares).map(|(name, share)| {
+        format!("{} {} ({} survived)", shown(name), percent(share.offspring.into(), all), share.survivors)
+    });
+    let (loss, rows) = (figure(step.best_loss.into()), HumanCount(step.subset_rows.into()));
+    vec![
+        row!["best loss", format!("{loss} on {rows} rows, in stage {}", step.stage)],
+        row!["front", format!("{} networks, hypervolume {:.4}", step.front_size, step.hypervolume)],
+        row!["offspring", shares.collect::<Vec<_>>().join(", ")],
+    ]
+}
+
+fn process_rows(vitals: &Vitals) -> Vec<Vec<String>> {
+    let mut rows = Vec::new();
+    if let Some(lap) = vitals.recent {
+        let rate = |rate: f64| if rate < 1000.0 { figure(rate) } else { HumanCount(rate as u64).to_string() };
+        let [generations, evaluations, scored] = lap.rates().map(rate);
+        let (busy, restarts) = (percent(lap.evaluator_use(), 1.0), vitals.restarts);
+        rows.push(row!["each second", format!("{generations} generations, {evaluations} evaluations, {scored} rows")]);
+        rows.push(row!["evaluators", format!("{}, busy {busy} of the time; {restarts} restarts", vitals.evaluators)]);
+    }
+    let timings = [vitals.generation_seconds, vitals.evaluation_seconds, vitals.snapshot_seconds];
+    for (name, timing) in ["a generation", "a job", "a snapshot"].into_iter().zip(timings) {
+        rows.extend(timing.map(|Timing { p50, p99, max, .. }| {
+            let [p50, p99, max] = [p50, p99, max].map(Duration::from_secs_f64);
+            row![name, format!("median {p50:.1?}, p99 {p99:.1?}, longest {max:.1?}")]
+        }));
+    }
+    rows.extend(vitals.memory_bytes.map(|bytes| row!["memory", ByteSize(bytes).display().si()]));
+    rows
 }

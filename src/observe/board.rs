@@ -8,8 +8,7 @@ use std::{
 use metrics::{
     Counter, Gauge, Histogram, HistogramFn, Key, KeyName, Metadata, Recorder, SharedString, Unit, atomics::AtomicU64,
 };
-
-use crate::engine::summary::Percentiles;
+use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Default)]
 pub struct Board {
@@ -18,24 +17,37 @@ pub struct Board {
     durations: Shelf<Durations>,
 }
 
+/// How long something took, in seconds.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Timing {
+    pub count: u64,
+    pub sum: f64,
+    pub p50: f64,
+    pub p90: f64,
+    pub p99: f64,
+    pub max: f64,
+}
+
 type Shelf<T> = Arc<Mutex<BTreeMap<Key, Arc<T>>>>;
 
 fn slot<T: Default>(shelf: &Shelf<T>, key: &Key) -> Arc<T> {
     shelf.lock().unwrap_or_else(PoisonError::into_inner).entry(key.clone()).or_default().clone()
 }
 
-/// Seconds, kept as nanoseconds to two digits, in memory that does not grow with their number.
-struct Durations(Mutex<hdrhistogram::Histogram<u64>>);
+/// Seconds, kept as nanoseconds to two digits in memory that does not grow with their number, and their sum.
+struct Durations(Mutex<(hdrhistogram::Histogram<u64>, f64)>);
 
 impl Default for Durations {
     fn default() -> Self {
-        Self(hdrhistogram::Histogram::new(2).expect("two digits is a valid precision").into())
+        Self((hdrhistogram::Histogram::new(2).expect("two digits is a valid precision"), 0.0).into())
     }
 }
 
 impl HistogramFn for Durations {
     fn record(&self, seconds: f64) {
-        _ = self.0.lock().unwrap_or_else(PoisonError::into_inner).record((seconds * 1e9) as u64);
+        let (durations, sum) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        _ = durations.record((seconds * 1e9) as u64);
+        *sum += seconds;
     }
 }
 
@@ -58,8 +70,12 @@ impl Board {
         named.filter_map(level).collect()
     }
 
-    pub fn percentiles(&self, name: &'static str) -> Option<Percentiles> {
-        Percentiles::of_nanoseconds(&*slot(&self.durations, &Key::from_static_name(name)).0.lock().ok()?)
+    /// Nothing until the first is recorded.
+    pub fn timing(&self, name: &'static str) -> Option<Timing> {
+        // The search records into it, so it waits only for a copy.
+        let (durations, sum) = slot(&self.durations, &Key::from_static_name(name)).0.lock().ok()?.clone();
+        let [p50, p90, p99, max] = [0.5, 0.9, 0.99, 1.0].map(|share| durations.value_at_quantile(share) as f64 / 1e9);
+        (!durations.is_empty()).then_some(Timing { count: durations.len(), sum, p50, p90, p99, max })
     }
 }
 

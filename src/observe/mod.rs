@@ -1,7 +1,20 @@
-//! Watching a search. It only reads, and knows nothing of how to search.
+//! Watching a search. It changes nothing that a run depends on, and knows nothing of how to search.
 
 mod board;
+mod http;
+mod page;
 mod progress;
+mod prometheus;
+mod server;
+mod studio;
+mod timeline;
+mod viewer;
+mod vitals;
 
-pub use board::Board;
+pub use board::{Board, Timing};
+pub use http::Address;
 pub use progress::Progress;
+pub use server::Server;
+pub use timeline::{Span, Timeline};
+pub use viewer::{Viewer, latest_step};
+pub use vitals::{Monitor, Vitals};

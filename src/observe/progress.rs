@@ -62,7 +62,7 @@ impl Drop for Progress {
 
 fn lines(board: &Board, elapsed: Duration) -> [String; 2] {
     let time = humantime::format_duration(Duration::from_secs(elapsed.as_secs()));
-    let Some(times) = board.percentiles("bohta_generation_seconds") else {
+    let Some(times) = board.timing("bohta_generation_seconds") else {
         return [time.to_string(), "starting".into()];
     };
     let shares = board.levels("bohta_offspring_share");

@@ -2,7 +2,10 @@
 
 mod ancestry;
 mod dynamics;
+mod frames;
 mod message;
+mod portrait;
+mod recorded;
 mod verify;
 
 use std::{
@@ -13,7 +16,10 @@ use std::{
 
 pub use ancestry::Ancestor;
 pub use dynamics::{Dynamics, Period, Tally};
+pub use frames::{Frames, Scene};
 pub use message::{Message, name_of};
+pub use portrait::Portrait;
+pub use recorded::{Dot, Records};
 pub use verify::Verified;
 pub(super) use verify::explain;
 

@@ -1,0 +1,55 @@
+//! `bohta report`
+
+use std::{fs, path::PathBuf};
+
+use bytesize::ByteSize;
+use clap::Args;
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::{
+    flags::MachineFlags,
+    output::{Done, Out, typed},
+};
+use crate::{Error, observe::Viewer, search::Registry};
+
+#[derive(Args)]
+pub struct Report {
+    /// The run's folder
+    run: PathBuf,
+    /// The file to write
+    #[arg(long, value_name = "FILE.html")]
+    out: PathBuf,
+    /// How many evenly spaced generations the slider can stop at
+    #[arg(long, value_name = "N", default_value_t = 41, value_parser = clap::value_parser!(u64).range(1..))]
+    frames: u64,
+    #[command(flatten)]
+    machine: MachineFlags,
+}
+
+impl Report {
+    pub fn run(self, registry: Registry, out: Out<'_>) -> Done {
+        let viewer = Viewer::open(&self.run, self.machine.options(registry))?;
+        let refuse = |why: &str, mend| Error::input(format!("cannot write {}: {why}", self.out.display()), mend);
+        // Both are found out before the frames are computed. A slip must not overwrite a table or a part of a run.
+        let is_page =
+            self.out.extension().is_some_and(|end| ["html", "htm"].iter().any(|html| end.eq_ignore_ascii_case(html)));
+        if !is_page && self.out.exists() {
+            return Err(refuse("it exists, and is not a page", "Pass a name that ends in .html as --out.").into());
+        }
+        if self.out.parent().is_some_and(|folder| !PathBuf::from(".").join(folder).is_dir()) {
+            return Err(refuse("its folder does not exist", "Make the folder, or pass another --out.").into());
+        }
+
+        let style = ProgressStyle::with_template("{bar:30} frame {pos} of {len}").expect("the template is sound");
+        let bar = ProgressBar::no_length().with_style(style);
+        let report = viewer.report(self.frames, |done, all| {
+            bar.set_length(all as u64);
+            bar.set_position(done as u64);
+        });
+        bar.finish_and_clear();
+        let (page, frames) = report?;
+        fs::write(&self.out, &page).map_err(|error| refuse(&error.to_string(), "Pass another --out."))?;
+        let (size, plural) = (ByteSize(page.len() as u64).display().si(), if frames == 1 { "" } else { "s" });
+        Ok(writeln!(out, "Wrote {} ({size}), with {frames} frame{plural}.", typed(&self.out))?)
+    }
+}

@@ -1,0 +1,56 @@
+//! `bohta watch`
+
+use std::{net::IpAddr, num::NonZero, path::PathBuf};
+
+use clap::Args;
+
+use super::output::{Done, Out, notice};
+use crate::{
+    engine::Options,
+    observe::{Address, Server, Viewer},
+    search::Registry,
+};
+
+#[derive(Args)]
+pub struct Watch {
+    /// The run's folder
+    run: PathBuf,
+    /// The port to serve on; 0 is any free one
+    #[arg(long, value_name = "P", default_value_t = 7460)]
+    port: u16,
+    #[command(flatten)]
+    reach: ReachFlags,
+}
+
+#[derive(Args)]
+pub struct ReachFlags {
+    /// The address to listen on; 0.0.0.0 lets the whole network read the run
+    #[arg(long, value_name = "ADDRESS", default_value_t = Address::loopback(0).host)]
+    host: IpAddr,
+    /// A host name to answer to, beside localhost; may be repeated
+    #[arg(long, value_name = "NAME")]
+    allow_host: Vec<String>,
+}
+
+impl ReachFlags {
+    pub fn address(&self, port: u16) -> Address {
+        Address { host: self.host, port, names: self.allow_host.clone() }
+    }
+}
+
+/// A viewer recomputes on one thread, to leave the others to a live run.
+pub fn modest(registry: Registry) -> Options {
+    Options { threads: NonZero::<usize>::MIN, registry, ..Options::default() }
+}
+
+impl Watch {
+    pub fn run(self, registry: Registry, out: Out<'_>) -> Done {
+        let server = Server::start(Viewer::open(&self.run, modest(registry))?, self.reach.address(self.port))?;
+        writeln!(out, "{}", server.url())?;
+        out.flush()?;
+        notice("Open that address in a browser. Prometheus can scrape /metrics there. Ctrl-C stops watching.");
+        loop {
+            std::thread::park();
+        }
+    }
+}

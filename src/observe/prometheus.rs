@@ -1,0 +1,125 @@
+//! A run's metrics in the Prometheus text format.
+
+use std::fmt::Write;
+
+use super::{Timeline, Timing, Vitals};
+use crate::engine::{Condition, Status};
+
+#[derive(Default)]
+struct Exposition(String);
+
+impl Exposition {
+    /// Each sample is what follows the name, and a value. A name that ends in `_total` is a counter.
+    fn family(&mut self, name: &str, help: &str, samples: impl IntoIterator<Item = (String, f64)>) {
+        let samples: Vec<_> = samples.into_iter().collect();
+        let kind = match samples.last() {
+            None => return,
+            Some((suffix, _)) if suffix == "_count" => "summary",
+            Some(_) if name.ends_with("_total") => "counter",
+            Some(_) => "gauge",
+        };
+        _ = writeln!(self.0, "# HELP bohta_{name} {help}\n# TYPE bohta_{name} {kind}");
+        for (suffix, value) in samples {
+            _ = writeln!(self.0, "bohta_{name}{suffix} {}", value.to_string().replace("inf", "Inf"));
+        }
+    }
+
+    fn single(&mut self, name: &str, help: &str, value: impl Into<Option<f64>>) {
+        self.family(name, help, value.into().map(|value| (String::new(), value)));
+    }
+
+    fn each(&mut self, name: &str, help: &str, roster: &[String], values: impl Iterator<Item = f64>) {
+        let escaped = |text: &str| text.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n");
+        let labels = roster.iter().map(|member| format!("{{sub_algorithm=\"{}\"}}", escaped(member)));
+        self.family(name, help, labels.zip(values));
+    }
+
+    fn timing(&mut self, name: &str, help: &str, timing: Option<Timing>) {
+        let samples = timing.into_iter().flat_map(|Timing { count, sum, p50, p90, p99, max }| {
+            let quantiles = [(0.5, p50), (0.9, p90), (0.99, p99), (1.0, max)];
+            let quantiles = quantiles.map(|(share, seconds)| (format!("{{quantile=\"{share}\"}}"), seconds));
+            quantiles.into_iter().chain([("_sum".into(), sum), ("_count".into(), count as f64)])
+        });
+        self.family(name, help, samples);
+    }
+}
+
+/// What is not known yet is left out.
+pub fn text(roster: &[String], timeline: &Timeline, status: Option<&Status>, vitals: Option<&Vitals>) -> String {
+    let (mut all, counts) = (Exposition::default(), timeline.latest.as_ref().map(|step| step.counts));
+    let (out, counts) = (&mut all, counts.unwrap_or_default());
+    let is_running = status.is_some_and(|status| status.state == Condition::Running);
+    out.single("running", "1 while a process is searching.", status.map(|_| f64::from(is_running)));
+    out.single("generations_total", "Generations since the run began.", counts.generations as f64);
+    out.single("evaluations_total", "Networks scored.", counts.evaluations as f64);
+    out.single("rows_scored_total", "Rows scored; one in a gradient step counts thrice.", counts.rows_scored as f64);
+    out.single("non_finite_total", "Evaluations whose loss was infinite or NaN.", counts.non_finite as f64);
+    search(out, roster, timeline);
+    if let Some(vitals) = vitals {
+        process(out, vitals, is_running);
+    }
+    if let Some(status) = status {
+        let growth = f64::from(is_running) * status.disk_bytes_per_hour as f64 / 3600.0;
+        out.single("disk_bytes", "The size of the run folder.", status.disk_bytes as f64);
+        out.single("disk_growth_bytes_per_second", "What the run adds to it, before any thinning.", growth);
+    }
+    all.0
+}
+
+fn search(out: &mut Exposition, roster: &[String], timeline: &Timeline) {
+    let Some(step) = &timeline.latest else { return };
+    let whole = timeline.whole();
+    let validation_loss = whole.validation_loss.map(|[.., last]| f64::from(last));
+    out.single("best_loss", "The lowest loss in the population, on the current subset.", f64::from(step.best_loss));
+    out.single("validation_loss", "The front's mean validation loss after the last epoch.", validation_loss);
+    out.single(
+        "hypervolume",
+        "The share of the objective space that the front dominates.",
+        f64::from(step.hypervolume),
+    );
+    out.single("front_size", "Non-dominated networks.", f64::from(step.front_size));
+    out.single("stage", "The continuation stage, from 1.", f64::from(step.stage));
+    out.single("subset_rows", "Rows that each network is scored on.", f64::from(step.subset_rows));
+
+    let offspring = || step.shares.iter().map(|share| f64::from(share.offspring));
+    let shares = offspring().map(|own| own / offspring().sum::<f64>().max(1.0));
+    let survivors = step.shares.iter().map(|share| f64::from(share.survivors));
+    out.each("offspring_budget", "Offspring in the last generation.", roster, offspring());
+    out.each("offspring_share", "That budget as a share of all offspring.", roster, shares);
+    out.each("survivors", "Offspring of the last generation that survived it.", roster, survivors);
+    let tallies = || whole.tallies.iter();
+    out.each("bred_total", "Offspring since the run began.", roster, tallies().map(|tally| tally.offspring as f64));
+    out.each("survived_total", "Those that survived.", roster, tallies().map(|tally| tally.survivors as f64));
+}
+
+fn process(out: &mut Exposition, vitals: &Vitals, is_running: bool) {
+    // A process that has ended does no work and takes no memory.
+    let live = |value: f64| f64::from(is_running) * value;
+    for (place, name) in ["generations", "evaluations", "rows"].into_iter().enumerate() {
+        let rate = vitals.recent.map(|lap| live(lap.rates()[place]));
+        out.single(&format!("{name}_per_second"), "Over about the last second.", rate);
+    }
+    let evaluator_use = vitals.recent.map(|lap| live(lap.evaluator_use()));
+    out.single("evaluators", "Evaluator actors, one on each thread.", vitals.evaluators as f64);
+    out.single("evaluator_use_ratio", "The share of their time spent scoring, lately.", evaluator_use);
+    out.single("evaluator_busy_seconds_total", "Their time spent scoring, summed.", vitals.evaluator_busy_seconds);
+    out.single("jobs_in_flight", "Jobs sent to them and not yet answered.", live(vitals.jobs_in_flight as f64));
+    out.single("restarts_total", "Actors restarted after a panic.", vitals.restarts as f64);
+    let memory = vitals.memory_bytes.map(|bytes| live(bytes as f64));
+    out.single("memory_bytes", "The resident memory of the searching process.", memory);
+    out.timing("generation_seconds", "The time of one generation.", vitals.generation_seconds);
+    out.timing("evaluation_seconds", "The time from sending a job to its last score.", vitals.evaluation_seconds);
+    out.timing("snapshot_seconds", "The time for which a snapshot holds up the search.", vitals.snapshot_seconds);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_stay_text_and_infinity_is_spelled_as_prometheus_does() {
+        let mut out = Exposition::default();
+        out.each("x", "Help.", &["a\"b\\c\nd".into()], [f64::INFINITY].into_iter());
+        assert_eq!(out.0.lines().last(), Some(r#"bohta_x{sub_algorithm="a\"b\\c\nd"} Inf"#));
+    }
+}

@@ -1,0 +1,215 @@
+//! What only the searching process can measure: its pace, timings and memory. It leaves them in the run
+//! folder each second, so that any other process can show them. No run reads them back into its search.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::mpsc::{self, RecvTimeoutError},
+    thread::JoinHandle,
+    time::{Duration, Instant},
+};
+
+use serde::{Deserialize, Serialize};
+use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
+
+use super::{Board, Timing};
+
+const FILE: &str = "vitals.json";
+const BETWEEN_WRITES: Duration = Duration::from_secs(1);
+const MOST_LAPS: usize = 128;
+
+/// Apart from the laps, these are of the last process that searched.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Vitals {
+    pub evaluators: u64,
+    pub evaluator_busy_seconds: f64,
+    pub jobs_in_flight: u64,
+    pub restarts: u64,
+    pub memory_bytes: Option<u64>,
+    pub generation_seconds: Option<Timing>,
+    pub evaluation_seconds: Option<Timing>,
+    pub snapshot_seconds: Option<Timing>,
+    /// The last second or so, or the last generation if that took longer.
+    pub recent: Option<Lap>,
+    /// The whole run over all its resumes, in parts of about equal time.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub laps: Vec<Lap>,
+}
+
+/// The work of some consecutive generations.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Lap {
+    pub last_generation: u64,
+    pub seconds: f64,
+    pub generations: f64,
+    pub evaluations: f64,
+    pub rows_scored: f64,
+    /// The mean over the evaluators.
+    pub busy_seconds: f64,
+}
+
+impl Lap {
+    /// Generations, evaluations and rows in a second.
+    pub fn rates(&self) -> [f64; 3] {
+        [self.generations, self.evaluations, self.rows_scored].map(|amount| amount / self.seconds)
+    }
+
+    /// The share of the evaluators' time that went into scoring.
+    pub fn evaluator_use(&self) -> f64 {
+        (self.busy_seconds / self.seconds).min(1.0)
+    }
+
+    fn plus(self, other: Self, sign: f64) -> Self {
+        Self {
+            last_generation: self.last_generation.max(other.last_generation),
+            seconds: self.seconds + sign * other.seconds,
+            generations: self.generations + sign * other.generations,
+            evaluations: self.evaluations + sign * other.evaluations,
+            rows_scored: self.rows_scored + sign * other.rows_scored,
+            busy_seconds: self.busy_seconds + sign * other.busy_seconds,
+        }
+    }
+}
+
+impl Vitals {
+    /// Nothing for a run that another program made through the library.
+    pub fn read(root: &Path) -> Option<Self> {
+        serde_json::from_slice(&fs::read(root.join(FILE)).ok()?).ok()
+    }
+
+    /// A run is whole without them, so a failure is of no account and nothing is synced.
+    fn write(&self, root: &Path) {
+        let (json, unfinished) = (serde_json::to_vec(self).expect("vitals are plain data"), root.join("vitals.tmp"));
+        _ = fs::write(&unfinished, json).and_then(|()| fs::rename(&unfinished, root.join(FILE)));
+    }
+
+    fn add(&mut self, lap: Lap) {
+        self.laps.push(lap);
+        if self.laps.len() > MOST_LAPS {
+            let length = |second: &usize| self.laps[second - 1].seconds + self.laps[*second].seconds;
+            let second = (1..self.laps.len()).min_by(|a, b| length(a).total_cmp(&length(b))).unwrap_or(1);
+            let merged = self.laps.remove(second).plus(self.laps[second - 1], 1.0);
+            self.laps[second - 1] = merged;
+        }
+    }
+}
+
+/// Keeps a run's vitals up to date until it is dropped.
+pub struct Monitor(Option<(mpsc::Sender<()>, JoinHandle<()>)>);
+
+impl Monitor {
+    pub fn start(board: Board, root: &Path) -> Self {
+        let (stop, stopped) = mpsc::channel();
+        let mut gauge = Gauge { board, root: root.into(), system: System::new(), vitals: None, marks: None };
+        let watch = move || {
+            let (began, mut written) = (Instant::now(), Instant::now());
+            // Short pauses at first, so that a run of a second has laps too.
+            let pause = || (began.elapsed() / 20).clamp(Duration::from_millis(10), BETWEEN_WRITES / 4);
+            while stopped.recv_timeout(pause()) == Err(RecvTimeoutError::Timeout) {
+                gauge.sample();
+                if written.elapsed() >= BETWEEN_WRITES {
+                    written = Instant::now();
+                    gauge.write();
+                }
+            }
+            gauge.sample();
+            gauge.write();
+        };
+        Self(std::thread::Builder::new().spawn(watch).ok().map(|thread| (stop, thread)))
+    }
+}
+
+impl Drop for Monitor {
+    fn drop(&mut self) {
+        if let Some((stop, thread)) = self.0.take() {
+            drop(stop);
+            _ = thread.join();
+        }
+    }
+}
+
+struct Gauge {
+    board: Board,
+    root: PathBuf,
+    system: System,
+    /// Nothing until a generation is done. Before that the folder may not even be this process's to write in.
+    vitals: Option<Vitals>,
+    /// The totals at the last sample and at the last write.
+    marks: Option<(Lap, Lap)>,
+}
+
+impl Gauge {
+    fn busy_seconds(&self) -> f64 {
+        self.board.count("bohta_evaluator_busy_nanoseconds_total") as f64 / 1e9
+    }
+
+    fn sample(&mut self) {
+        let Some(timing) = self.board.timing("bohta_generation_seconds") else { return };
+        let last_generation = self.board.count("bohta_generations_total");
+        // The generations' own time, which unlike the clock does not depend on when the sample falls.
+        let totals = Lap {
+            last_generation,
+            seconds: timing.sum,
+            generations: last_generation as f64,
+            evaluations: self.board.count("bohta_evaluations_total") as f64,
+            rows_scored: self.board.count("bohta_rows_scored_total") as f64,
+            busy_seconds: self.busy_seconds() / self.board.level("bohta_evaluators").max(1.0),
+        };
+        let vitals = self.vitals.get_or_insert_with(|| {
+            let mut laps = Vitals::read(&self.root).unwrap_or_default().laps;
+            laps.retain(|lap| lap.last_generation <= last_generation);
+            Vitals { laps, ..Vitals::default() }
+        });
+        let (sampled, _) = self.marks.get_or_insert((totals, totals));
+        if totals.last_generation > sampled.last_generation && totals.seconds > sampled.seconds {
+            vitals.add(totals.plus(std::mem::replace(sampled, totals), -1.0));
+        }
+    }
+
+    fn write(&mut self) {
+        let evaluator_busy_seconds = self.busy_seconds();
+        let (Some(vitals), Some((sampled, written)), board) = (&mut self.vitals, &mut self.marks, &self.board) else {
+            return;
+        };
+        let memory_bytes = sysinfo::get_current_pid().ok().and_then(|own| {
+            let memory = ProcessRefreshKind::nothing().with_memory().without_tasks();
+            self.system.refresh_processes_specifics(ProcessesToUpdate::Some(&[own]), false, memory);
+            Some(self.system.process(own)?.memory())
+        });
+        let recent = sampled.plus(std::mem::replace(written, *sampled), -1.0);
+        *vitals = Vitals {
+            evaluators: board.level("bohta_evaluators") as u64,
+            evaluator_busy_seconds,
+            jobs_in_flight: board.level("bohta_jobs_in_flight") as u64,
+            restarts: board.count("bohta_restarts_total"),
+            memory_bytes,
+            generation_seconds: board.timing("bohta_generation_seconds"),
+            evaluation_seconds: board.timing("bohta_evaluation_seconds"),
+            snapshot_seconds: board.timing("bohta_snapshot_seconds"),
+            recent: Some(recent).filter(|lap| lap.seconds > 0.0).or(vitals.recent),
+            laps: std::mem::take(&mut vitals.laps),
+        };
+        vitals.write(&self.root);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn laps_merge_to_about_equal_times_and_lose_no_work() {
+        let mut vitals = Vitals::default();
+        for last_generation in 1..=10_000 {
+            vitals.add(Lap { last_generation, seconds: 0.5, generations: 1.0, evaluations: 65.0, ..Lap::default() });
+        }
+        let (settled, whole) = (&vitals.laps[..MOST_LAPS - 1], 5000.0);
+        assert_eq!(vitals.laps.len(), MOST_LAPS);
+        assert_eq!(vitals.laps.iter().map(|lap| lap.seconds).sum::<f64>(), whole);
+        assert!(vitals.laps.iter().all(|lap| lap.rates() == [2.0, 130.0, 0.0]));
+        assert!(vitals.laps.is_sorted_by_key(|lap| lap.last_generation));
+        assert!(settled.iter().all(|lap| lap.seconds <= 2.0 * whole / MOST_LAPS as f64));
+    }
+}
