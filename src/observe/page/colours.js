@@ -3,7 +3,15 @@
 import { svg } from "bohta/dom";
 
 /** Places in the style sheet's palette, which is Okabe and Ito's. Those that seldom meet share one. */
-const USUAL = [["nsga2"], ["nsde", "firefly"], ["omopso", "pso"], ["adam"], ["cma"], ["sgd", "cuckoo"], ["rmsprop"]];
+const USUAL = [
+  ["nsga2", "tune"],
+  ["nsde", "firefly", "prune"],
+  ["omopso", "pso", "grow"],
+  ["adam"],
+  ["cma"],
+  ["sgd", "cuckoo"],
+  ["rmsprop"],
+];
 
 /** Each has about the area of a circle of radius 4. */
 const SHAPES = [

@@ -10,7 +10,7 @@ const short = new Intl.NumberFormat("en", { notation: "compact", maximumSignific
 
 export const count = orDash(grouped.format);
 export const compact = orDash(short.format);
-export const score = orDash((value) => value.toFixed(3));
+export const score = orDash((value) => value.toFixed(3).replace("-0.000", "0.000"));
 export const percent = orDash((share) => `${Math.round(100 * share)}%`);
 
 /** Four significant digits, whatever the units. */

@@ -19,6 +19,8 @@ type Member = Scores & {
   id: Id;
   parameters: number;
   widths: number[];
+  /** How many networks it is the average of. */
+  averaged?: number;
   objectives: { loss: number | null; size: number };
 };
 

@@ -45,7 +45,7 @@ export function drawing(width, height, keys = []) {
     root.append(svg("g", { transform: `translate(${x + 8} ${y})` }, sample, label(name, [12, 0], "start")));
     x += length + 14;
   }
-  return { root, top: keys.length ? y + 19 : 8 };
+  return { root, top: keys.length ? y + 23 : 8 };
 }
 
 /** @param {{ width: number, height: number, x: Axis, y: Axis, keys?: Key[] }} layout */

@@ -12,7 +12,9 @@ function linearTicks(low, high, most, isWhole) {
   const decade = 10 ** Math.floor(Math.log10(least));
   const gap = decade * ([1, 2, 5].find((factor) => factor * decade >= least) ?? 10);
   const first = Math.ceil(low / gap - 1e-9);
-  return Array.from({ length: Math.floor(high / gap + 1e-9) - first + 1 }, (_, place) => (first + place) * gap);
+  const length = Math.floor(high / gap + 1e-9) - first + 1;
+  if (length < 3 && most < 6) return linearTicks(low, high, most + 1, isWhole);
+  return Array.from({ length }, (_, place) => (first + place) * gap);
 }
 
 /** @type {(low: number, high: number, most: number, isWhole?: boolean) => number[]} */
@@ -21,7 +23,7 @@ function logTicks(low, high, most, isWhole) {
   const within = (/** @type {number[]} */ factors) =>
     powers.flatMap((power) => factors.map((factor) => factor * 10 ** power)).filter((at) => at >= low && at <= high);
   const ticks = [within([1, 2, 5]), within([1, 3])].find((ticks) => ticks.length <= most + 1) ?? within([1]);
-  return ticks.length < 2 ? linearTicks(low, high, most, isWhole) : ticks;
+  return ticks.length < 3 && high < 20 * low ? linearTicks(low, high, most, isWhole) : ticks;
 }
 
 /** @type {(axis: Axis, pixels: [number, number], pixelsPerTick: number) => Scale} */

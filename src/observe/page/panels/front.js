@@ -1,7 +1,7 @@
 // Loss against size for the whole population, and the table of the front that the run would save.
 
 import { card } from "bohta/charts/card";
-import { lineSample, plot } from "bohta/charts/plot";
+import { label, lineSample, plot } from "bohta/charts/plot";
 import { makerLooks, marker } from "bohta/colours";
 import { changeDetector, fill, html, row, svg, table } from "bohta/dom";
 import { count, counted, figure, score } from "bohta/format";
@@ -63,6 +63,8 @@ function scatter(run, width, height) {
   for (const member of saved) {
     const [cx, cy] = at(member.size, member.loss);
     const words = `Member ${member.place}, on all training rows`;
+    const origin = dots.find((dot) => isSame(idOf(dot), member.id) && dot[4] === member.size);
+    if (origin) root.append(svg("path", { class: "tether", d: `M${cx} ${cy}V${y.at(Number(origin[3]))}` }));
     root.append(svg("circle", { class: "ring", cx, cy, r: 8.5, ...target(member, member, words) }));
   }
   for (const dot of [...dots].sort((a, b) => Number(a[5]) - Number(b[5]))) {
@@ -74,6 +76,16 @@ function scatter(run, width, height) {
       ...target({ id, place: null }, { size, loss }, name),
     };
     root.append(marker(looks[maker], at(size, loss), leads ? 1.25 : 1, attributes));
+  }
+  // A converged population is many copies of a few networks, which would pass for a small one.
+  const spots = dots.map((dot) => at(dot[4], dot[3]));
+  const cells = spots.map(([x, y]) => `${Math.round(x / 8)} ${Math.round(y / 8)}`);
+  let labelled = [-99, -99];
+  for (const [place, [x, y]] of spots.entries()) {
+    const copies = cells.filter((cell) => cell === cells[place]).length;
+    if (copies < 3 || (x - labelled[0] < 26 && Math.abs(y - labelled[1]) < 14)) continue;
+    root.append(label(`×${copies}`, [x + 9, y - 11], "start", { class: "small" }));
+    labelled = [x, y];
   }
   const dot = dots.find((dot) => isSame(idOf(dot), shown?.id));
   const picked = saved[shown?.place ?? -1] ?? (dot && { size: dot[4], loss: dot[3] });
@@ -127,7 +139,15 @@ function frontTable(run, { members, chosen, best, baseline, generation }) {
     );
     const isPicked = state.member?.place === place && state.member.generation === generation;
     const attributes = { class: "pickable", "aria-current": isPicked, onclick: () => select({ id: member.id, place }) };
-    return row([name, layersName(member.widths), count(member.parameters), ...scores(member)], attributes);
+    return row(
+      [
+        name,
+        layersName(member.widths) + ((member.averaged ?? 1) > 1 ? ` (mean of ${member.averaged})` : ""),
+        count(member.parameters),
+        ...scores(member),
+      ],
+      attributes,
+    );
   });
   const constant = run.status.task === "regression" ? "the mean" : "commonest class";
   const titles = sets.map((set) => `${set === "test" ? "Test" : "Valid."} ${measureName(run)}`);

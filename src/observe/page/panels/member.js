@@ -42,7 +42,10 @@ function scoresOf(run, { id, place, profile }) {
     ["Hidden layers", profile && layersName(profile.columns.slice(1, -1).map((column) => column.width))],
     ["Parameters", profile && count(profile.parameters)],
     [member ? "Training loss" : "Loss on the subset", figure(loss)],
-    [`${profile?.rows === "training" ? "Training" : "Validation"} ${measure}`, profile && score(profile.score)],
+    [
+      `${profile?.rows === "training" ? "Training" : "Validation"} ${measure}`,
+      profile && score(member?.validation_score ?? profile.score),
+    ],
     [`Test ${measure}`, member?.test_score != null && score(member.test_score)],
     ["Validation MSE", member?.validation_mse != null && figure(member.validation_mse)],
     ["Test MSE", member?.test_mse != null && figure(member.test_mse)],
@@ -72,11 +75,13 @@ export function memberPanel() {
       () => networkRows(profile),
     );
 
+    // A last fit trains on the validation rows too, after the scores are taken.
+    const scored = state.front?.members[state.member?.place ?? -1]?.validation_score ?? profile.score;
     const drawn = profile.fit.kind === "residuals" ? profile.fit.points.length : profile.row_count;
     fill(fit.heading, profile.fit.kind === "residuals" ? "Residuals" : "Confusion matrix");
     fill(
       fit.about,
-      `On ${drawn < profile.row_count ? `${count(drawn)} of ` : ""}${counted(profile.row_count, `${profile.rows} row`)}.`,
+      `On ${drawn < profile.row_count ? `${count(drawn)} of ` : ""}${counted(profile.row_count, `${profile.rows} row`)}${scored === profile.score ? "." : ", after the last fit."}`,
     );
     fit.show(
       (width, height) => fitChart(profile.fit, run.status.target, width, height),
