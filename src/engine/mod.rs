@@ -2,8 +2,11 @@
 //! Knows nothing of the terminal or HTTP.
 
 mod actors;
+mod changes;
+mod fork;
 mod meters;
 mod options;
+mod recording;
 pub mod replay;
 mod resume;
 mod run;
@@ -11,9 +14,11 @@ mod status;
 pub mod summary;
 mod train;
 
+pub use changes::Changes;
+pub use fork::fork;
 pub use options::{Options, Seen};
 pub use replay::Replay;
-pub use resume::{Changes, fork, resume};
+pub use resume::resume;
 pub use status::{Condition, Status, status};
 pub use summary::{Outcome, Summary};
 pub use train::{Plan, train};

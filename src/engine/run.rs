@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use xxhash_rust::xxh3::Xxh3;
 
-use super::{Options, REVISION};
+use super::Options;
 use crate::{
     Error, Result, codec,
     data::{Dataset, Encoding, Rows},
@@ -35,8 +35,7 @@ pub struct State {
 
 impl Run {
     pub fn new(manifest: Manifest, dataset: Dataset, options: &Options) -> Result<Arc<Self>> {
-        let scenarios = manifest.eras.iter().map(|era| Scenario::parse(&era.scenario, &[""; 0], &options.registry));
-        let scenarios = scenarios.collect::<Result<Vec<_>>>()?;
+        let scenarios = manifest.scenarios(&options.registry)?;
         let Dataset { encoding, training, validation, test } = dataset;
         let problem = Arc::new(Problem::new(&scenarios[0], encoding.task(), encoding.outputs(), training, validation));
         let setup = |scenario| {
@@ -60,16 +59,7 @@ impl Run {
     pub fn state(&self, snapshot: Option<&Snapshot>) -> Result<State> {
         let setup = self.setup_of(snapshot.map_or(0, |snapshot| snapshot.header.generation)).clone();
         let parts = snapshot.map_or(&[][..], |snapshot| &snapshot.parts);
-        let coordinator = match parts.first() {
-            None => Coordinator::default(),
-            Some(Part { version, bytes, .. }) => {
-                let known = if *version == Coordinator::VERSION { codec::decode(bytes).ok() } else { None };
-                known.ok_or_else(|| {
-                    let cause = format!("a snapshot holds version {version} of the search's state, which is unknown");
-                    Error::input(cause, "Upgrade bohta to open it.")
-                })?
-            }
-        };
+        let coordinator = snapshot.map(coordinator_in).transpose()?.unwrap_or_default();
         let saved = |name: &str| parts.iter().skip(1).find(|part| part.name == name);
         let breeders = Breeder::portfolio(&setup, |name| saved(name).map(|part| (part.version, &part.bytes[..])))?;
         let seconds = snapshot.and_then(|snapshot| snapshot.header.summary["seconds"].as_f64()).unwrap_or(0.0);
@@ -77,11 +67,14 @@ impl Run {
     }
 }
 
-impl Manifest {
-    /// Whether this engine computes the generations from `first` to `last` as the run did.
-    pub(super) fn is_reproducible(&self, first: u64, last: u64) -> bool {
-        first > last || self.eras[self.era_of(first)..=self.era_of(last)].iter().all(|era| era.revision == REVISION)
-    }
+/// This part of a snapshot can be read without the run's data or its sub-algorithms.
+pub fn coordinator_in(snapshot: &Snapshot) -> Result<Coordinator> {
+    let part = snapshot.parts.first().filter(|part| part.version == Coordinator::VERSION);
+    part.and_then(|part| codec::decode(&part.bytes).ok()).ok_or_else(|| {
+        let generation = snapshot.header.generation;
+        let cause = format!("the snapshot of generation {generation} holds an unknown version of the search's state");
+        Error::input(cause, "Upgrade bohta to open it.")
+    })
 }
 
 impl State {
@@ -94,19 +87,18 @@ impl State {
         self.generation().map_or(0, |last| last + 1)
     }
 
-    /// Goes over to other settings. A sub-algorithm that stays keeps what it remembers.
-    pub fn enter(&mut self, setup: &Arc<Setup>) -> Result<()> {
+    /// The same state under other settings. A sub-algorithm that stays keeps what it remembers.
+    pub fn entering(&self, setup: &Arc<Setup>) -> Result<Self> {
         let saved: Vec<_> = self.breeders.iter().map(|breeder| (breeder.name(), breeder.save())).collect();
         let find = |name: &str| saved.iter().find(|saved| saved.0 == name);
-        self.breeders =
+        let breeders =
             Breeder::portfolio(setup, |name| find(name).map(|(_, (version, bytes))| (*version, &bytes[..])))?;
-        let (old, new) = (&self.setup.scenario, &setup.scenario);
+        let (old, new, mut coordinator) = (&self.setup.scenario, &setup.scenario, self.coordinator.clone());
         let same_members = old.portfolio.members == new.portfolio.members;
         if !same_members || old.floors() != new.floors() {
-            self.coordinator.reallot(setup, same_members);
+            coordinator.reallot(setup, same_members);
         }
-        self.setup = setup.clone();
-        Ok(())
+        Ok(Self { setup: setup.clone(), coordinator, breeders, seconds: self.seconds })
     }
 
     pub fn parts(&self) -> Vec<Part> {

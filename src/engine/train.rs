@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use super::{
-    Options, Outcome, REVISION, VERSION,
+    Options, Outcome,
     actors::{Goal, Nowhere, drive},
-    resume::{Journal, outcome_of},
+    resume::carry_on,
     run::Run,
 };
 use crate::{
@@ -61,27 +61,16 @@ pub fn train(plan: &Plan<'_>, options: &Options) -> Result<Outcome> {
         scenario_name: plan.scenario_name.clone(),
         data_hash: data_hash(&dataset),
         roster: scenario.portfolio.members.clone(),
-        eras: vec![era(0, &scenario)],
+        eras: vec![Era::new(0, &scenario)],
     };
-    let locked = plan.out.map(|out| Folder::create(out, options.disk.clone())).transpose()?;
-    if let Some((folder, _)) = &locked {
-        folder.write_dataset(&dataset)?;
-        folder.write_manifest(&manifest)?;
-    }
-    let run = Run::new(manifest, dataset, options)?;
-    let state = run.state(None)?;
-    let sink = match locked {
-        None => Box::new(Nowhere),
-        Some(locked) => {
-            let recovery = locked.0.recover(&*options.notify)?;
-            Journal::open(locked, recovery, (&run, &state), options)?
-        }
+    let Some(out) = plan.out else {
+        let (run, goal) = (Run::new(manifest, dataset, options)?, Goal::Limits { at_least: 0, saved: None });
+        return Ok(drive(&run, run.state(None)?, goal, Box::new(Nowhere), options)?.into_outcome());
     };
-    outcome_of(drive(&run, state, Goal::Limits { at_least: 0 }, sink, options))
-}
-
-pub(super) fn era(after: u64, scenario: &Scenario) -> Era {
-    Era { after, revision: REVISION, version: VERSION.into(), scenario: scenario.to_table().to_string() }
+    let (folder, lock) = Folder::create(out, options.disk.clone())?;
+    folder.write_dataset(&dataset)?;
+    folder.write_manifest(&manifest)?;
+    carry_on((folder, lock), manifest, dataset, options)
 }
 
 /// The bytes that this process could still get, within its container if it has one.

@@ -7,7 +7,7 @@ use nalgebra::{DMatrix, DVector};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::{
-    Folder,
+    Folder, Manifest, damaged,
     folder::{DATA, append_json, expect_frame, from_json, read},
     frame::{self, Frames},
 };
@@ -48,10 +48,10 @@ impl Folder {
                 append_floats(bytes, rows.features.as_slice());
             });
         }
-        self.replace(&self.path(DATA), &bytes)
+        self.replace(&self.path(DATA), &[&bytes])
     }
 
-    pub fn dataset(&self) -> Result<Dataset> {
+    pub fn dataset(&self, manifest: &Manifest) -> Result<Dataset> {
         let path = self.path(DATA);
         let bytes = read(&path)?;
         let frames = &mut Frames::new(&bytes);
@@ -65,6 +65,10 @@ impl Folder {
                 Ok(Rows { targets, features: DMatrix::from_iterator(inputs, count, values) })
             })
         };
-        Ok(Dataset { training: rows()?, validation: rows()?, test: rows()?, encoding })
+        let dataset = Dataset { training: rows()?, validation: rows()?, test: rows()?, encoding };
+        match data_hash(&dataset) == manifest.data_hash {
+            true => Ok(dataset),
+            false => Err(damaged(&path, 0, "it holds the rows of another run")),
+        }
     }
 }

@@ -108,9 +108,9 @@ impl Folder {
             entries => entries.and_then(|entries| entries.collect::<io::Result<Vec<_>>>()),
         };
         for entry in entries.map_err(|error| unreadable(&self.path(part), &error))? {
-            if let Some(generation) =
-                entry.file_name().to_str().and_then(|name| name.strip_suffix(".bin")?.parse().ok())
-            {
+            let generation = entry.file_name().to_str().and_then(|name| name.strip_suffix(".bin")?.parse().ok());
+            // A user's copy under a name such as 5.bin is no part of the run.
+            if let Some(generation) = generation.filter(|&number| self.numbered_path(part, number) == entry.path()) {
                 files.push(Numbered { generation, path: entry.path() });
             }
         }
@@ -139,23 +139,31 @@ impl Folder {
         })
     }
 
-    /// After a crash, `path` has either all of `bytes` or what it had before.
-    pub(super) fn replace(&self, path: &Path, bytes: &[u8]) -> Result<()> {
-        let unfinished = path.with_file_name(UNFINISHED);
-        let steps = [
-            Change::Remove(&unfinished),
-            Change::Append(&unfinished, bytes),
-            Change::SyncFile(&unfinished),
-            Change::Rename(&unfinished, path),
-            Change::SyncFolder(path.parent().unwrap_or(&self.root)),
-        ];
+    /// After a crash, `path` has either all of `pieces` or what it had before.
+    pub(super) fn replace(&self, path: &Path, pieces: &[&[u8]]) -> Result<()> {
+        let unfinished = &path.with_file_name(UNFINISHED);
+        let write = || {
+            self.change(Change::Remove(unfinished))?;
+            pieces.iter().try_for_each(|piece| self.change(Change::Append(unfinished, piece)))?;
+            self.change(Change::SyncFile(unfinished))?;
+            self.change(Change::Rename(unfinished, path))?;
+            self.change(Change::SyncFolder(path.parent().unwrap_or(&self.root)))
+        };
         // On a full disk the half-written file is all that can be given back.
-        steps.into_iter().try_for_each(|step| self.change(step)).inspect_err(|_| drop(self.change(steps[0])))
+        write().inspect_err(|_| drop(self.change(Change::Remove(unfinished))))
     }
 }
 
 pub(super) fn read(path: &Path) -> Result<Vec<u8>> {
     fs::read(path).map_err(|error| unreadable(path, &error))
+}
+
+/// For the files that a live run thins away.
+pub(super) fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>> {
+    match fs::read(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound && !path.is_symlink() => Ok(None),
+        bytes => bytes.map(Some).map_err(|error| unreadable(path, &error)),
+    }
 }
 
 pub(super) fn unreadable(path: &Path, error: &io::Error) -> Error {

@@ -9,15 +9,21 @@ fn checksum(length: &[u8], payload: &[u8]) -> [u8; 4] {
     hasher.finalize().to_le_bytes()
 }
 
+/// What goes before `payload` in its frame.
+pub fn header(payload: &[u8]) -> [u8; HEADER] {
+    let (mut header, length) = ([0; HEADER], (payload.len() as u64).to_le_bytes());
+    header[..8].copy_from_slice(&length);
+    header[8..].copy_from_slice(&checksum(&length, payload));
+    header
+}
+
 /// Appends a frame whose payload is whatever `payload` appends.
 pub fn append(bytes: &mut Vec<u8>, payload: impl FnOnce(&mut Vec<u8>)) {
     let start = bytes.len();
     bytes.extend([0; HEADER]);
     payload(bytes);
-    let (header, payload) = bytes[start..].split_at_mut(HEADER);
-    let length = (payload.len() as u64).to_le_bytes();
-    header[..8].copy_from_slice(&length);
-    header[8..].copy_from_slice(&checksum(&length, payload));
+    let (room, payload) = bytes[start..].split_at_mut(HEADER);
+    room.copy_from_slice(&header(payload));
 }
 
 /// The length that the first frame claims for its payload.

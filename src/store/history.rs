@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Folder, damaged,
+    Folder, Lock, damaged,
     folder::HISTORY,
     log::{End, Log, Segment},
 };
@@ -55,10 +55,14 @@ impl Folder {
         Log { folder: self.clone(), part: HISTORY }
     }
 
-    /// The last generation that the history has, which a live or crashed run has past its newest snapshot.
+    /// The last generation that both logs have, which for a live or crashed run lies past its newest snapshot.
     pub fn last_generation(&self) -> Result<Option<u64>> {
         let newest = self.snapshot_generations()?.pop();
-        Ok(self.history_log().end(0, newest.unwrap_or(0))?.next.checked_sub(1).max(newest))
+        let history = self.history_log().end(0, newest.unwrap_or(0))?.next;
+        // Only a power cut leaves the history ahead, and the journal's segments are large.
+        let is_ahead = history > newest.map_or(0, |newest| newest + 1) && !Lock::is_held(self.root());
+        let journal = if is_ahead { self.journal_end(history - 1)?.next } else { history };
+        Ok(history.min(journal).checked_sub(1).max(newest))
     }
 
     /// Visits the generations up to `last` in order.
@@ -72,7 +76,7 @@ impl Folder {
             if file.generation != end.next || end.next > last {
                 break;
             }
-            let segment = Segment::read(&file)?;
+            let Some(segment) = Segment::read(&file)? else { break };
             let batches;
             (batches, end) = segment.batches();
             for placed in batches {

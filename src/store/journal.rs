@@ -1,45 +1,48 @@
-//! The journal: every message of every generation, with the oldest segments shrunk to their hashes.
+//! Reading the journal, and checking recomputed generations against it.
 
-use std::{collections::VecDeque, ops::RangeInclusive, path::PathBuf};
+use std::{collections::VecDeque, ops::RangeInclusive};
 
-use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::{
-    Change, Folder, damaged,
-    folder::{JOURNAL, Numbered, read},
-    frame::{self, Frames},
+    Folder, damaged,
+    folder::JOURNAL,
     log::{End, Log, Segment},
     packing::{pack, unpack_batch},
 };
-use crate::{Result, codec, search::messages::Transcript};
+use crate::{Result, search::messages::Transcript};
 
-/// What is left of a thinned segment.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Thinned {
-    first: u64,
-    last: u64,
-    /// Of the records alone, so that their grouping into frames does not show.
-    hash: u128,
-    bytes: u64,
-}
-
-/// Some consecutive generations of the journal.
-#[derive(Clone, Debug)]
+/// The generations of one segment of the journal.
 pub struct Stretch {
     pub generations: RangeInclusive<u64>,
     kept: Kept,
 }
 
-#[derive(Clone, Debug)]
 enum Kept {
-    Whole(Numbered),
-    Hash(u128),
+    Whole(Segment),
+    Hash(Option<u128>),
 }
 
 impl Stretch {
     pub fn is_thinned(&self) -> bool {
         matches!(self.kept, Kept::Hash(_))
+    }
+
+    /// Visits those of the `wanted` generations that it holds whole.
+    pub fn transcripts<E: From<crate::Error>>(
+        &self,
+        wanted: RangeInclusive<u64>,
+        mut visit: impl FnMut(Transcript) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let Kept::Whole(segment) = &self.kept else { return Ok(()) };
+        for placed in segment.batches().0 {
+            if placed.generation <= *wanted.end() && placed.next() > *wanted.start() {
+                let batch = unpack_batch(&placed.batch, placed.generation)
+                    .map_err(|why| damaged(&segment.file.path, placed.offset, &why))?;
+                batch.into_iter().filter(|one| wanted.contains(&one.generation)).try_for_each(&mut visit)?;
+            }
+        }
+        Ok(())
     }
 }
 
@@ -48,141 +51,32 @@ impl Folder {
         Log { folder: self.clone(), part: JOURNAL }
     }
 
-    pub(super) fn thinned_path(&self) -> PathBuf {
-        self.path(JOURNAL).join("thinned.bin")
-    }
-
-    /// The sound entries, and the bytes that they take.
-    fn thinned(&self) -> Result<(Vec<Thinned>, usize)> {
-        let bytes = if self.thinned_path().exists() { read(&self.thinned_path())? } else { Vec::new() };
-        let mut frames = Frames::new(&bytes);
-        Ok((frames.by_ref().map_while(|payload| codec::decode(payload).ok()).collect(), frames.offset))
-    }
-
-    /// The first generation that is not thinned.
-    fn thinned_end(&self) -> Result<u64> {
-        Ok(self.thinned()?.0.last().map_or(0, |thinned| thinned.last + 1))
-    }
-
+    /// Follows the journal from the segment that holds `generation` for as long as it is sound.
     pub(super) fn journal_end(&self, generation: u64) -> Result<End> {
         self.journal_log().end(self.thinned_end()?, generation)
     }
 
-    /// The bytes that the journal would take had none of it been thinned.
-    pub(super) fn journal_bytes_written(&self) -> Result<u64> {
-        Ok(self.bytes_of(JOURNAL)? + self.thinned()?.0.iter().map(|thinned| thinned.bytes).sum::<u64>())
-    }
-
-    /// Shrinks the oldest segments until the rest fit in `room`. Returns whether these were the first.
-    pub(super) fn thin_journal(&self, room: u64) -> Result<bool> {
-        let (segments, path) = (self.journal_log().segments()?, self.thinned_path());
-        let (mut bytes, mut began) = (segments.iter().map(Numbered::bytes).sum::<u64>(), false);
-        for pair in segments.windows(2) {
-            if bytes <= room {
-                break;
-            }
-            let ((thinned, sound), file, size) = (self.thinned()?, &pair[0], pair[0].bytes());
-            // A crash may have come between noting a segment's hash and removing it.
-            if thinned.last().is_none_or(|thinned| thinned.last < file.generation) {
-                let (segment, mut hasher, mut entry) = (Segment::read(file)?, Xxh3::new(), Vec::new());
-                segment
-                    .batches()
-                    .0
-                    .iter()
-                    .flat_map(|placed| &placed.batch.records)
-                    .for_each(|record| hasher.update(record));
-                let left = Thinned {
-                    first: file.generation,
-                    last: pair[1].generation - 1,
-                    hash: hasher.digest128(),
-                    bytes: size,
-                };
-                frame::append(&mut entry, |bytes| codec::append(&left, bytes));
-                if path.exists() {
-                    self.change(Change::Truncate(&path, sound as u64))?;
-                }
-                let steps =
-                    [Change::Append(&path, &entry), Change::SyncFile(&path), Change::SyncFolder(&self.path(JOURNAL))];
-                steps.into_iter().try_for_each(|step| self.change(step))?;
-                began |= thinned.is_empty();
-            }
-            self.change(Change::Remove(&file.path))?;
-            bytes -= size;
+    /// The stretch that holds `generation`, as it is now. A live run may thin it at any moment, so
+    /// it is read at once, and the next is looked up only when it is needed.
+    pub fn stretch(&self, generation: u64) -> Result<Stretch> {
+        let log = self.journal_log();
+        // In this order, a segment that is thinned meanwhile is in both lists, not in neither.
+        let (segments, thinned) = (log.segments()?, self.thinned()?);
+        if let Some(stub) = thinned.stubs.iter().find(|stub| (stub.first..=stub.last).contains(&generation)) {
+            return Ok(Stretch { generations: stub.first..=stub.last, kept: Kept::Hash(stub.hash) });
         }
-        Ok(began)
-    }
-
-    /// Makes `to` hold the journal up to `last`, or up to the start of a thinned stretch that runs past it.
-    pub(super) fn copy_journal_until(&self, last: u64, to: &Folder) -> Result<()> {
-        self.journal_log().copy_until(last, to)?;
-        let mut bytes = Vec::new();
-        for thinned in self.thinned()?.0.iter().filter(|thinned| thinned.last <= last) {
-            frame::append(&mut bytes, |bytes| codec::append(thinned, bytes));
-        }
-        if bytes.is_empty() {
-            to.change(Change::Remove(&to.thinned_path()))
-        } else {
-            to.replace(&to.thinned_path(), &bytes)
-        }
-    }
-
-    /// The stretches that hold `wanted`, in order and cut off at its end unless they are thinned.
-    pub fn stretches(&self, wanted: RangeInclusive<u64>) -> Result<Vec<Stretch>> {
-        if wanted.is_empty() {
-            return Ok(Vec::new());
-        }
-        // In this order, a segment that a live run thins meanwhile is in both lists, not in neither.
-        let (segments, (thinned, sound)) = (self.journal_log().segments()?, self.thinned()?);
-        let hashed =
-            thinned.iter().map(|left| Stretch { generations: left.first..=left.last, kept: Kept::Hash(left.hash) });
-        let lasts = segments.iter().skip(1).map(|next| next.generation - 1).chain([u64::MAX]);
-        let whole = segments
-            .iter()
-            .zip(lasts)
-            .filter(|(file, _)| thinned.last().is_none_or(|left| left.last < file.generation));
-        let whole = whole.map(|(file, last)| Stretch {
-            generations: file.generation..=last.min(*wanted.end()),
-            kept: Kept::Whole(file.clone()),
-        });
-        let overlaps = |stretch: &Stretch| {
-            stretch.generations.start() <= wanted.end() && stretch.generations.end() >= wanted.start()
+        let Some(file) = segments.iter().rfind(|file| (thinned.end()..=generation).contains(&file.generation)) else {
+            return Err(match self.thinned_path().exists() {
+                true => damaged(&self.thinned_path(), thinned.sound, &format!("generation {generation} is missing")),
+                false => log.broken_at(&End::at(0)),
+            });
         };
-        let stretches: Vec<_> = hashed.chain(whole).filter(overlaps).collect();
-
-        let mut next = *wanted.start();
-        for stretch in &stretches {
-            next = if *stretch.generations.start() <= next { stretch.generations.end() + 1 } else { next };
+        let Some(segment) = Segment::read(file)? else { return self.stretch(generation) };
+        let end = segment.batches().1;
+        if end.next <= generation {
+            return Err(log.broken_at(&end));
         }
-        match next > *wanted.end() {
-            true => Ok(stretches),
-            false if self.thinned_path().exists() => {
-                Err(damaged(&self.thinned_path(), sound, &format!("generation {next} is missing")))
-            }
-            false => Err(self.journal_log().broken_at(&End::at(next))),
-        }
-    }
-
-    /// Visits the generations of a stretch that is not thinned, from `first` on.
-    pub fn transcripts<E: From<crate::Error>>(
-        &self,
-        stretch: &Stretch,
-        first: u64,
-        mut visit: impl FnMut(Transcript) -> Result<(), E>,
-    ) -> Result<(), E> {
-        let Kept::Whole(file) = &stretch.kept else { return Ok(()) };
-        let (segment, wanted) = (Segment::read(file)?, first..=*stretch.generations.end());
-        let (batches, end) = segment.batches();
-        for placed in batches.iter().filter(|placed| placed.generation + placed.batch.records.len() as u64 > first) {
-            if placed.generation <= *wanted.end() {
-                let batch = unpack_batch(&placed.batch, placed.generation)
-                    .map_err(|why| damaged(&file.path, placed.offset, &why))?;
-                batch
-                    .into_iter()
-                    .filter(|transcript| wanted.contains(&transcript.generation))
-                    .try_for_each(&mut visit)?;
-            }
-        }
-        if end.next > *wanted.end() { Ok(()) } else { Err(self.journal_log().broken_at(&end).into()) }
+        Ok(Stretch { generations: file.generation..=end.next - 1, kept: Kept::Whole(segment) })
     }
 }
 
@@ -196,47 +90,56 @@ pub enum Mismatch {
 /// Compares recomputed generations, which must come in order, with the journal.
 pub struct Checker {
     folder: Folder,
-    first: u64,
-    stretches: VecDeque<Stretch>,
+    open: Option<Open>,
+}
+
+struct Open {
+    stretch: Stretch,
+    /// The stored records that are still to come, if the stretch is whole.
     records: VecDeque<Vec<u8>>,
-    hasher: Xxh3,
+    /// A hash says nothing about a stretch that was joined midway.
+    hasher: Option<Xxh3>,
+}
+
+impl Open {
+    fn new(stretch: Stretch, generation: u64) -> Self {
+        let behind = (generation - stretch.generations.start()) as usize;
+        let records = match &stretch.kept {
+            Kept::Whole(segment) => segment.records().skip(behind).map(<[u8]>::to_vec).collect(),
+            Kept::Hash(_) => VecDeque::new(),
+        };
+        Self { stretch, records, hasher: (behind == 0).then(Xxh3::new) }
+    }
 }
 
 impl Checker {
-    pub fn new(folder: &Folder, generations: RangeInclusive<u64>) -> Result<Self> {
-        let (first, stretches) = (*generations.start(), folder.stretches(generations)?.into());
-        Ok(Self { folder: folder.clone(), first, stretches, records: VecDeque::new(), hasher: Xxh3::new() })
+    pub fn new(folder: &Folder) -> Self {
+        Self { folder: folder.clone(), open: None }
     }
 
     pub fn check(&mut self, transcript: &Transcript) -> Result<Option<Mismatch>> {
-        let Some(stretch) = self.stretches.front().cloned() else { return Ok(None) };
-        let (generation, record) = (transcript.generation, pack(transcript));
-        let ends = generation == *stretch.generations.end();
-        if ends {
-            self.stretches.pop_front();
+        let (generation, record, mut mismatch) = (transcript.generation, pack(transcript), None);
+        let mut open = match self.open.take() {
+            Some(open) => open,
+            None => Open::new(self.folder.stretch(generation)?, generation),
+        };
+        let ends = generation == *open.stretch.generations.end();
+        match (&open.stretch.kept, &mut open.hasher) {
+            (Kept::Hash(Some(hash)), Some(hasher)) => {
+                hasher.update(&record);
+                if ends && hasher.digest128() != *hash {
+                    mismatch = Some(Mismatch::Hash(open.stretch.generations.clone()));
+                }
+            }
+            (Kept::Whole(_), _) if open.records.pop_front() != Some(record) => {
+                open.stretch.transcripts(generation..=generation, |stored| -> Result<()> {
+                    mismatch = Some(Mismatch::Messages(stored));
+                    Ok(())
+                })?;
+            }
+            _ => {}
         }
-        if let Kept::Hash(hash) = stretch.kept {
-            self.hasher.update(&record);
-            // A hash says nothing about a stretch that was joined midway.
-            let differs = ends
-                && std::mem::take(&mut self.hasher).digest128() != hash
-                && self.first <= *stretch.generations.start();
-            return Ok(differs.then_some(Mismatch::Hash(stretch.generations)));
-        }
-        if self.records.is_empty() {
-            self.folder.transcripts(&stretch, generation, |stored| -> Result<()> {
-                self.records.push_back(pack(&stored));
-                Ok(())
-            })?;
-        }
-        let mut mismatch = None;
-        if self.records.pop_front() != Some(record) {
-            let alone = Stretch { generations: generation..=generation, ..stretch };
-            self.folder.transcripts(&alone, generation, |stored| -> Result<()> {
-                mismatch = Some(Mismatch::Messages(stored));
-                Ok(())
-            })?;
-        }
+        self.open = (!ends).then_some(open);
         Ok(mismatch)
     }
 }

@@ -8,7 +8,14 @@ use std::{
 
 use crate::{Error, Result};
 
-pub struct Lock(#[expect(dead_code, reason = "held until dropped")] File);
+pub struct Lock(File);
+
+impl Drop for Lock {
+    /// Closing is not enough while a child process that another thread has just started shares the file.
+    fn drop(&mut self) {
+        _ = self.0.unlock();
+    }
+}
 
 impl Lock {
     pub(super) const FILE: &str = "bohta.lock";

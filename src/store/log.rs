@@ -10,7 +10,7 @@ use serde_bytes::Bytes;
 
 use super::{
     Change, Folder, damaged,
-    folder::{Numbered, read},
+    folder::{Numbered, read_if_present},
     frame::{self, Frames},
 };
 use crate::{Result, codec};
@@ -41,9 +41,21 @@ pub struct Placed<'a> {
     pub batch: Batch<'a>,
 }
 
+impl Placed<'_> {
+    /// The generation after its last.
+    pub fn next(&self) -> u64 {
+        self.generation + self.batch.records.len() as u64
+    }
+}
+
 impl Segment {
-    pub fn read(file: &Numbered) -> Result<Self> {
-        Ok(Self { file: file.clone(), bytes: read(&file.path)? })
+    /// Nothing if a live run has removed the file since it was listed.
+    pub fn read(file: &Numbered) -> Result<Option<Self>> {
+        Ok(read_if_present(&file.path)?.map(|bytes| Self { file: file.clone(), bytes }))
+    }
+
+    pub fn records(&self) -> impl Iterator<Item = &[u8]> {
+        self.batches().0.into_iter().flat_map(|placed| placed.batch.records).map(|record| &**record)
     }
 
     /// The sound batches, and where they end.
@@ -51,9 +63,8 @@ impl Segment {
         let (mut frames, mut batches) = (Frames::new(&self.bytes), Vec::new());
         let (mut generation, mut offset) = (self.file.generation, 0);
         while let Some(Ok(batch)) = frames.next().map(codec::decode::<Batch>) {
-            let count = batch.records.len() as u64;
-            batches.push(Placed { generation, offset, batch });
-            (generation, offset) = (generation + count, frames.offset);
+            let placed = batches.push_mut(Placed { generation, offset, batch });
+            (generation, offset) = (placed.next(), frames.offset);
         }
         let last = Some((self.file.clone(), offset));
         (batches, End { next: generation, last, torn: offset < self.bytes.len() })
@@ -108,38 +119,28 @@ impl Log {
         let first = segments.iter().rposition(|file| file.generation <= generation);
         let mut end = End::at(first.map_or(start, |first| segments[first].generation));
         for file in &segments[first.unwrap_or(0)..] {
-            if file.generation != end.next || end.torn {
-                break;
-            }
-            end = Segment::read(file)?.batches().1;
+            let follows = file.generation == end.next && !end.torn;
+            let Some(segment) = follows.then(|| Segment::read(file)).transpose()?.flatten() else { break };
+            end = segment.batches().1;
         }
         Ok(end)
     }
 
     /// The error for a log that should go on past `end`.
     pub fn broken_at(&self, end: &End) -> crate::Error {
-        let (path, offset) = self.place_of(end);
+        let (path, offset) = match &end.last {
+            Some((file, length)) => (file.path.clone(), *length),
+            None => (self.folder.numbered_path(self.part, end.next), 0),
+        };
         damaged(&path, offset, &format!("generation {} is missing or fails its checksum", end.next))
     }
 
-    pub fn place_of(&self, end: &End) -> (PathBuf, usize) {
-        match &end.last {
-            Some((file, length)) => (file.path.clone(), *length),
-            None => (self.folder.numbered_path(self.part, end.next), 0),
+    /// Drops the generations after `last` from the newest segment.
+    pub fn shorten(&self, last: u64) -> Result<()> {
+        match self.segments()?.last().map(Segment::read).transpose()?.flatten() {
+            Some(segment) => self.folder.replace(&segment.file.path, &[&segment.until(last)]),
+            None => Ok(()),
         }
-    }
-
-    /// Makes `to` hold this log's generations up to `last`, and no later ones. It may be the same folder.
-    pub fn copy_until(&self, last: u64, to: &Folder) -> Result<()> {
-        let (segments, in_place) = (self.segments()?, to.root() == self.folder.root());
-        let kept = segments.partition_point(|file| file.generation <= last);
-        if in_place {
-            segments[kept..].iter().rev().try_for_each(|file| to.change(Change::Remove(&file.path)))?;
-        }
-        for file in &segments[if in_place { kept.saturating_sub(1) } else { 0 }..kept] {
-            to.replace(&to.numbered_path(self.part, file.generation), &Segment::read(file)?.until(last))?;
-        }
-        Ok(())
     }
 
     /// Cuts off whatever follows `end`, and carries on from there.

@@ -67,10 +67,11 @@ impl Folder {
     pub fn write_manifest(&self, manifest: &Manifest) -> Result<()> {
         let note =
             "# The settings of this run, for reading or for `bohta train --scenario`. The run never reads this copy.";
-        self.replace(&self.path("scenario.toml"), format!("{note}\n\n{}", manifest.last_era().scenario).as_bytes())?;
+        let copy = format!("{note}\n\n{}", manifest.last_era().scenario);
+        self.replace(&self.path("scenario.toml"), &[copy.as_bytes()])?;
         let mut bytes = Vec::new();
         append_json(&mut bytes, &FORMAT);
         append_json(&mut bytes, manifest);
-        self.replace(&self.path(MANIFEST), &bytes)
+        self.replace(&self.path(MANIFEST), &[&bytes])
     }
 }

@@ -4,6 +4,7 @@
 //! The promise: a snapshot appears only after the journal and the history are on disk up to its
 //! generation. Whatever lies past the newest snapshot may be torn, and is recomputed.
 
+mod copying;
 mod dataset;
 mod disk;
 mod folder;
@@ -17,6 +18,7 @@ mod manifest;
 mod packing;
 mod recovery;
 mod snapshot;
+mod thinning;
 mod writer;
 
 pub use dataset::data_hash;

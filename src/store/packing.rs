@@ -11,7 +11,7 @@ use serde_bytes::Bytes;
 use super::log::Batch;
 use crate::{
     codec,
-    network::Genome,
+    network::{Genome, Layout},
     search::{
         Id, Score,
         messages::{Dealing, Entry, Exchange, Lineage, Purpose, Transcript},
@@ -36,13 +36,48 @@ struct Record<'a> {
 #[derive(Serialize, Deserialize)]
 struct StoredExchange {
     sender: u16,
+    #[serde(with = "StoredPurpose")]
     purpose: Purpose,
     rows: u64,
     /// Each network with its loss and size.
     entries: Vec<(StoredLineage, f32, u32)>,
     /// These two have a value for each entry, or are empty.
     trained_rows: Vec<u64>,
-    genomes: Vec<Option<Arc<Genome>>>,
+    genomes: Vec<Option<StoredGenome>>,
+}
+
+/// A purpose is stored as its place here, so a new one goes at the end.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Purpose")]
+enum StoredPurpose {
+    Start,
+    Breed,
+    Rescore,
+    Refine,
+    Probe,
+    Check,
+    Validate,
+    Finish,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredGenome {
+    widths: Vec<usize>,
+    slopes_per_neuron: usize,
+    switchable: bool,
+    genes: Vec<f32>,
+}
+
+impl StoredGenome {
+    fn new(genome: &Genome) -> Self {
+        let Layout { widths, slopes_per_neuron, switchable } = Layout::clone(&genome.layout);
+        Self { widths, slopes_per_neuron, switchable, genes: genome.genes.as_slice().into() }
+    }
+
+    fn into_genome(self) -> Arc<Genome> {
+        let Self { widths, slopes_per_neuron, switchable, genes } = self;
+        Arc::new(Genome { layout: Arc::new(Layout { widths, slopes_per_neuron, switchable }), genes: genes.into() })
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -103,7 +138,10 @@ pub fn pack(transcript: &Transcript) -> Vec<u8> {
             rows: *rows as u64,
             entries: entries.iter().map(|entry| (lineage(entry), entry.score.loss, entry.score.size)).collect(),
             trained_rows: all_if(|entry| entry.trained_rows > 0).iter().map(|entry| entry.trained_rows).collect(),
-            genomes: all_if(|entry| entry.genome.is_some()).iter().map(|entry| entry.genome.clone()).collect(),
+            genomes: all_if(|entry| entry.genome.is_some())
+                .iter()
+                .map(|entry| entry.genome.as_deref().map(StoredGenome::new))
+                .collect(),
         }
     };
     codec::encode(&Record {
@@ -152,7 +190,8 @@ fn unpack(record: &[u8], generation: u64, parents: Vec<Id>) -> Result<Transcript
                     Lineage::Bred(places.into_iter().map(find).collect::<Result<_, _>>()?),
                 ),
             };
-            let (trained_rows, genome) = (trained_rows.next().unwrap_or(0), genomes.next().flatten());
+            let (trained_rows, genome) =
+                (trained_rows.next().unwrap_or(0), genomes.next().flatten().map(StoredGenome::into_genome));
             Ok(Entry { id, lineage, trained_rows, score: Score { loss, size }, genome })
         });
         exchanges.push(Exchange {
@@ -169,7 +208,7 @@ pub fn unpack_batch(batch: &Batch<'_>, first: u64) -> Result<Vec<Transcript>, St
     let ages: Vec<_> = codec::decode(batch.preface)?;
     let mut parents: Vec<_> = ages.into_iter().map(|age| from_age(age, first)).collect();
     let mut transcripts = Vec::new();
-    for (generation, record) in (first..).zip(&batch.records) {
+    for (generation, record) in (first..=u64::MAX).zip(&batch.records) {
         let transcript = unpack(record, generation, parents)?;
         parents = transcript.survivors.clone();
         transcripts.push(transcript);

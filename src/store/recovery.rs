@@ -10,16 +10,22 @@
 use super::{Folder, Snapshot, log::End};
 use crate::{Error, Result};
 
-#[derive(Default)]
 pub struct Recovery {
     pub snapshot: Option<Snapshot>,
     /// The generation of the newest sound snapshot, which is later than `snapshot` if a log has a gap.
-    pub reached: Option<u64>,
+    pub(super) reached: Option<u64>,
     /// Why an older snapshot had to be used, if a log is the cause.
     pub gap: Option<Error>,
     pub(super) damaged_snapshots: Vec<u64>,
     pub(super) journal: End,
     pub(super) history: End,
+}
+
+impl Recovery {
+    /// The last generation that the run is known to have computed.
+    pub fn last_generation(&self) -> u64 {
+        self.journal.next.min(self.history.next).saturating_sub(1).max(self.reached.unwrap_or(0))
+    }
 }
 
 impl Folder {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{
-    Change, Folder,
+    Folder,
     folder::{MODEL, Numbered, SNAPSHOTS, append_json, expect_frame, from_json, read, unreadable},
     frame::{self, Frames},
 };
@@ -21,6 +21,17 @@ pub struct Header {
     pub model_hash: u64,
     /// What the journal and the history had taken by then, before any thinning.
     pub logged_bytes: u64,
+}
+
+impl Header {
+    fn of(generation: u64, payload: &[u8]) -> Result<Self, String> {
+        let header: Self = from_json(payload)?;
+        if header.generation == generation {
+            Ok(header)
+        } else {
+            Err(format!("it holds generation {}", header.generation))
+        }
+    }
 }
 
 /// The state of the coordinator or of one sub-algorithm, which alone knows how to read it.
@@ -43,6 +54,11 @@ impl Folder {
         Ok(self.numbered(SNAPSHOTS)?.iter().map(|file| file.generation).collect())
     }
 
+    /// A live run may have thinned it away since it was listed.
+    pub fn has_snapshot(&self, generation: u64) -> bool {
+        self.numbered_path(SNAPSHOTS, generation).exists()
+    }
+
     pub fn snapshot_bytes(&self, generation: u64) -> u64 {
         Numbered { generation, path: self.numbered_path(SNAPSHOTS, generation) }.bytes()
     }
@@ -55,14 +71,14 @@ impl Folder {
             file.take(frame::claimed_length(&bytes).unwrap_or(0)).read_to_end(&mut bytes)
         };
         read_start().map_err(|error| unreadable(&path, &error))?;
-        expect_frame(&path, &mut Frames::new(&bytes), from_json)
+        expect_frame(&path, &mut Frames::new(&bytes), |payload| Header::of(generation, payload))
     }
 
     pub fn snapshot(&self, generation: u64) -> Result<Snapshot> {
         let path = self.numbered_path(SNAPSHOTS, generation);
         let bytes = read(&path)?;
         let frames = &mut Frames::new(&bytes);
-        let header = expect_frame(&path, frames, from_json)?;
+        let header = expect_frame(&path, frames, |payload| Header::of(generation, payload))?;
         let names: Vec<(String, u32)> = expect_frame(&path, frames, from_json)?;
         let part =
             |(name, version)| expect_frame(&path, frames, |bytes| Ok(Part { name, version, bytes: bytes.to_vec() }));
@@ -79,54 +95,25 @@ impl Folder {
         for generation in self.snapshot_generations()?.into_iter().rev().filter(|&generation| generation <= last) {
             match read(generation) {
                 Ok(sound) => return Ok(Some(sound)),
+                Err(_) if !self.has_snapshot(generation) => {}
                 Err(error) => notify(&format!("{}. Falling back to an older snapshot.", error.cause())),
             }
         }
         Ok(None)
     }
 
-    pub fn write_snapshot(&self, snapshot: Snapshot) -> Result<()> {
-        let mut bytes = Vec::with_capacity(snapshot.parts.iter().map(|part| part.bytes.len()).sum::<usize>() + 65_536);
-        append_json(&mut bytes, &snapshot.header);
-        append_json(&mut bytes, &snapshot.parts.iter().map(|part| (&part.name, part.version)).collect::<Vec<_>>());
-        snapshot.parts.into_iter().for_each(|part| frame::append(&mut bytes, |bytes| bytes.extend(part.bytes)));
-        self.replace(&self.numbered_path(SNAPSHOTS, snapshot.header.generation), &bytes)
+    pub fn write_snapshot(&self, Snapshot { header, parts }: &Snapshot) -> Result<()> {
+        let mut start = Vec::new();
+        append_json(&mut start, header);
+        append_json(&mut start, &parts.iter().map(|part| (&part.name, part.version)).collect::<Vec<_>>());
+        // The parts can be a good share of the program's memory, so they are not copied.
+        let headers: Vec<_> = parts.iter().map(|part| frame::header(&part.bytes)).collect();
+        let frames = headers.iter().zip(parts).flat_map(|(header, part)| [&header[..], &part.bytes]);
+        let pieces: Vec<_> = [&start[..]].into_iter().chain(frames).collect();
+        self.replace(&self.numbered_path(SNAPSHOTS, header.generation), &pieces)
     }
 
     pub fn has_model_of(&self, header: &Header) -> bool {
         read(&self.path(MODEL)).is_ok_and(|model| xxh3_64(&model) == header.model_hash)
-    }
-
-    /// Drops snapshots until the rest fit in `room`, keeping them evenly spread. The first, the two
-    /// newest and the `pinned` stay. Returns whether any went.
-    pub(super) fn thin_snapshots(&self, room: u64, pinned: &[u64]) -> Result<bool> {
-        let mut files = self.numbered(SNAPSHOTS)?;
-        let (mut bytes, count) = (files.iter().map(Numbered::bytes).sum::<u64>(), files.len());
-        while bytes > room {
-            let free = (1..files.len().saturating_sub(2)).filter(|&place| !pinned.contains(&files[place].generation));
-            let Some(place) = free.min_by_key(|place| files[place + 1].generation - files[place - 1].generation) else {
-                break;
-            };
-            bytes = bytes.saturating_sub(files[place].bytes());
-            self.change(Change::Remove(&files.remove(place).path))?;
-        }
-        Ok(files.len() < count)
-    }
-
-    /// Gives `to` this run's logs and snapshots up to `last`. It may be the same folder.
-    pub fn copy_until(&self, last: u64, to: &Folder) -> Result<()> {
-        let in_place = to.root() == self.root();
-        for file in self.numbered(SNAPSHOTS)?.iter().rev() {
-            match (in_place, file.generation <= last) {
-                (true, false) => to.change(Change::Remove(&file.path))?,
-                // A live parent may have thinned it away since the listing.
-                (false, true) if file.path.exists() => {
-                    to.replace(&to.numbered_path(SNAPSHOTS, file.generation), &read(&file.path)?)?
-                }
-                _ => {}
-            }
-        }
-        self.copy_journal_until(last, to)?;
-        self.history_log().copy_until(last, to)
     }
 }

@@ -27,8 +27,8 @@ pub struct Writer {
     counts: Counts,
     /// The newest snapshot, whose model an older one must not replace.
     reached: u64,
-    /// The bytes that the journal, and also the snapshots, may take.
-    room: u64,
+    /// The bytes that the journal, and also the snapshots, may take, if there is a limit.
+    room: Option<u64>,
     pinned: Vec<u64>,
     thinning: bool,
     notify: Arc<dyn Fn(&str) + Send + Sync>,
@@ -49,11 +49,11 @@ impl Writer {
         for &generation in &recovery.damaged_snapshots {
             folder.change(Change::Remove(&folder.numbered_path(SNAPSHOTS, generation)))?;
         }
-        let room = if limit == 0 { u64::MAX } else { limit / 2 };
-        let journal = folder.journal_log().append_at(recovery.journal, JOURNAL_SEGMENT_BYTES.min(room / 16))?;
+        let room = (limit > 0).then_some(limit / 2);
+        let segment_bytes = JOURNAL_SEGMENT_BYTES.min(room.map_or(u64::MAX, |room| room / 16));
+        let journal = folder.journal_log().append_at(recovery.journal, segment_bytes)?;
         let history = folder.history_log().append_at(recovery.history, HISTORY_SEGMENT_BYTES)?;
-        let first = recovery.snapshot.map_or(0, |snapshot| snapshot.header.generation + 1);
-        let tail = Checker::new(&folder, first + u64::from(journal.next == 0)..=journal.next.saturating_sub(1))?;
+        let tail = Checker::new(&folder);
         let pinned = folder.manifest()?.eras.iter().map(|era| era.after).collect();
         let (reached, thinning) = (recovery.reached.unwrap_or(0), folder.thinned_path().exists());
         Ok(Self { folder, journal, history, tail, counts, reached, room, pinned, thinning, notify, _lock: lock })
@@ -72,7 +72,10 @@ impl Writer {
         if let Some((first, _)) = new.first() {
             let records: Vec<_> = new.iter().map(|(transcript, _)| pack(transcript)).collect();
             // The segment that was just begun will grow to about a sixteenth of the room.
-            if self.journal.append(&preface(first), &records)? && self.folder.thin_journal(self.room - self.room / 8)? {
+            if self.journal.append(&preface(first), &records)?
+                && let Some(room) = self.room
+                && self.folder.thin_journal(room - room / 8)?
+            {
                 self.note_thinning();
             }
         }
@@ -90,12 +93,14 @@ impl Writer {
     pub fn save(&mut self, mut snapshot: Snapshot, model: &[u8]) -> Result<()> {
         self.sync()?;
         if snapshot.header.generation >= self.reached {
-            self.folder.replace(&self.folder.path(MODEL), model)?;
+            self.folder.replace(&self.folder.path(MODEL), &[model])?;
         }
         snapshot.header.model_hash = xxh3_64(model);
         snapshot.header.logged_bytes = self.folder.journal_bytes_written()? + self.folder.bytes_of(HISTORY)?;
-        self.folder.write_snapshot(snapshot)?;
-        if self.folder.thin_snapshots(self.room, &self.pinned)? {
+        self.folder.write_snapshot(&snapshot)?;
+        if let Some(room) = self.room
+            && self.folder.thin_snapshots(room, &self.pinned)?
+        {
             self.note_thinning();
         }
         Ok(())

@@ -26,15 +26,22 @@ const MOST_FAULTS: u32 = 3;
 
 #[derive(Clone, Copy)]
 pub enum Goal {
-    /// The scenario's limits, but not before this generation, which the run has reached already.
-    Limits { at_least: u64 },
+    /// The scenario's limits, but not before generation `at_least`, which the run has reached already.
+    /// The sink has a snapshot and a model of generation `saved`.
+    Limits { at_least: u64, saved: Option<u64> },
     /// The state after this generation, and its outcome if asked for.
     Generation { last: u64, outcome: bool },
 }
 
 pub struct Ending {
     pub state: State,
-    pub outcome: Option<Outcome>,
+    outcome: Option<Outcome>,
+}
+
+impl Ending {
+    pub fn into_outcome(self) -> Outcome {
+        self.outcome.expect("the goal asks for an outcome")
+    }
 }
 
 pub(super) struct Brief {
@@ -56,6 +63,8 @@ pub(super) struct Shell {
     began: (Instant, f64),
     /// When the newest snapshot was taken, and of which generation.
     saved: (Instant, Option<u64>),
+    /// What the last generation took.
+    pace: Duration,
     faults: u32,
     awaits_cause: bool,
 }
@@ -93,7 +102,8 @@ impl Actor for Brief {
             reply: Some(reply),
             durations: Histogram::new(2)?,
             began: (now, state.seconds),
-            saved: (now, state.generation()),
+            saved: (now, if let Goal::Limits { saved, .. } = self.goal { saved } else { None }),
+            pace: Duration::ZERO,
             faults: 0,
             awaits_cause: false,
             state,
@@ -157,24 +167,32 @@ impl Brief {
                 _ => {}
             }
         }
-        let setup = self.run.setup_of(shell.state.next_generation());
+        self.advance(myself, shell).await?;
+        Ok(None)
+    }
+
+    /// Works on a copy of the state, which takes its place only if the whole generation succeeds.
+    async fn advance(&self, myself: &ActorRef<Advance>, shell: &mut Shell) -> Result<(), Trouble> {
+        let (began, setup) = (Instant::now(), self.run.setup_of(shell.state.next_generation()));
+        let mut entered = None;
         if !Arc::ptr_eq(setup, &shell.state.setup) {
-            shell.state.enter(setup)?;
-            shell.team = None;
+            (entered, shell.team) = (Some(shell.state.entering(setup)?), None);
         }
-        let (began, mut coordinator) = (Instant::now(), shell.state.coordinator.clone());
-        let team = self.team(myself, &mut shell.team, &shell.state)?;
+        let before = entered.as_ref().unwrap_or(&shell.state);
+        let (mut coordinator, team) = (before.coordinator.clone(), self.team(myself, &mut shell.team, before)?);
         let (transcript, step) = coordinator.advance(setup, team).await?;
+        if let Some(entered) = entered {
+            shell.state = entered;
+        }
         if !team.bred.is_empty() {
             shell.state.breeders = std::mem::take(&mut team.bred);
         }
         let now = Instant::now();
-        (shell.state.coordinator, shell.faults) = (coordinator, 0);
+        (shell.state.coordinator, shell.faults, shell.pace) = (coordinator, 0, now - began);
         shell.state.seconds = shell.began.1 + (now - shell.began.0).as_secs_f64();
-        _ = shell.durations.record((now - began).as_nanos() as u64);
-        self.site.meters.note(&step, now - began);
-        shell.recorder.record(transcript, step, now).await?;
-        Ok(None)
+        _ = shell.durations.record(shell.pace.as_nanos() as u64);
+        self.site.meters.note(&step, shell.pace);
+        Ok(shell.recorder.record(transcript, step, now).await?)
     }
 
     fn team<'a>(&self, myself: &ActorRef<Advance>, team: &'a mut Option<Team>, state: &State) -> Result<&'a mut Team> {
@@ -189,7 +207,7 @@ impl Brief {
 
     fn stop_reason(&self, generation: u64, state: &State) -> Option<StopReason> {
         let limit = match self.goal {
-            Goal::Limits { at_least } if generation >= at_least => {
+            Goal::Limits { at_least, .. } if generation >= at_least => {
                 self.run.scenario().stop.reached(&state.coordinator, Duration::from_secs_f64(state.seconds))
             }
             _ => None,
@@ -197,12 +215,14 @@ impl Brief {
         limit.or(self.site.options.cancel.load(Relaxed).then_some(StopReason::Interrupted))
     }
 
-    /// Each era begins with a snapshot, so that it can be recomputed without the ones before.
+    /// A run begins with a snapshot, so that `status` and `predict` work at once. So does each era, so
+    /// that it can be recomputed without the ones before.
     fn is_snapshot_due(&self, generation: u64, shell: &Shell) -> bool {
-        let begins_era = || self.run.manifest.eras.iter().any(|era| era.after == generation);
-        shell.recorder.keeps_snapshots
-            && shell.saved.1 != Some(generation)
-            && (begins_era() || shell.saved.0.elapsed() >= self.run.scenario().journal.snapshot_every)
+        let (when, saved) = shell.saved;
+        let begins = || saved.is_none() || self.run.manifest.eras.iter().any(|era| era.after == generation);
+        // Waiting for the timer itself would put up to a generation more at risk.
+        let is_late = || when.elapsed() + shell.pace >= self.run.scenario().journal.snapshot_every;
+        shell.recorder.keeps_snapshots && saved != Some(generation) && (begins() || is_late())
     }
 
     /// Works out the front as it stands, and saves it with the state.

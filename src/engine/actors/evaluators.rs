@@ -4,7 +4,10 @@ use std::{
     ops::Range,
     sync::{
         Arc, OnceLock,
-        atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
+        atomic::{
+            AtomicBool, AtomicU64, AtomicUsize,
+            Ordering::{Relaxed, SeqCst},
+        },
     },
     time::Instant,
 };
@@ -40,7 +43,21 @@ type Done = (Vec<(usize, Vec<Scored>)>, u64);
 
 struct Work(Arc<Shared>, mpsc::UnboundedSender<Done>);
 
-struct EvaluatorActor(Arc<Site>);
+struct EvaluatorActor {
+    site: Arc<Site>,
+    died: Arc<AtomicBool>,
+}
+
+/// Raises its flag if a panic unwinds past it.
+struct Tripwire<'a>(&'a AtomicBool);
+
+impl Drop for Tripwire<'_> {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.0.store(true, SeqCst);
+        }
+    }
+}
 
 impl Actor for EvaluatorActor {
     type Msg = Work;
@@ -52,10 +69,11 @@ impl Actor for EvaluatorActor {
     }
 
     async fn handle(&self, _: ActorRef<Work>, work: Work, evaluator: &mut Evaluator) -> Result<(), ActorProcessingErr> {
+        let _tripwire = Tripwire(&self.died);
         let (Work(shared, reply), began, mut parts) = (work, Instant::now(), Vec::new());
         while let Some(slots) = shared.take() {
             let (first, scored) = (slots.start, evaluator.evaluate(&shared.job, slots));
-            self.0.options.show(Seen::Answers { job: &shared.job, scored: &scored });
+            self.site.options.show(Seen::Answers { job: &shared.job, scored: &scored });
             parts.push((first, scored));
         }
         if !parts.is_empty() {
@@ -71,6 +89,8 @@ pub(super) struct Pool {
     pub site: Arc<Site>,
     supervisor: ActorCell,
     actors: Vec<OnceLock<Result<ActorRef<Work>, Fault>>>,
+    /// Whether any evaluator has panicked.
+    died: Arc<AtomicBool>,
     /// The time that a unit of [`Setup::effort`] has lately taken, as the bits of an `f64`.
     nanoseconds_per_effort: AtomicU64,
     /// Spreads the helpers of jobs that are under way together.
@@ -81,7 +101,7 @@ impl Pool {
     pub fn new(setup: Arc<Setup>, site: Arc<Site>, supervisor: ActorCell) -> Self {
         let actors = (0..site.threads.count()).map(|_| OnceLock::new()).collect();
         let nanoseconds_per_effort = 0.02_f64.to_bits().into();
-        Self { setup, site, supervisor, actors, nanoseconds_per_effort, turn: 0.into() }
+        Self { setup, site, supervisor, actors, died: Arc::default(), nanoseconds_per_effort, turn: 0.into() }
     }
 
     pub fn cells(&self) -> impl Iterator<Item = ActorCell> {
@@ -89,9 +109,12 @@ impl Pool {
     }
 
     fn send(&self, place: usize, work: Work) -> Result<(), Fault> {
-        let parts = || (EvaluatorActor(self.site.clone()), self.setup.clone());
+        let parts = || (EvaluatorActor { site: self.site.clone(), died: self.died.clone() }, self.setup.clone());
         let actor = self.actors[place].get_or_init(|| self.site.threads.spawn(place, parts(), &self.supervisor));
-        actor.as_ref().map_err(|_| Fault)?.cast(work).map_err(|_| Fault)
+        actor.as_ref().map_err(|_| Fault)?.cast(work).map_err(|_| Fault)?;
+        // A message that lands in a mailbox just as it closes is neither handled nor dropped, and its
+        // sender would wait for ever. The flag is up before the mailbox closes.
+        if self.died.load(SeqCst) { Err(Fault) } else { Ok(()) }
     }
 }
 

@@ -31,11 +31,12 @@ impl Replay {
     pub fn ancestry(&self, id: Id) -> Result<Vec<Ancestor>> {
         let (roster, mut line, mut wanted) = (&self.manifest.roster, Vec::new(), Some(id));
         // One stretch at a time, since the whole journal need not fit in memory.
-        for stretch in self.folder.stretches(0..=id.generation)?.iter().rev() {
-            let first = *stretch.generations.start();
-            let Some(youngest) = wanted.filter(|id| id.generation >= first) else { continue };
+        let mut unread = Some(id.generation);
+        while let Some(last) = wanted.zip(unread).map(|(id, unread)| id.generation.min(unread)) {
+            let first = *self.folder.stretch(last)?.generations.start();
+            unread = first.checked_sub(1);
             let mut births = BTreeMap::new();
-            self.transcripts(first..=youngest.generation, |transcript| -> Result<()> {
+            self.transcripts(first..=last, |transcript| -> Result<()> {
                 for exchange in transcript.exchanges {
                     for entry in exchange.entries {
                         if let Lineage::Bred(parents) = entry.lineage {

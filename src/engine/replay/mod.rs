@@ -24,9 +24,9 @@ pub use verify::Verified;
 pub(super) use verify::explain;
 
 use super::{
-    Options, Outcome, Summary,
+    Options, Outcome, REVISION, Summary,
     actors::{Ending, Goal, Nowhere, Sink, drive},
-    run::{Run, State},
+    run::{Run, State, coordinator_in},
 };
 use crate::{
     Error, Result,
@@ -78,21 +78,25 @@ impl Replay {
 
     /// The summary and the model of a run that stopped at `generation`.
     pub fn outcome(&self, generation: u64) -> Result<Outcome> {
-        super::resume::outcome_of(self.reach(generation, true))
+        Ok(self.reach(generation, true)?.into_outcome())
     }
 
-    /// The same summary, read from a snapshot where one has it.
+    /// The same summary, read from a snapshot where the run stopped there or cannot be recomputed.
     pub fn summary(&self, generation: u64) -> Result<Summary> {
-        let stored = self.folder.snapshot_header(generation).ok();
-        match stored.and_then(|header| serde_json::from_value::<Summary>(header.summary).ok()) {
-            Some(summary) if summary.stop_reason.is_some() => Ok(summary),
+        let header = self.folder.snapshot_header(generation).ok();
+        match header.and_then(|header| serde_json::from_value::<Summary>(header.summary).ok()) {
+            Some(summary) if summary.stop_reason.is_some() || self.run().is_err() => Ok(summary),
             _ => Ok(self.outcome(generation)?.summary),
         }
     }
 
     /// The survivors of `generation`, with their genomes.
     pub fn population(&self, generation: u64) -> Result<Population> {
-        Ok(self.reach(generation, false)?.state.coordinator.population().clone())
+        let coordinator = match self.folder.snapshot(generation) {
+            Ok(snapshot) => coordinator_in(&snapshot)?,
+            Err(_) => self.reach(generation, false)?.state.coordinator,
+        };
+        Ok(coordinator.population().clone())
     }
 
     /// Visits the messages of each generation in turn. Thinned ones are recomputed and checked.
@@ -101,23 +105,35 @@ impl Replay {
         generations: RangeInclusive<u64>,
         mut visit: impl FnMut(Transcript) -> Result<(), E>,
     ) -> Result<(), E> {
-        let (first, last) = generations.clone().into_inner();
-        let stretches = self.folder.stretches(generations)?;
-        let thinned = stretches.iter().take_while(|stretch| stretch.is_thinned()).last();
-        if let Some(end) = thinned.map(|stretch| last.min(*stretch.generations.end())) {
-            let state = self.state_before(first, end)?;
-            let mut checker = Checker::new(&self.folder, state.next_generation()..=end)?;
-            self.recompute(state, end, |transcript, _| match checker.check(&transcript)? {
-                Some(mismatch) => Err(explain(&transcript, mismatch, &self.manifest.roster).into()),
-                None if transcript.generation >= first => visit(transcript),
-                None => Ok(()),
-            })?;
+        let (mut next, last) = generations.into_inner();
+        self.check_has(last)?;
+        while next <= last {
+            let stretch = self.folder.stretch(next)?;
+            let mut end = last.min(*stretch.generations.end());
+            if stretch.is_thinned() {
+                end = last.min(self.folder.thinned_end()?.saturating_sub(1)).max(end);
+                let mut checker = Checker::new(&self.folder);
+                self.recompute(self.state_before(next, end)?, end, |transcript, _| {
+                    match checker.check(&transcript)? {
+                        Some(mismatch) => Err(explain(&transcript, mismatch, &self.manifest.roster).into()),
+                        None if transcript.generation >= next => visit(transcript),
+                        None => Ok(()),
+                    }
+                })?;
+            } else {
+                stretch.transcripts(next..=end, &mut visit)?;
+            }
+            next = end + 1;
         }
-        stretches.iter().try_for_each(|stretch| self.folder.transcripts(stretch, first, &mut visit))
+        Ok(())
+    }
+
+    fn check_has(&self, generation: u64) -> Result<()> {
+        if generation <= self.last { Ok(()) } else { check_reached(&self.folder, generation, "--to").map(drop) }
     }
 
     fn run(&self) -> Result<&Arc<Run>> {
-        let load = || Run::new(self.manifest.clone(), self.folder.dataset()?, &self.options);
+        let load = || Run::new(self.manifest.clone(), self.folder.dataset(&self.manifest)?, &self.options);
         self.run.get_or_init(load).as_ref().map_err(Error::clone)
     }
 
@@ -129,18 +145,17 @@ impl Replay {
         if self.manifest.is_reproducible(state.next_generation(), last) {
             return Ok(state);
         }
-        let nearest = state.generation().map_or(String::new(), |start| format!(", or look at generation {start}"));
+        let later = &self.manifest.eras[self.manifest.era_of(state.next_generation())..];
+        let version = &later.iter().find(|era| era.revision != REVISION).unwrap_or(&later[0]).version;
+        let nearest = state.generation().map(|start| format!(", or look at the snapshot of generation {start}"));
         Err(Error::input(
-            format!("generation {last} was computed by another engine revision, and has no snapshot"),
-            format!(
-                "Use bohta {}{nearest}.",
-                self.manifest.eras[self.manifest.era_of(state.next_generation())].version
-            ),
+            format!("generation {} must be recomputed, and another engine revision made it", first.min(last)),
+            format!("Use bohta {version}{}.", nearest.unwrap_or_default()),
         ))
     }
 
     fn reach(&self, last: u64, outcome: bool) -> Result<Ending> {
-        check_reached(&self.folder, last, "--to")?;
+        self.check_has(last)?;
         let state = self.state_before(last + 1, last)?;
         drive(self.run()?, state, Goal::Generation { last, outcome }, Box::new(Nowhere), &self.options)
     }

@@ -7,9 +7,12 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::{Message, Replay};
 use crate::{
     Error, Result, codec,
-    engine::{REVISION, run::digest},
+    engine::{
+        REVISION,
+        run::{State, digest},
+    },
     search::{Share, Step, messages::Transcript},
-    store::{Checker, Mismatch},
+    store::{Checker, Folder, Lock, Mismatch},
 };
 
 const MEND: &str = "Either the folder was altered, or a sub-algorithm depends on more than its state and its streams.";
@@ -28,18 +31,21 @@ impl Replay {
     pub fn verify(&self) -> Result<Verified> {
         let eras = &self.manifest.eras[..=self.manifest.era_of(self.last)];
         let foreign = eras.iter().rposition(|era| era.revision != REVISION);
-        let first = foreign.map_or(0, |foreign| eras.get(foreign + 1).map_or(self.last, |own| own.after + 1));
+        let first = match foreign.map(|foreign| (&eras[foreign], eras.get(foreign + 1))) {
+            None => 0,
+            Some((_, Some(own))) => own.after + 1,
+            Some((foreign, None)) => {
+                let mend = format!("Verify it with bohta {}.", foreign.version);
+                return Err(Error::input("the run was computed by another engine revision", mend));
+            }
+        };
         let mut state = self.state_before(first, self.last)?;
-        if foreign.is_some_and(|foreign| foreign + 1 == eras.len()) {
-            let mend = format!("Verify it with bohta {}.", eras[eras.len() - 1].version);
-            return Err(Error::input("the run was computed by another engine revision", mend));
-        }
         let (first, mut rows) = (state.next_generation(), Vec::new());
         self.history(|step| -> Result<()> {
             rows.push(fingerprint(step));
             Ok(())
         })?;
-        let mut checker = Checker::new(&self.folder, first..=self.last)?;
+        let mut checker = Checker::new(&self.folder);
         let mut snapshots = self.folder.snapshot_generations()?;
         snapshots.retain(|generation| (first..=self.last).contains(generation));
         let ends = snapshots.iter().map(|&generation| (generation, true)).chain([(self.last, false)]);
@@ -49,20 +55,41 @@ impl Replay {
                 None if rows[transcript.generation as usize] == fingerprint(&step) => Ok(()),
                 None => Err(differs(format!("the history's row for generation {}", transcript.generation))),
             })?;
-            // A live run may have thinned the snapshot away by now.
-            if has_snapshot
-                && self.folder.snapshot_bytes(end) > 0
-                && digest(&self.run()?.state(Some(&self.folder.snapshot(end)?))?.parts()) != digest(&state.parts())
-            {
-                return Err(differs(format!("the snapshot of generation {end}")));
+            if has_snapshot {
+                self.verify_snapshot(end, &state)?;
             }
         }
+        self.verify_model()?;
         Ok(Verified {
             first_generation: first,
             generations: self.last,
             snapshots: snapshots.len(),
             digest: digest(&state.parts()),
         })
+    }
+
+    fn verify_snapshot(&self, generation: u64, state: &State) -> Result<()> {
+        let stored = match self.folder.snapshot(generation) {
+            Err(_) if !self.folder.has_snapshot(generation) => return Ok(()),
+            // Through a state, since an older release may have stored its parts in older layouts.
+            snapshot => self.run()?.state(Some(&snapshot?))?,
+        };
+        match digest(&stored.parts()) == digest(&state.parts()) {
+            true => Ok(()),
+            false => Err(differs(format!("the snapshot of generation {generation}"))),
+        }
+    }
+
+    /// The model is plain JSON, and its only checksum is in the snapshot that a run stopped with.
+    fn verify_model(&self) -> Result<()> {
+        let (root, last) = (self.folder.root(), self.last);
+        let header = self.folder.snapshot_header(last).ok().filter(|header| !header.summary["stop_reason"].is_null());
+        let differs = header.is_some_and(|header| !self.folder.has_model_of(&header));
+        if differs && !Lock::is_held(root) && self.folder.last_generation()? == Some(last) {
+            let cause = format!("{} is not the model that the run saved", Folder::model_path(root).display());
+            return Err(Error::failure(cause, "`bohta resume` writes it again."));
+        }
+        Ok(())
     }
 }
 

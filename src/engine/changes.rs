@@ -1,0 +1,92 @@
+//! What a resume or a fork is asked to change, and how that enters the manifest.
+
+use super::{REVISION, VERSION};
+use crate::{
+    Error, Result,
+    search::{Limits, Registry, Scenario},
+    store::{Era, Manifest},
+};
+
+#[derive(Clone, Debug, Default)]
+pub struct Changes {
+    /// Totals since the run began. If any is set, they replace the stopping rule.
+    pub limits: Limits,
+    /// `KEY=VALUE` changes to the scenario.
+    pub settings: Vec<String>,
+}
+
+/// The keys that change nothing that a generation computes or journals. The newest values hold for
+/// the whole run.
+pub(super) const HOUSEKEEPING: [&str; 3] = ["stop", "journal.limit", "journal.snapshot_every"];
+
+/// Whether the dotted `key` is one of `roots`, or lies under one.
+pub(super) fn is_under(key: &str, roots: &[&str]) -> bool {
+    roots.iter().any(|root| key.strip_prefix(root).is_some_and(|rest| rest.is_empty() || rest.starts_with('.')))
+}
+
+impl Changes {
+    /// The changed scenario, and the keys whose values differ.
+    pub(super) fn apply(&self, old: &Scenario, registry: &Registry) -> Result<(Scenario, Vec<String>)> {
+        let new = Scenario::parse(&old.to_table().to_string(), &self.settings, registry)?.limited(self.limits);
+        let new = new.checked(registry)?;
+        let keys = old.differences(&new);
+        Ok((new, keys))
+    }
+
+    /// The keys that it sets, even if to the value that they have.
+    pub(super) fn keys(&self) -> impl Iterator<Item = &str> {
+        self.settings.iter().filter_map(|setting| setting.split('=').next()).map(str::trim)
+    }
+}
+
+impl Era {
+    pub(super) fn new(after: u64, scenario: &Scenario) -> Self {
+        Self { after, revision: REVISION, version: VERSION.into(), scenario: scenario.to_table().to_string() }
+    }
+}
+
+impl Manifest {
+    /// The settings of each era.
+    pub(super) fn scenarios(&self, registry: &Registry) -> Result<Vec<Scenario>> {
+        if let Some(name) = self.roster.iter().find(|name| !registry.names().contains(&name.as_str())) {
+            return Err(Error::input(
+                format!("the run needs the sub-algorithm {name:?}, which this program lacks"),
+                "Use the program that made the run. Commands that recompute nothing, such as `status`, `predict` \
+                 and `replay --history`, work without it.",
+            ));
+        }
+        self.eras.iter().map(|era| Scenario::parse(&era.scenario, &[""; 0], registry)).collect()
+    }
+
+    /// Whether this engine computes the generations from `first` to `last` as the run did.
+    pub(super) fn is_reproducible(&self, first: u64, last: u64) -> bool {
+        first > last || self.eras[self.era_of(first)..=self.era_of(last)].iter().all(|era| era.revision == REVISION)
+    }
+
+    /// Lets `scenario` and this engine govern all generations past `after`.
+    pub(super) fn begin_era(&mut self, after: u64, scenario: &Scenario, registry: &Registry) -> Result<()> {
+        self.eras.truncate(self.era_of(after) + 1);
+        self.eras.push(Era::new(after, scenario));
+        // Places in the roster seed the search, so a dropped era must leave no name behind.
+        self.roster.clear();
+        for member in self.scenarios(registry)?.into_iter().flat_map(|scenario| scenario.portfolio.members) {
+            if !self.roster.contains(&member) {
+                self.roster.push(member);
+            }
+        }
+        Ok(())
+    }
+
+    /// Stores new [`HOUSEKEEPING`] values. `scenario` must otherwise be the last era's.
+    pub(super) fn amend(&mut self, scenario: &Scenario) {
+        let last = self.eras.len() - 1;
+        self.eras[last].scenario = scenario.to_table().to_string();
+    }
+}
+
+/// `scenario` with the [`HOUSEKEEPING`] values of `other`.
+pub(super) fn kept_like(mut scenario: Scenario, other: &Scenario) -> Scenario {
+    scenario.stop = other.stop;
+    (scenario.journal.limit, scenario.journal.snapshot_every) = (other.journal.limit, other.journal.snapshot_every);
+    scenario
+}

@@ -1,0 +1,67 @@
+//! Asking "what if": a copy of a run up to some generation, carried on with other settings.
+
+use std::path::Path;
+
+use super::{
+    Changes, Options, Outcome,
+    changes::{HOUSEKEEPING, is_under, kept_like},
+    replay::check_reached,
+    resume::carry_on,
+    status,
+    train::free_memory,
+};
+use crate::{
+    Error, Result,
+    search::{Limits, StopReason},
+    store::Folder,
+};
+
+/// The population, its networks and their scores mean nothing under other values of these.
+const FIXED: [&str; 6] = ["population", "network", "objective", "data", "continuation", "horizon"];
+
+/// Runs on from generation `at` of the run in `root`, in the new folder `out`. The parent is only read.
+pub fn fork(root: &Path, at: u64, out: &Path, changes: &Changes, options: &Options) -> Result<Outcome> {
+    let (parent, registry) = (Folder::open(root, options.disk.clone())?, &options.registry);
+    let mut manifest = parent.manifest()?;
+    check_reached(&parent, at, "--at")?;
+    Folder::check_vacant(out)?;
+
+    let scenarios = manifest.scenarios(registry)?;
+    let mut newest = scenarios[scenarios.len() - 1].clone();
+    if let Some(limits) = where_time_ran_out(root, changes, options) {
+        newest.stop = limits;
+    }
+    let then = kept_like(scenarios[manifest.era_of(at + 1)].clone(), &newest);
+    let (scenario, keys) = changes.apply(&then, registry)?;
+    if let Some(key) = keys.iter().find(|key| is_under(key, &FIXED)) {
+        let mend = "A fork can change the portfolio, its members' settings, refine, stop and journal. \
+                    Train anew for the rest.";
+        return Err(Error::input(format!("{key} cannot change in the middle of a run"), mend));
+    }
+    if let Some(limit) = scenario.stop.generations.filter(|&limit| limit < at) {
+        let cause = format!("the limit of {limit} generations lies before the fork at {at}");
+        return Err(Error::input(cause, "Limits count from the start of the parent, so pass a higher --generations."));
+    }
+    let dataset = parent.dataset(&manifest)?;
+    scenario.check_with(&dataset, registry, free_memory())?;
+    // Unchanged, it follows its parent through the parent's own later eras.
+    if changes.keys().all(|key| is_under(key, &HOUSEKEEPING)) && manifest.is_reproducible(at + 1, u64::MAX) {
+        manifest.amend(&kept_like(newest, &scenario));
+    } else {
+        manifest.begin_era(at, &scenario, registry)?;
+    }
+
+    let (folder, lock) = Folder::create(out, options.disk.clone())?;
+    folder.write_dataset(&dataset)?;
+    parent.copy_until(at, &folder)?;
+    folder.write_manifest(&manifest)?;
+    carry_on((folder, lock), manifest, dataset, options)
+}
+
+/// A time limit falls on another generation each time, so a fork that sets no limit of its own stops
+/// where its parent did.
+fn where_time_ran_out(root: &Path, changes: &Changes, options: &Options) -> Option<Limits> {
+    let summary = status(root, &Options { notify: Options::default().notify, ..options.clone() }).ok()?.summary;
+    (summary.stop_reason == Some(StopReason::Time) && !changes.keys().any(|key| is_under(key, &["stop"])))
+        .then_some(Limits { generations: Some(summary.generations), ..Limits::default() })
+}
