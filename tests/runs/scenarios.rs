@@ -1,0 +1,172 @@
+//! The same checks for every built-in scenario, present and future.
+
+use std::{
+    fs,
+    sync::{Arc, LazyLock, Mutex},
+};
+
+use bohta::{
+    Options, Plan, ReadOptions, Scenario, Table,
+    engine::Seen,
+    kernel::Isa,
+    search::{Id, Problem, Setup, StopReason, inline::Inline, messages::Purpose, scenario::BUILT_IN},
+};
+
+use crate::{common, support::*};
+
+const LAST: u64 = 9;
+static PENGUINS: LazyLock<Table> = LazyLock::new(|| common::table("penguins"));
+
+fn plan(name: &str, changes: &[&str], generations: u64) -> Plan<'static> {
+    let mut plan = common::plan(&PENGUINS, name, changes, LAST);
+    plan.scenario.fix_horizon();
+    Plan { scenario: plan.scenario.clone().limited(until(generations).limits), seed: 7, ..plan }
+}
+
+/// Gives `check` each scenario's name, with the folder and the result of an unbroken run.
+fn for_each_scenario(check: impl Fn(&str, &Run, &Found)) {
+    for (name, _) in BUILT_IN {
+        println!("scenario {name}");
+        let (run, whole) = Run::of(&plan(name, &[], LAST), &quick());
+        assert_eq!(whole.generations, LAST);
+        check(name, &run, &whole);
+    }
+}
+
+#[test]
+fn an_interrupted_or_crashed_run_equals_an_unbroken_one() {
+    for_each_scenario(|name, unbroken, whole| {
+        let (run, first) = Run::of(&plan(name, &[], LAST), &stopping_at(0, quick()));
+        assert_eq!(first.generations, 0);
+        for (generation, threads) in [(1, 2), (4, 1), (5, 3), (8, 1)] {
+            let summary = run.resume(&set(&[]), &stopping_at(generation, on(threads))).unwrap().summary;
+            assert_eq!((summary.generations, summary.stop_reason), (generation, Some(StopReason::Interrupted)));
+        }
+        run.keep_snapshots(&[0, 5]);
+        assert_eq!(&run.finish(), whole);
+        assert_eq!((run.journal(), run.history()), (unbroken.journal(), unbroken.history()));
+    });
+}
+
+#[test]
+fn an_extended_run_equals_a_longer_one_under_the_same_horizon() {
+    for_each_scenario(|name, _, whole| {
+        let (run, short) = Run::of(&plan(name, &[], 3), &quick());
+        assert_ne!(short.digest, whole.digest);
+        assert_eq!(found(run.resume(&until(7), &quick())).generations, 7);
+        assert_eq!(&found(run.resume(&until(LAST), &quick())), whole);
+        assert_eq!(found(run.replay().outcome(3)), short);
+    });
+}
+
+#[test]
+fn snapshots_thinning_and_an_unchanged_fork_change_nothing() {
+    for_each_scenario(|name, unbroken, whole| {
+        let (run, thinned) = Run::of(&plan(name, &[EAGER, NO_ROOM], LAST), &quick());
+        assert_eq!((&thinned, run.folder().thinned_end().unwrap()), (whole, LAST));
+        assert_eq!((run.journal(), run.history()), (unbroken.journal(), unbroken.history()));
+        assert_eq!(run.replay().verify().unwrap().digest, whole.digest);
+        assert_eq!(&run.fork(4, &set(&[])).1, whole);
+    });
+}
+
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Sent {
+    Order { maker: u16, budget: usize, parents: Vec<Id> },
+    Score { sender: u16, purpose: Purpose, id: Id, score: (u32, u32), trained_rows: u64 },
+    Brood { maker: u16, offered: Vec<Id> },
+}
+
+/// Each message with its generation.
+fn sent(seen: Seen<'_>) -> Vec<(u64, Sent)> {
+    match seen {
+        Seen::Order { maker, order } => {
+            vec![(order.generation, Sent::Order { maker, budget: order.budget, parents: order.parents.ids() })]
+        }
+        Seen::Brood { maker, generation, brood } => {
+            vec![(generation, Sent::Brood { maker, offered: brood.offered.iter().map(|one| one.id).collect() })]
+        }
+        // A summary's work is done on a copy, whenever a snapshot happens to be due.
+        Seen::Answers { job, .. } if job.purpose == Purpose::Finish => Vec::new(),
+        Seen::Answers { job, scored } => Vec::from_iter(scored.iter().map(|answer| {
+            let (id, score, trained_rows) = (answer.candidate.id, answer.candidate.score, answer.trained_rows);
+            let score = (score.loss.to_bits(), score.size);
+            (job.generation, Sent::Score { sender: job.sender, purpose: job.purpose, id, score, trained_rows })
+        })),
+    }
+}
+
+#[test]
+fn every_message_that_an_actor_sent_is_in_the_journal() {
+    for (name, _) in BUILT_IN {
+        let heard = Arc::new(Mutex::new(Vec::new()));
+        let ear = heard.clone();
+        let (run, _) =
+            Run::of(&plan(name, &[], LAST), &tapped(on(3), move |seen| ear.lock().unwrap().extend(sent(seen))));
+
+        let mut stored = Vec::new();
+        for transcript in run.journal() {
+            let mut add = |message| stored.push((transcript.generation, message));
+            for dealing in transcript.dealings {
+                add(Sent::Order { maker: dealing.maker, budget: dealing.budget, parents: transcript.parents.clone() });
+                add(Sent::Brood { maker: dealing.maker, offered: dealing.offered });
+            }
+            for exchange in transcript.exchanges {
+                for entry in exchange.entries {
+                    let (sender, purpose) = (exchange.sender, exchange.purpose);
+                    let score = (entry.score.loss.to_bits(), entry.score.size);
+                    add(Sent::Score { sender, purpose, id: entry.id, score, trained_rows: entry.trained_rows });
+                }
+            }
+        }
+        let mut heard = heard.lock().unwrap();
+        heard.sort();
+        stored.sort();
+        assert_eq!(heard.last().unwrap().0, LAST);
+        assert_eq!(*heard, stored, "{name}");
+    }
+}
+
+#[test]
+fn every_thread_count_and_vector_width_gives_one_result() {
+    for_each_scenario(|name, _, whole| {
+        let widths = Isa::available().into_iter().skip(1).map(|isa| Options { isa, ..quick() });
+        for options in [on(2), on(8)].into_iter().chain(widths) {
+            let result = found(bohta::train(&plan(name, &[], LAST), &options));
+            assert_eq!(&result, whole, "{} threads, {}", options.threads, options.isa);
+        }
+    });
+}
+
+#[test]
+fn the_actors_do_what_a_plain_loop_does() {
+    for_each_scenario(|_, run, _| {
+        let (manifest, Options { registry, isa, .. }) = (run.folder().manifest().unwrap(), quick());
+        let data = run.folder().dataset(&manifest).unwrap();
+        let scenario = Scenario::parse(&manifest.last_era().scenario, &[""; 0], &registry).unwrap();
+        let (task, outputs) = (data.encoding.task(), data.encoding.outputs());
+        let problem = Arc::new(Problem::new(&scenario, task, outputs, data.training, data.validation));
+        let setup = Setup { seed: manifest.seed, scenario, problem, roster: manifest.roster, registry, isa };
+        let mut inline = Inline::new(Arc::new(setup)).unwrap();
+        let (journal, history): (Vec<_>, Vec<_>) = (0..=LAST).map(|_| inline.advance()).unzip();
+        assert_eq!((journal, history), (run.journal(), run.history()));
+        assert_eq!(inline.coordinator.population().members(), run.replay().population(LAST).unwrap().members());
+    });
+}
+
+#[test]
+fn other_test_rows_change_no_network() {
+    let folder = tempfile::tempdir().unwrap();
+    let lines: Vec<_> = include_str!("../../datasets/penguins.csv").lines().collect();
+    let tests = [&lines[1..30], &lines[140..]].map(|rows| {
+        let path = folder.path().join("test.csv");
+        fs::write(&path, [&lines[..1], rows].concat().join("\n")).unwrap();
+        Table::open(&path, &ReadOptions::default()).unwrap()
+    });
+    for (name, _) in BUILT_IN {
+        let train = |test| bohta::train(&Plan { test: Some(test), ..plan(name, &[], LAST) }, &quick()).unwrap();
+        let [one, other] = tests.each_ref().map(train);
+        assert_ne!(one.summary.baseline.test_score, other.summary.baseline.test_score);
+        assert_eq!(found(Ok(one)), found(Ok(other)), "{name}");
+    }
+}
