@@ -37,7 +37,7 @@ pub fn pack(step: &Step, before: Counts) -> Vec<u8> {
     codec::encode(&Row { shares, stage, subset_rows, spent, best_loss, hypervolume, front_size, validation_loss })
 }
 
-fn unpack(record: &[u8], generations: u64, before: Counts) -> Result<Step, String> {
+pub fn unpack(record: &[u8], generations: u64, before: Counts) -> Result<Step, String> {
     let Row { shares, stage, subset_rows, spent, best_loss, hypervolume, front_size, validation_loss } =
         codec::decode(record)?;
     let counts = Counts {

@@ -10,12 +10,13 @@ use super::{
     Folder, damaged,
     folder::{Numbered, unreadable},
     frame::Frames,
+    history,
     log::{Batch, Segment},
     unpack_frame,
 };
 use crate::{
     Result, codec,
-    search::{Counts, Share, Step, messages::Transcript},
+    search::{Counts, Step, messages::Transcript},
 };
 
 impl Folder {
@@ -28,10 +29,11 @@ impl Folder {
             if file.generation > next(known) || next(known) > last {
                 break;
             }
-            for placed in Segment::read(file)?.batches().0 {
+            let Some(segment) = Segment::read(file)? else { break };
+            for placed in segment.batches().0 {
                 let seen = next(known).saturating_sub(placed.generation) as usize;
                 for (generation, record) in (placed.generation..=last).zip(placed.batch.records).skip(seen) {
-                    let step = step_of(record, generation, known.unwrap_or_default())
+                    let step = history::unpack(record, generation, known.unwrap_or_default())
                         .map_err(|why| damaged(&file.path, placed.offset, &why))?;
                     known = Some(step.counts);
                     visit(step);
@@ -40,19 +42,6 @@ impl Folder {
         }
         Ok(())
     }
-}
-
-fn step_of(record: &[u8], generations: u64, before: Counts) -> Result<Step, String> {
-    type Head = (Vec<Share>, u32, u32, (u64, u64, u64));
-    let ((shares, stage, subset_rows, spent), best_loss, hypervolume, front_size, validation_loss): (Head, _, _, _, _) =
-        codec::decode(record)?;
-    let counts = Counts {
-        generations,
-        evaluations: before.evaluations.saturating_add(spent.0),
-        rows_scored: before.rows_scored.saturating_add(spent.1),
-        non_finite: before.non_finite.saturating_add(spent.2),
-    };
-    Ok(Step { counts, shares, stage, subset_rows, best_loss, hypervolume, front_size, validation_loss })
 }
 
 /// Where the frames of the journal lie. Each part of a segment is read through once, when first needed.
