@@ -163,10 +163,11 @@ fn until_first_order(root: &Path) -> Result<f64> {
 
 fn iris() -> Result<()> {
     let (table, all) = (open("iris")?, Options::default());
-    println!("Iris, 1000 generations: one thread against the default of {}", all.threads);
+    println!("Iris, 300 generations: one thread against the default of {}", all.threads);
     for changes in [&[][..], &["data.batch=0"]] {
-        let plan = plan(&table, changes, 1000)?;
-        let [one, default] = compare(9, [&|| train(&plan, &on(1), true), &|| train(&plan, &all, true)])?;
+        let plan = plan(&table, changes, 300)?;
+        // Without a folder, since one wait for the disk varies by more than the difference that is sought.
+        let [one, default] = compare(41, [&|| train(&plan, &on(1), false), &|| train(&plan, &all, false)])?;
         report(&format!("speed-up with {changes:?}"), one / default, "times", "at least 1");
     }
     Ok(())

@@ -49,7 +49,7 @@ pub struct Options {
     pub disk: Arc<dyn Disk>,
     /// Sees each message inside the actor that handles it, on that actor's thread.
     pub tap: Option<Arc<Tap>>,
-    /// The least work that is worth waking another thread for.
+    /// The least work that is worth waking another thread for. Sharing less made small tables slower.
     pub least_share: Duration,
 }
 
@@ -63,7 +63,7 @@ impl Default for Options {
             notify: Arc::new(|_| {}),
             disk: Arc::new(RealDisk),
             tap: None,
-            least_share: Duration::from_micros(60),
+            least_share: Duration::from_micros(150),
         }
     }
 }

@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// Breeding one gene takes about this long.
-const NANOSECONDS_PER_GENE: f64 = 0.5;
+const NANOSECONDS_PER_GENE: f64 = 1.5;
 
 /// The answer carries a copy of the sub-algorithm's state, from which it can be restarted or saved.
 struct Breed(Order, oneshot::Sender<(Brood, Breeder)>);
