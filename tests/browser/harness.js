@@ -16,8 +16,11 @@ export const folder = mkdtempSync(join(tmpdir(), "bohta-"));
 
 /** @type {import("node:child_process").ChildProcess[]} */
 const children = [];
-process.on("exit", () => {
+export function stopAll() {
   for (const child of children) child.kill("SIGKILL");
+}
+process.on("exit", () => {
+  stopAll();
   rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
 });
 

@@ -41,6 +41,9 @@ export const isRunning = () => !stops && state.isConnected && state.run?.status.
 /** Following a live run shows its saved front, since recomputing each generation would double its work. */
 export const isLive = () => state.isFollowing && isRunning();
 
+/** Whether the front on show is not yet the slider's. */
+export const isFrontStale = () => state.isConnected && !isLive() && state.front?.generation !== state.generation;
+
 /** The front, if it is that of the frame on show. */
 export const frontOfFrame = () =>
   state.front?.generation === state.frame?.step.counts.generations ? state.front : null;
@@ -95,7 +98,8 @@ const loadFront = coalesced(async () => {
     state.frontTrouble = "";
     await loadMember();
   } catch (error) {
-    Object.assign(state, { front: null, member: null, frontTrouble: explain(error) });
+    const frontTrouble = explain(error);
+    if (state.isConnected) Object.assign(state, { front: null, member: null, frontTrouble });
   }
   state.reached = null;
 });
@@ -126,6 +130,7 @@ async function loadMember() {
 
 /** @param {number} generation */
 function moveTo(generation) {
+  if (!state.isConnected) return render();
   const wanted = Math.max(0, Math.min(lastGeneration(), Math.round(generation)));
   const nearest = stops?.reduce((a, b) => (Math.abs(b - wanted) < Math.abs(a - wanted) ? b : a));
   state.generation = nearest ?? wanted;
@@ -159,6 +164,7 @@ export async function togglePlay() {
   const frames = Math.min(200, stops?.length ?? lastGeneration());
   for (;;) {
     await pause(frames < 60 ? 300 : 100);
+    state.isPlaying &&= state.isConnected;
     if (!state.isPlaying || own !== player) return;
     moveTo(stepped(stops ? 1 : Math.ceil(lastGeneration() / 200)));
     if (state.generation === lastGeneration()) return seek(state.generation);

@@ -12,6 +12,8 @@ export function card({ name, title, columns, height }) {
   /** @type {() => import("bohta/charts/save").Rows} */
   let rows = () => [];
   let [width, isNear, isStale] = [0, true, false];
+  /** @type {ReturnType<typeof setTimeout> | undefined} */
+  let later;
 
   const body = html("div", { class: "body", style: `height: ${height}px` });
   const [heading, about] = [html("h3", {}, title), html("p", { class: "about" })];
@@ -29,10 +31,17 @@ export function card({ name, title, columns, height }) {
   const header = html("header", {}, heading, saves);
   const element = html("section", { id: name, class: "card", "data-columns": columns }, header, about, body);
 
+  /** A live page shares the machine with the search, so what is out of sight waits until it stops changing. */
   function redraw() {
-    // A live page shares the machine with the search, so what is out of sight waits.
-    isStale = width === 0 || (!isNear && body.hasChildNodes());
-    if (isStale) return;
+    clearTimeout(later);
+    isStale = true;
+    if (isNear || (element.dataset.holds ?? "p") === "p") drawNow();
+    else later = setTimeout(drawNow, 2500);
+  }
+
+  function drawNow() {
+    if (width === 0) return;
+    isStale = false;
     const [content, { scrollTop }] = [draw(width, height), body];
     if (content instanceof SVGElement) content.setAttribute("aria-label", heading.textContent);
     element.dataset.holds = content.tagName.toLowerCase();

@@ -5,7 +5,7 @@ import { label, lineSample, plot } from "bohta/charts/plot";
 import { makerLooks, marker } from "bohta/colours";
 import { changeDetector, fill, html, row, svg, table } from "bohta/dom";
 import { count, counted, figure, score } from "bohta/format";
-import { frontOfFrame, isLive, population, select, state } from "bohta/state";
+import { frontOfFrame, isFrontStale, isLive, population, select, state } from "bohta/state";
 import { idOf, isSame, layersName, lossName, makerName, measureName, networkName, sizeName } from "bohta/words";
 
 /** @typedef {import("bohta/state").Pick} Pick */
@@ -157,22 +157,24 @@ function frontTable(run, { members, chosen, best, baseline, generation }) {
   );
 }
 
-/** Whether the front on show is not yet the slider's. */
-export const isFrontStale = () => !isLive() && state.front?.generation !== state.generation;
-
 function frontStory() {
   const { front, reached, generation } = state;
   if (state.frontTrouble) return "";
   if (isFrontStale())
     return `Recomputing generation ${count(generation)}${reached === null ? "" : `, now at ${count(reached)}`}…`;
-  if (isLive()) return `As last saved, at generation ${count(front?.generation)}. Pause to see the present one.`;
+  if (!state.isConnected && !front?.is_final) return front && `As of generation ${count(front.generation)}.`;
+  if (isLive())
+    return front && `As last saved, at generation ${count(front.generation)}. Pause to see the present one.`;
   return front?.is_final
     ? "The run's result. Chosen is the one to use."
     : "What the run would save here, before any final polish.";
 }
 
 export function frontPanel() {
-  const [panel, hasChanged] = [card({ name: "front", title: "The front", columns: 5, height: 330 }), changeDetector()];
+  const [panel, hasChanged] = [
+    card({ name: "front", title: "The front on all training rows", columns: 5, height: 330 }),
+    changeDetector(),
+  ];
   const picks = () => state.front?.members.map(({ id }, place) => ({ id, place })) ?? [];
   walkable(panel.body, picks, (pick) => pick.place === state.member?.place);
   // The table is built anew on each pick, which would take the focus with it.
@@ -185,7 +187,7 @@ export function frontPanel() {
       fill(panel.about, frontStory());
       panel.body.classList.toggle("stale", isFrontStale() && Boolean(front));
       if (!hasChanged(front, member, frontTrouble)) return;
-      if (!front) return panel.say(frontTrouble);
+      if (!front) return panel.say(frontTrouble || "The networks are on their way.");
       const keys = /** @type {const} */ ([
         "parameters",
         "validation_score",

@@ -3,7 +3,7 @@
 import { changeDetector, fill, html, icon } from "bohta/dom";
 import { compact, count, counted, duration, figure, score } from "bohta/format";
 import { stops } from "bohta/source";
-import { isLive, state } from "bohta/state";
+import { isFrontStale, state } from "bohta/state";
 import { lossName, measureName } from "bohta/words";
 
 const CONDITIONS = { running: "Running", finished: "Finished", interrupted: "Interrupted", crashed: "Crashed" };
@@ -20,8 +20,10 @@ function condition() {
   if (!state.isConnected && status?.state !== "finished") return ["lost", "Disconnected"];
   if (!status) return state.trouble ? ["crashed", "Unreadable"] : ["waiting", "Starting"];
   if (stops && status.state === "running") return ["waiting", "Unfinished"];
-  const ending = ` in ${duration(status.seconds)} · ${status.stop_reason}`;
-  return [status.state, CONDITIONS[status.state] + (status.state === "finished" ? ending : "")];
+  return [
+    status.state,
+    CONDITIONS[status.state] + (status.state === "finished" ? ` in ${duration(status.seconds)}` : ""),
+  ];
 }
 
 /** @returns {(string | HTMLElement)[]} */
@@ -54,7 +56,8 @@ export function header() {
     update() {
       const [[kind, words], status] = [condition(), state.run?.status];
       if (!hasChanged(words, state.trouble, state.folder, status?.data_hash, status?.scenario)) return;
-      fill(pill, words).className = `pill ${kind}`;
+      const reason = kind === "finished" && html("span", { class: "wide" }, ` · ${status?.stop_reason}`);
+      fill(pill, words, reason).className = `pill ${kind}`;
       fill(banner, ...advice()).hidden = !banner.hasChildNodes();
       document.title = `${status?.table ?? state.folder} · bohta`;
       if (!status) return void fill(title, state.folder);
@@ -81,7 +84,7 @@ export function tiles() {
     /** @param {Run} run */
     update(run) {
       const { frame, front } = state;
-      if (!frame || !hasChanged(frame, front, isLive())) return;
+      if (!frame || !hasChanged(frame, front, isFrontStale())) return;
       const [{ step }, chosen] = [frame, front?.members[front.chosen]];
       const isCurrent = front?.generation === step.counts.generations;
       const which = isCurrent
@@ -93,11 +96,11 @@ export function tiles() {
       fill(
         element,
         tile(`Validation ${measureName(run)}`, score(chosen?.validation_score), front ? which : "", {
-          class: isCurrent || isLive() ? "lead" : "lead stale",
+          class: isFrontStale() ? "lead stale" : "lead",
         }),
         tile("Best loss", figure(step.best_loss), lossName(run)),
         tile("Hypervolume", step.hypervolume.toFixed(4), "higher is better"),
-        tile("Front", count(step.front_size), "non-dominated networks"),
+        tile("Front", count(step.front_size), "non-dominated"),
         tile("Evaluations", count(step.counts.evaluations), failed),
         tile("Rows in use", count(step.subset_rows), `of ${count(run.status.training_rows)}, in stage ${step.stage}`),
       );

@@ -6,9 +6,8 @@ import { makerLooks, marker, swatch } from "bohta/colours";
 import { changeDetector, facts, fill, html, svg } from "bohta/dom";
 import { count, counted, figure, score } from "bohta/format";
 import { fitChart, fitRows } from "bohta/panels/fit";
-import { isFrontStale } from "bohta/panels/front";
 import { networkChart, networkRows } from "bohta/panels/network";
-import { population, seek, state } from "bohta/state";
+import { isFrontStale, population, seek, state } from "bohta/state";
 import { idOf, isSame, layersName, makerName, measureName, networkName, sizeName } from "bohta/words";
 
 /** @type {(run: Run, line: Dot[], width: number, height: number) => SVGSVGElement} */

@@ -90,13 +90,16 @@ export function networkChart({ columns }, width, height) {
         node.append(label(shortened(neuron.name, outputRoom), [radius(column) + 6, 0], "start", { class: "name" }));
       root.append(node);
     });
-    const [shown, gap] = [column.neurons.length, (right - left) / last - 6];
-    const size = shown < column.width ? `${shown} of ${count(column.width)}` : String(shown);
-    const kind = depth === 0 ? "in" : depth === last ? "out" : String(column.activation);
-    const caption = [`${size} ${kind}`, size].find((text) => textWidth(text) < gap) ?? count(column.width);
-    root.append(label(caption, [xOf(depth), height - 22], "middle", { class: "title" }));
-    if (column.unused)
-      root.append(label(`${count(column.unused)} unused`, [xOf(depth), height - 7], "middle", { class: "small" }));
+    const [shown, gap] = [column.neurons.length, (right - left) / last - 4];
+    const size = shown < column.width ? `${shown}${gap < 64 ? "/" : " of "}${count(column.width)}` : String(shown);
+    const kind = depth === 0 ? "inputs" : depth === last ? "out" : String(column.activation);
+    const unused = `${count(column.unused)} unused`;
+    root.append(
+      label(size, [xOf(depth), height - 22], "middle", { class: "title" }),
+      label(shortened(column.unused ? unused : kind, depth ? gap : 1.4 * gap), [xOf(depth), height - 7], "middle", {
+        class: "small",
+      }),
+    );
   });
   return root;
 }

@@ -80,6 +80,7 @@ export function transport() {
     /** @param {Run} run */
     update(run) {
       const [{ generation }, last, isMoving] = [state, lastGeneration(), state.isPlaying || isLive()];
+      controls.inert = !state.isConnected;
       slider.max = String(last);
       slider.valueAsNumber = generation;
       slider.style.setProperty("--done", `${(100 * generation) / (last || 1)}%`);
