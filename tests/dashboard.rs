@@ -301,6 +301,7 @@ fn mistakes_are_refused_before_any_work() {
         assert!(message.contains(&format!("port {port} is in use")), "{message}");
     }
     let mistakes = [
+        ("train iris --out new --allow-host lab", "--port"),
         ("watch new", "does not exist"),
         ("report . --out x.html", "holds no run"),
         ("report run --out run/model.json", "is not a page"),

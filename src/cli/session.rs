@@ -25,6 +25,7 @@ use crate::{
 };
 
 #[derive(Args)]
+#[command(group = clap::ArgGroup::new("reach").args(["host", "allow_host"]).multiple(true).requires("port"))]
 pub struct Session {
     /// Print the summary as JSON
     #[arg(long)]

@@ -7,6 +7,7 @@ mod progress;
 mod prometheus;
 mod server;
 mod studio;
+mod ticker;
 mod timeline;
 mod viewer;
 mod vitals;

@@ -31,6 +31,14 @@ const MODULES: &[(&str, &str)] = modules!(
     "words",
 );
 
+const STYLES: [&str; 5] = [
+    include_str!("page/styles/base.css"),
+    include_str!("page/styles/top.css"),
+    include_str!("page/styles/cards.css"),
+    include_str!("page/styles/charts.css"),
+    include_str!("page/styles/narrow.css"),
+];
+
 /// `recording` holds the answers of an offline page. A page with null there asks its server.
 pub fn html(recording: &Value) -> String {
     // An import map of data URLs lets modules import each other inside one file, with no bundler.
@@ -43,7 +51,7 @@ pub fn html(recording: &Value) -> String {
     let head = format!(
         "<style>\n{}</style>\n<script type=\"importmap\">{}</script>\n\
          <script type=\"application/json\" id=\"recording\">{}</script>",
-        include_str!("page/style.css"),
+        STYLES.concat(),
         inside_script(&imports),
         inside_script(recording),
     );

@@ -2,14 +2,12 @@
 
 use std::{
     io::{IsTerminal, Write, stderr},
-    sync::mpsc::{self, RecvTimeoutError},
-    thread::JoinHandle,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 
-use super::Board;
+use super::{Board, ticker::Ticker};
 
 const BETWEEN_DRAWS: Duration = Duration::from_millis(100);
 const BETWEEN_PLAIN_LINES: Duration = Duration::from_secs(10);
@@ -17,7 +15,7 @@ const BETWEEN_PLAIN_LINES: Duration = Duration::from_secs(10);
 /// It shows until it is dropped.
 pub struct Progress {
     bar: ProgressBar,
-    ticker: Option<(mpsc::Sender<()>, JoinHandle<()>)>,
+    ticker: Option<Ticker>,
 }
 
 impl Progress {
@@ -25,22 +23,21 @@ impl Progress {
         let is_live = stderr().is_terminal() && !ProgressBar::new_spinner().is_hidden();
         let bar = if is_live { ProgressBar::new_spinner() } else { ProgressBar::hidden() };
         bar.set_style(ProgressStyle::with_template("{spinner} {prefix}\n  {wide_msg}").expect("the template is sound"));
-        let ((stop, stopped), shown, began) = (mpsc::channel(), bar.clone(), Instant::now());
-        let tick = move || {
-            // Plain lines come ever more seldom, so that the log of a week's run stays short.
-            let pause = || if is_live { BETWEEN_DRAWS } else { BETWEEN_PLAIN_LINES.max(began.elapsed() / 10) };
-            while stopped.recv_timeout(pause()) == Err(RecvTimeoutError::Timeout) {
-                let [pace, search] = lines(&board, began.elapsed());
-                if is_live {
-                    shown.set_prefix(pace);
-                    shown.set_message(search);
-                    shown.tick();
-                } else {
-                    _ = writeln!(stderr(), "{pace}; {search}");
-                }
+        // Plain lines come ever more seldom, so that the log of a week's run stays short.
+        let pause =
+            move |elapsed: Duration| if is_live { BETWEEN_DRAWS } else { BETWEEN_PLAIN_LINES.max(elapsed / 10) };
+        let shown = bar.clone();
+        let tick = move |elapsed| {
+            let [pace, search] = lines(&board, elapsed);
+            if is_live {
+                shown.set_prefix(pace);
+                shown.set_message(search);
+                shown.tick();
+            } else {
+                _ = writeln!(stderr(), "{pace}; {search}");
             }
         };
-        Self { bar, ticker: std::thread::Builder::new().spawn(tick).ok().map(|thread| (stop, thread)) }
+        Self { bar, ticker: Some(Ticker::start(pause, tick)) }
     }
 
     /// Prints a line above the display.
@@ -52,10 +49,8 @@ impl Progress {
 
 impl Drop for Progress {
     fn drop(&mut self) {
-        if let Some((stop, thread)) = self.ticker.take() {
-            drop(stop);
-            _ = thread.join();
-        }
+        // A last tick must not draw after the clearing.
+        self.ticker = None;
         self.bar.finish_and_clear();
     }
 }

@@ -4,15 +4,13 @@
 use std::{
     fs,
     path::{Path, PathBuf},
-    sync::mpsc::{self, RecvTimeoutError},
-    thread::JoinHandle,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use serde::{Deserialize, Serialize};
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
-use super::{Board, Timing};
+use super::{Board, Timing, ticker::Ticker};
 
 const FILE: &str = "vitals.json";
 const BETWEEN_WRITES: Duration = Duration::from_secs(1);
@@ -97,36 +95,21 @@ impl Vitals {
 }
 
 /// Keeps a run's vitals up to date until it is dropped.
-pub struct Monitor(Option<(mpsc::Sender<()>, JoinHandle<()>)>);
+pub struct Monitor(#[expect(dead_code, reason = "held until dropped")] Ticker);
 
 impl Monitor {
     pub fn start(board: Board, root: &Path) -> Self {
-        let (stop, stopped) = mpsc::channel();
         let mut gauge = Gauge { board, root: root.into(), system: System::new(), vitals: None, marks: None };
-        let watch = move || {
-            let (began, mut written) = (Instant::now(), Instant::now());
-            // Short pauses at first, so that a run of a second has laps too.
-            let pause = || (began.elapsed() / 20).clamp(Duration::from_millis(10), BETWEEN_WRITES / 4);
-            while stopped.recv_timeout(pause()) == Err(RecvTimeoutError::Timeout) {
-                gauge.sample();
-                if written.elapsed() >= BETWEEN_WRITES {
-                    written = Instant::now();
-                    gauge.write();
-                }
-            }
+        // Short pauses at first, so that a run of a second has laps too.
+        let pause = |elapsed: Duration| (elapsed / 20).clamp(Duration::from_millis(10), BETWEEN_WRITES / 4);
+        let mut written = Duration::ZERO;
+        Self(Ticker::start(pause, move |elapsed| {
             gauge.sample();
-            gauge.write();
-        };
-        Self(std::thread::Builder::new().spawn(watch).ok().map(|thread| (stop, thread)))
-    }
-}
-
-impl Drop for Monitor {
-    fn drop(&mut self) {
-        if let Some((stop, thread)) = self.0.take() {
-            drop(stop);
-            _ = thread.join();
-        }
+            if elapsed - written >= BETWEEN_WRITES {
+                written = elapsed;
+                gauge.write();
+            }
+        }))
     }
 }
 
@@ -138,6 +121,13 @@ struct Gauge {
     vitals: Option<Vitals>,
     /// The totals at the last sample and at the last write.
     marks: Option<(Lap, Lap)>,
+}
+
+impl Drop for Gauge {
+    fn drop(&mut self) {
+        self.sample();
+        self.write();
+    }
 }
 
 impl Gauge {

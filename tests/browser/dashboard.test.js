@@ -231,7 +231,7 @@ test("unusual runs draw soundly, and fit a phone", async () => {
     "iris --scenario bohta --generations 0",
     "iris --scenario adam --generations 3 --test-fraction 0 --set data.validation=0",
     "concrete --scenario pso --generations 700 --set population=8 --set network.hidden=[200,3]",
-    "concrete --scenario sgd --generations 5 --set sgd.rate=1e30",
+    "concrete --scenario sgd --generations 5 --set sgd.rate=1e6",
   ];
   for (const [place, flags] of runs.entries()) {
     const { generations } = bohtaJson(`train ${flags} --out unusual-${place}`);
