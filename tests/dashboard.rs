@@ -70,6 +70,16 @@ fn as_sent(value: &impl serde::Serialize) -> Value {
     serde_json::from_str(&serde_json::to_string(value).unwrap()).unwrap()
 }
 
+/// The population, in the form of a frame's.
+fn recomputed(replay: &Replay, generation: u64) -> Value {
+    let population = replay.population(generation).unwrap();
+    let dots = population.members().iter().zip(population.standings()).map(|(member, standing)| {
+        let (id, score) = (member.id, member.score);
+        (id.generation, id.maker, id.slot, score.loss, score.size, standing.rank == 0)
+    });
+    as_sent(&dots.collect::<Vec<_>>())
+}
+
 fn words(command: &str) -> Vec<&str> {
     command.split(' ').collect()
 }
@@ -124,14 +134,8 @@ fn recorded_frames_are_what_replay_reads_and_recomputes() {
         };
         replay.history(keep).unwrap();
         for generation in [600, 0, 1, 7, 200, 201, 202, 333] {
-            let (frame, population) =
-                (data(&server.url(), &format!("frame/{generation}")), replay.population(generation));
-            let population = population.unwrap();
-            let dots = population.members().iter().zip(population.standings()).map(|(member, standing)| {
-                let (id, score) = (member.id, member.score);
-                (id.generation, id.maker, id.slot, score.loss, score.size, standing.rank == 0)
-            });
-            assert_eq!(frame["population"], as_sent(&dots.collect::<Vec<_>>()), "{scenario} {changes:?} {generation}");
+            let frame = data(&server.url(), &format!("frame/{generation}"));
+            assert_eq!(frame["population"], recomputed(&replay, generation), "{scenario} {changes:?} {generation}");
             assert_eq!(frame["step"], steps[generation as usize]);
             if generation > 0 {
                 let so_far = Replay::open(run.path(), Some(generation), &threads(1)).unwrap().dynamics(1).unwrap();
@@ -201,7 +205,7 @@ fn residuals_are_in_the_targets_units() {
 }
 
 #[test]
-fn the_default_scenarios_networks_are_drawn_on_the_tables_own_inputs() {
+fn the_default_scenario_is_shown_with_its_own_inputs_and_scores() {
     let noise = |column: u32| (0..300_u32).map(|row| f64::from((row * row + 7 * row) % (11 + 2 * column))).collect();
     let signal: Vec<_> = (0..300).map(|row| f64::from(row % 20)).collect();
     let side = signal.iter().map(|&x| if x < 10.0 { "low" } else { "high" }.into()).collect();
@@ -214,6 +218,10 @@ fn the_default_scenarios_networks_are_drawn_on_the_tables_own_inputs() {
     let inputs = &data(&server.url(), &format!("member/{}/{}", saved["generation"], saved["chosen"]))["columns"][0];
     assert_eq!(inputs["width"], 6);
     assert_eq!(inputs["neurons"].as_array().unwrap().last().unwrap()["name"], "signal");
+    let replay = Replay::open(run.path(), None, &threads(1)).unwrap();
+    for generation in [0, replay.last_generation() / 2] {
+        assert_eq!(data(&server.url(), &format!("frame/{generation}"))["population"], recomputed(&replay, generation));
+    }
 }
 
 #[test]

@@ -22,10 +22,7 @@ use crate::{
         replay::{Dot, Records, Tally},
         status,
     },
-    search::{
-        Limits, Step,
-        scenario::{Objective, Portfolio},
-    },
+    search::{Scenario, Step, scenario::Objective},
     store::{Era, Folder, Lock, Manifest},
 };
 
@@ -233,14 +230,15 @@ fn settings(era: &Era, roster: &[String]) -> serde_json::Value {
         table.get(key).and_then(|part| part.clone().try_into().ok()).unwrap_or_default()
     }
     let table = &era.scenario.parse().unwrap_or_default();
-    let (portfolio, objective, stop): (Portfolio, Objective, Limits) =
-        (part(table, "portfolio"), part(table, "objective"), part(table, "stop"));
-    let floor = |name: &String| f64::from(portfolio.members.contains(name)) * portfolio.floor.of(name);
+    let objective: Objective = part(table, "objective");
+    let scenario =
+        Scenario { population: part(table, "population"), portfolio: part(table, "portfolio"), ..Scenario::default() };
+    let floors: BTreeMap<_, _> = scenario.portfolio.members.iter().zip(scenario.floors()).collect();
+    let floor = |name| floors.get(name).map_or(0.0, |&floor| floor as f64 / scenario.population as f64);
     json!({
         "after": era.after,
         "floors": roster.iter().map(floor).collect::<Vec<_>>(),
         "loss": objective.loss,
         "size": objective.size,
-        "generations": stop.generations,
     })
 }

@@ -103,6 +103,8 @@ test("a live run advances, and dragging back shows what replay prints", async ()
     "train wine --scenario bohta --time 20m --threads 1 --out live --set journal.snapshot_every=2s",
   );
   const { page, faults } = await open(server.url);
+  // On a laptop some charts are out of sight, and lag behind.
+  await page.setViewportSize({ width: 1400, height: 800 });
   await page.locator("#condition", { hasText: "Running" }).waitFor();
   /** @param {number} generation */
   const passes = (generation) =>

@@ -15,6 +15,9 @@ function build(element, attributes, children) {
 /** @type {<E extends Element>(element: E, ...children: Child[]) => E} */
 export function fill(element, ...children) {
   const kept = children.filter((child) => child !== false && child != null);
+  // The same words again would cost a layout and a paint.
+  const isText = !element.firstElementChild && !kept.some((child) => child instanceof Node);
+  if (isText && element.textContent === kept.join("")) return element;
   element.replaceChildren(...kept.map((child) => (child instanceof Node ? child : String(child))));
   return element;
 }

@@ -13,7 +13,7 @@ export class Refusal extends Error {}
 export async function text(path) {
   if (recording) {
     if (path in recording.paths) return recording.texts[recording.paths[path]];
-    throw new Refusal("This file does not hold it. Open the run with bohta watch to see every network.");
+    throw new Refusal("A report holds only the networks of the front. bohta watch shows them all.");
   }
   const response = await fetch(`api/${path}`);
   if (!response.ok) throw new Refusal(await response.text());

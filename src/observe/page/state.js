@@ -29,6 +29,7 @@ export const state = {
 
 /** The user's choice, which holds for as long as that network is there. @type {Pick | null} */
 let wish = null;
+/** @type {() => unknown} */
 let render = () => {};
 
 /** @param {number} milliseconds */
@@ -134,9 +135,10 @@ function moveTo(generation) {
   const wanted = Math.max(0, Math.min(lastGeneration(), Math.round(generation)));
   const nearest = stops?.reduce((a, b) => (Math.abs(b - wanted) < Math.abs(a - wanted) ? b : a));
   state.generation = nearest ?? wanted;
-  loadFrame();
+  const loading = loadFrame();
   loadFront();
   render();
+  return loading;
 }
 
 /** The slider's far end follows the run. @param {number} generation */
@@ -180,32 +182,37 @@ export function select(pick) {
 }
 
 /** @param {string} json */
-function takeRun(json) {
+async function takeRun(json) {
   const [run, old] = [JSON.parse(json), state.run?.status];
   Object.assign(state, { run: run.status && run.timeline.spans.length ? run : null, folder: run.folder });
   const identity = (/** @type {Status | undefined} */ of) => `${of?.data_hash} ${of?.scenario} ${of?.seed}`;
   if (identity(old) !== identity(run.status)) Object.assign(state, { frame: null, front: null, member: null });
   // A run that stops polishes the front of its last generation.
   if (old?.state !== run.status?.state) Object.assign(state, { front: null, member: null });
-  if (state.run) moveTo(state.isFollowing ? lastGeneration() : state.generation);
+  if (state.run) await moveTo(state.isFollowing ? lastGeneration() : state.generation);
 }
 
 /** Keeps `state` up to date for as long as the page is open. @param {() => void} draw */
 export async function start(draw) {
-  render = draw;
+  // The news and its frame are drawn together, which halves the cost of following a run.
+  let isTakingNews = false;
+  render = () => (isTakingNews && state.isFollowing) || draw();
   for (let known = ""; ; ) {
     try {
       const json = await text("run");
       const isNews = json !== known || !state.isConnected;
       Object.assign(state, { isConnected: true, trouble: "" });
-      if (isNews) takeRun(json);
+      isTakingNews = isNews;
+      if (isNews) await takeRun(json);
       known = json;
     } catch (error) {
       state.trouble = explain(error);
     }
+    isTakingNews = false;
     render();
     if (stops) return;
-    do await pause(state.run ? 1000 : 200);
+    // Often at first, since many runs are over in seconds.
+    do await pause(Math.min(2000, 250 + performance.now() / 5));
     while (document.hidden);
   }
 }

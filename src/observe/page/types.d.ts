@@ -55,7 +55,7 @@ type Vitals = Record<"generation_seconds" | "evaluation_seconds" | "snapshot_sec
   laps?: Lap[];
 };
 
-type Era = { after: number; floors: number[]; loss: string; size: string; generations: number | null };
+type Era = { after: number; floors: number[]; loss: string; size: string };
 
 /** A run that has its first generation. */
 type Run = {

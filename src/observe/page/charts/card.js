@@ -36,7 +36,7 @@ export function card({ name, title, columns, height }) {
     clearTimeout(later);
     isStale = true;
     if (isNear || (element.dataset.holds ?? "p") === "p") drawNow();
-    else later = setTimeout(drawNow, 2500);
+    else later = setTimeout(drawNow, 3000);
   }
 
   function drawNow() {

@@ -57,7 +57,8 @@ export function timeCard(look, chartOf) {
     const surface = svg("rect", { ...area, class: "surface unsaved", onpointermove: point, onclick: point });
     root.append(...chart.marks(axes), veil, ...milestones(run, axes), cursor, surface);
     placeCursor = () => {
-      const at = axes.x.at(state.generation);
+      // A chart that is out of sight can be behind the slider.
+      const at = Math.min(right, axes.x.at(state.generation));
       for (const [name, value] of Object.entries({ ...area, x: at, width: right - at })) {
         veil.setAttribute(name, String(value));
       }

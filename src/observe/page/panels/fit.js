@@ -10,32 +10,35 @@ const namesOf = (fit) => fit.labels.map((name) => name ?? "(others)");
 /** @type {(fit: Confusion, width: number, height: number) => SVGSVGElement} */
 function confusion(fit, width, height) {
   const [{ root }, names] = [drawing(width, height), namesOf(fit)];
-  const longest = Math.min(0.25 * width, Math.max(...names.map(textWidth)));
+  const longest = Math.min((names.length > 8 ? 0.2 : 0.25) * width, Math.max(...names.map(textWidth)));
   const sideIn = (/** @type {number} */ below) =>
     Math.min(84, (width - longest - 28) / names.length, (height - below) / names.length);
   const isUpright = Math.min(longest, 60) > sideIn(44) - 4;
   const below = isUpright ? longest + 30 : 44;
   const [side, whole] = [sideIn(below), sideIn(below) * names.length];
   const [left, top] = [longest + 28 + (width - longest - 28 - whole) / 2, (height - below - whole) / 2];
+  const nameClass = side < 14 ? "name tiny" : "name";
   fit.counts.forEach((row, actual) => {
     const middle = (actual + 0.5) * side;
     row.forEach((rows, predicted) => {
       const [share, x, y] = [rows / (sum(row) || 1), left + predicted * side, top + actual * side];
-      const kind = actual === predicted || !rows ? "right" : "wrong";
+      // Among the rarer classes a row may be right or wrong.
+      const isMixed = actual === predicted && fit.labels[actual] === null;
+      const kind = isMixed ? "mixed" : actual === predicted || !rows ? "right" : "wrong";
       const shade = rows ? 0.14 + 0.86 * share : 0.05;
       const tip = `${names[actual]} taken for ${names[predicted]}\n${counted(rows, "row")}, ${percent(share)} of the class`;
       const box = { x: x + 1, y: y + 1, width: side - 2, height: side - 2, rx: Math.min(5, side / 8) };
-      const fits = textWidth(count(rows)) < side - 2 && (rows > 0 || side > 30);
+      const fits = textWidth(count(rows)) < side - 2 && side > (rows ? 15 : 30);
       const ink = `count ${shade > 0.65 ? "on-colour" : rows ? "name" : ""}`;
       const text = fits && label(count(rows), [x + side / 2, y + side / 2], "middle", { class: ink });
       root.append(svg("g", { "data-tip": tip }, svg("rect", { ...box, class: kind, "fill-opacity": shade }), text));
     });
-    const turned = { class: "name", transform: `translate(${left + middle} ${top + whole + 6}) rotate(-90)` };
+    const turned = { class: nameClass, transform: `translate(${left + middle} ${top + whole + 6}) rotate(-90)` };
     root.append(
-      label(shortened(names[actual], longest), [left - 7, top + middle], "end", { class: "name" }),
+      label(shortened(names[actual], longest), [left - 7, top + middle], "end", { class: nameClass }),
       isUpright
         ? label(shortened(names[actual], longest), [0, 0], "end", turned)
-        : label(shortened(names[actual], side - 4), [left + middle, top + whole + 13], "middle", { class: "name" }),
+        : label(shortened(names[actual], side - 4), [left + middle, top + whole + 13], "middle", { class: nameClass }),
     );
   });
   root.append(

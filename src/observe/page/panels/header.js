@@ -1,7 +1,7 @@
 // What run this is, how it is doing, and its main figures at the slider's generation.
 
 import { changeDetector, fill, html, icon } from "bohta/dom";
-import { compact, count, counted, duration, figure, score } from "bohta/format";
+import { compact, count, duration, figure, score } from "bohta/format";
 import { stops } from "bohta/source";
 import { isFrontStale, state } from "bohta/state";
 import { lossName, measureName } from "bohta/words";
@@ -88,7 +88,7 @@ export function tiles() {
       const [{ step }, chosen] = [frame, front?.members[front.chosen]];
       const isCurrent = front?.generation === step.counts.generations;
       const which = isCurrent
-        ? `chosen, ${counted(chosen?.parameters ?? 0, "parameter")}`
+        ? `chosen, ${count(chosen?.parameters)} params`
         : `at generation ${count(front?.generation)}`;
       const failed = step.counts.non_finite
         ? `${compact(step.counts.non_finite)} not finite`

@@ -119,7 +119,8 @@ export function memberPanel() {
       if (member?.profile) return portray(run, member.profile);
       for (const panel of [network, fit, ancestry]) {
         fill(panel.about);
-        panel.say(panel === network ? member?.trouble || frontTrouble : "");
+        const trouble = member?.trouble || frontTrouble;
+        panel.say(trouble && panel !== network ? "Nothing to show." : trouble);
       }
     },
   };

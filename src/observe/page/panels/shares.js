@@ -9,7 +9,7 @@ import { count, percent, sum } from "bohta/format";
 import { state } from "bohta/state";
 
 /** Finer than this, the swings from one generation to the next hide the trend. */
-const MOST_PERIODS = 128;
+const MOST_PERIODS = 80;
 
 /** @param {Run} run */
 function periodsOf({ timeline: { spans }, roster, eras }) {
