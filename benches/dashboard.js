@@ -1,11 +1,17 @@
 // What watching costs, and how quickly the page answers, with the real program and a real browser.
 //
-//   BOHTA=target/release/bohta node benches/dashboard.js overhead [THREADS] [PAIRS] [SECONDS]
-//   BOHTA=target/release/bohta node benches/dashboard.js response RUN
+//   node benches/dashboard.js overhead [THREADS] [PAIRS] [SECONDS]
+//   node benches/dashboard.js cost [SECONDS]
+//   node benches/dashboard.js response RUN
 
+import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
-import { frameShown, launch, networkShown, serving } from "../tests/browser/harness.js";
+import { bohtaJson, frameShown, launch, networkShown, serving } from "../tests/browser/harness.js";
+
+const SEARCH = "train concrete --scenario pso --set network.hidden=[64]";
+/** For this many milliseconds a new page asks more often. */
+const RUSH = 9000;
 
 const browser = await launch();
 const newPage = () => browser.newPage({ viewport: { width: 1440, height: 900 } });
@@ -13,39 +19,75 @@ const newPage = () => browser.newPage({ viewport: { width: 1440, height: 900 } }
 /** @type {(values: number[], share: number) => number} */
 const quantile = (values, share) => values.toSorted((a, b) => a - b)[Math.round(share * (values.length - 1))];
 
-/** One run is watched and left alone by turns, so that the machine's drift falls on both alike. */
-async function overhead(threads = "2", pairs = "8", seconds = "5") {
-  // A fixed structure on all rows makes every generation the same work.
-  const { url } = await serving(
-    `train concrete --scenario pso --set network.hidden=[64] --time 1h --threads ${threads}`,
+/** Each second. The server may just have gone. @param {string} url */
+const scrape = (url) =>
+  setInterval(
+    () =>
+      fetch(`${url}metrics`).then(
+        (answer) => answer.text(),
+        () => {},
+      ),
+    1000,
   );
-  const page = await newPage();
-  await page.goto(url);
-  await page.locator("#network .chart").waitFor();
-  const generations = async () =>
-    Number((await (await fetch(`${url}metrics`)).text()).match(/^bohta_generations_total (\d+)/m)?.[1]);
 
-  /** Generations in a second. A hidden page asks for nothing. @param {boolean} isWatched */
-  async function pace(isWatched) {
+/** The same search, watched and alone by turns. */
+async function overhead(threads = "2", pairs = "6", seconds = "4") {
+  const [page, train] = [await newPage(), `${SEARCH} --threads ${threads}`];
+  // One page stays open throughout, and finds each watched run at the same address.
+  const { url, ended } = await serving(`${train} --time ${seconds}s --out first`);
+  await page.goto(url);
+  await Promise.all([ended, pause(RUSH)]);
+  const search = `${train} --generations ${bohtaJson("status first").generations}`;
+
+  /** @type {(out: string, isWatched: boolean) => Promise<number>} */
+  async function secondsOf(out, isWatched) {
+    // A hidden page asks for nothing.
     await page.evaluate(
       (value) => void Object.defineProperty(document, "hidden", { value, configurable: true }),
       !isWatched,
     );
-    const [before, began] = [await generations(), performance.now()];
-    const scraper = isWatched ? setInterval(generations, 1000) : undefined;
-    await pause(1000 * Number(seconds));
+    if (!isWatched) return bohtaJson(`${search} --out ${out}`).seconds;
+    const server = await serving(`${search} --out ${out}`, Number(new URL(url).port));
+    const scraper = scrape(url);
+    await server.ended;
     clearInterval(scraper);
-    return (1000 * ((await generations()) - before)) / (performance.now() - began);
+    await page.locator("#fork", { hasText: out }).waitFor();
+    return bohtaJson(`status ${out}`).seconds;
   }
-  await pace(true);
   /** @type {number[]} */
   const slowdowns = [];
   for (let pair = 0; pair < Number(pairs); pair++) {
-    const paces = [await pace(pair % 2 === 0), await pace(pair % 2 === 1)];
-    slowdowns.push(100 * (paces[1 - (pair % 2)] / paces[pair % 2] - 1));
+    slowdowns.push(100 * ((await secondsOf(`watched-${pair}`, true)) / (await secondsOf(`alone-${pair}`, false)) - 1));
   }
   const [least, median, most] = [0, 0.5, 1].map((share) => quantile(slowdowns, share).toFixed(1));
   console.log(`${threads} threads: a page and a scraper slow the run by ${median}% (median; ${least}% to ${most}%)`);
+}
+
+/** The processor time that watching takes, which a busy machine disturbs far less than it does a run's pace. */
+async function cost(seconds = "30") {
+  await serving(`${SEARCH} --time 1h --threads 1 --out steady`);
+  await pause(2000);
+  // A process of its own, so that the server's time can be told from the search's.
+  const [{ url, pid }, page, session] = [
+    await serving("watch steady"),
+    await newPage(),
+    await browser.newBrowserCDPSession(),
+  ];
+  await page.goto(url);
+  scrape(url);
+  await pause(RUSH);
+  async function spent() {
+    const { processInfo } = await session.send("SystemInfo.getProcessInfo");
+    // Linux counts user and system time in hundredths of a second.
+    const [user, system] = readFileSync(`/proc/${pid}/stat`, "utf8").split(" ").slice(13, 15).map(Number);
+    return [processInfo.reduce((sum, { cpuTime }) => sum + cpuTime, 0), (user + system) / 100];
+  }
+  const before = await spent();
+  await pause(1000 * Number(seconds));
+  const [inBrowser, inServer] = (await spent()).map((time, part) =>
+    ((100 * (time - before[part])) / Number(seconds)).toFixed(2),
+  );
+  console.log(`a page and a scraper take ${inBrowser}% of one core in the browser, and ${inServer}% in the server`);
 }
 
 /** @param {string} run */
@@ -84,6 +126,8 @@ async function timeJump(generation) {
 }
 
 const [mode, ...settings] = process.argv.slice(2);
-await (mode === "response" ? response(settings[0]) : overhead(...settings));
+/** @type {Record<string, (...settings: string[]) => Promise<void>>} */
+const modes = { overhead, cost, response };
+await modes[mode](...settings);
 await browser.close();
 process.exit();

@@ -50,7 +50,7 @@ export async function serving(command, port = 0) {
   });
   /** @param {NodeJS.Signals} signal */
   const stop = (signal = "SIGKILL") => child.kill(signal) && ended;
-  return { url, ended, stop };
+  return { url, ended, stop, pid: child.pid };
 }
 
 export function launch() {

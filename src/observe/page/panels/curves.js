@@ -24,7 +24,12 @@ function curves(run, all, axis) {
         /** @type {(level: number) => [number, number][]} */
         const edge = (level) => points.map(({ at, levels }) => [x.at(at), y.at(levels[level])]);
         return [
-          svg("path", { class: "extremes", fill: one.colour, d: `${through([...edge(0), ...edge(1).reverse()])}z` }),
+          svg("path", {
+            class: "extremes",
+            fill: one.colour,
+            stroke: one.colour,
+            d: `${through([...edge(0), ...edge(1).reverse()])}z`,
+          }),
           // The last stroke, of no length, makes a lone point a dot.
           svg("path", {
             class: points.length > 200 ? "line thin" : "line",

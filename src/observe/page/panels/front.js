@@ -98,7 +98,7 @@ function scatter(run, width, height) {
 
 export function populationPanel() {
   const [panel, hasChanged] = [
-    card({ name: "population", title: "Loss against size", columns: 7, height: 330 }),
+    card({ name: "population", title: "Loss against size", columns: 7, height: 340 }),
     changeDetector(),
   ];
   const picks = () => sortedDots().map((dot) => ({ id: idOf(dot), place: null }));
@@ -172,7 +172,7 @@ function frontStory() {
 
 export function frontPanel() {
   const [panel, hasChanged] = [
-    card({ name: "front", title: "The front on all training rows", columns: 5, height: 330 }),
+    card({ name: "front", title: "The front on all training rows", columns: 5, height: 340 }),
     changeDetector(),
   ];
   const picks = () => state.front?.members.map(({ id }, place) => ({ id, place })) ?? [];
