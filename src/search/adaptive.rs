@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::kernel::BLOCK_ROWS;
 
-const MOST_HALVINGS: u32 = 5;
+const MOST_HALVINGS: u32 = 4;
 const FEWEST_ROWS: usize = 256;
 /// The share of the loss below which a gain does not matter.
 const TOLERANCE: f32 = 0.02;
@@ -61,7 +61,8 @@ impl Trend {
         let overfitted = now.inside < now.beyond * (1.0 - WIDEST_GAP / (rows as f32).sqrt());
         // At this pace the whole horizon would bring no gain that matters.
         let slow = claimed * length as f32 <= tolerance * waited as f32;
-        let stalled = slow && waited >= anchor.generation.max(16).min(length / 8).max(2);
+        let patience = anchor.generation.clamp((length / 8).min(16), length / 4).max(2);
+        let stalled = slow && waited >= patience;
         self.exhausted = overfitted || stalled || (matters && !confirmed);
         if confirmed || !(anchor.inside + anchor.beyond).is_finite() {
             self.anchor = Some(now);
@@ -111,6 +112,6 @@ mod tests {
         };
         assert_eq!(sizes(4), [32_768; 4]);
         assert_eq!(sizes(9), [4096, 8192, 8192, 16_384, 16_384, 32_768, 32_768, 32_768, 32_768]);
-        assert_eq!([0, 699, 700, 899, 900].map(|done| sizes(1000)[done]), [1024, 1024, 2048, 16_384, 32_768]);
+        assert_eq!([0, 749, 750, 899, 900].map(|done| sizes(1000)[done]), [2048, 2048, 4096, 16_384, 32_768]);
     }
 }
