@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Isa, Loss, Network, Span,
-    backward::{SUM_WIDTH, Tape},
+    backward::Tape,
+    sums::SUM_WIDTH,
 };
 
 /// Smaller values become zero before they, or their squares, can turn subnormal and slow.
@@ -73,7 +74,6 @@ impl Descent {
     pub fn gradient(&mut self, batch: Span<'_>, loss: Loss) -> &[f32] {
         self.gradient.fill(0.0);
         dispatch!(self.isa.level(), simd => {
-            self.tape.load(&self.network);
             for block in batch.blocks() {
                 self.tape.add_gradient(simd, &self.network, (block, loss, 1.0 / batch.len() as f32), &mut self.gradient);
             }

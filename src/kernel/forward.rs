@@ -16,7 +16,7 @@ pub fn run<'a, S: Simd>(simd: S, network: &Network, block: Block<'_>, scratch: &
     for (depth, layer) in network.layers().enumerate() {
         let inputs = if depth == 0 { block.inputs } else { &before[..layer.inputs] };
         let outputs = &mut after[..layer.outputs];
-        Product { weights: layer.weights, slopes: layer.slopes, inputs, lanes: block.lanes() }.write(simd, outputs);
+        Product::<false> { weights: layer.weights, slopes: layer.slopes, inputs, lanes: block.lanes() }.write(simd, outputs);
         squash(simd, layer.activation, outputs, block.lanes());
         std::mem::swap(&mut before, &mut after);
     }

@@ -13,6 +13,7 @@ mod loss;
 mod math;
 pub mod plain;
 mod product;
+mod sums;
 #[cfg(test)]
 mod tests;
 

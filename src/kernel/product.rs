@@ -10,9 +10,16 @@ use super::blocks::{BLOCK_ROWS, Strip};
 /// With 4 vectors this takes 24 of 32 registers, and with 2 vectors 12 of AVX2's 16.
 const MOST_NEURONS: usize = 6;
 
+/// How many of the neurons that are `left` go into the next tile.
+#[inline(always)]
+pub fn next_tile(left: usize) -> usize {
+    // Two middling tiles hide latency better than a full one and a sliver.
+    if left <= MOST_NEURONS { left } else { left.div_ceil(2).min(MOST_NEURONS) }
+}
+
 #[derive(Clone, Copy)]
-pub struct Product<'a> {
-    /// Each neuron's bias and weights.
+pub struct Product<'a, const BACKWARDS: bool> {
+    /// Each neuron's bias and weights. Going backwards, the neurons are the inputs and have no bias.
     pub weights: &'a [f32],
     /// Each neuron's two slopes, or nothing to leave the sums as they are.
     pub slopes: &'a [f32],
@@ -20,28 +27,25 @@ pub struct Product<'a> {
     pub lanes: usize,
 }
 
-impl Product<'_> {
+impl<const BACKWARDS: bool> Product<'_, BACKWARDS> {
     pub fn write<S: Simd>(mut self, simd: S, mut outputs: &mut [Strip]) {
+        let stride = 1 + if BACKWARDS { outputs.len() } else { self.inputs.len() };
         simd.vectorize(
             #[inline(always)]
             || {
                 while !outputs.is_empty() {
-                    // Two middling tiles hide latency better than a full one and a sliver.
-                    let count = match outputs.len() {
-                        left if left <= MOST_NEURONS => left,
-                        left => left.div_ceil(2).min(MOST_NEURONS),
-                    };
+                    let count = next_tile(outputs.len());
                     let now;
                     (now, outputs) = std::mem::take(&mut outputs).split_at_mut(count);
                     match count {
-                        1 => self.neurons::<S, 1>(simd, now),
-                        2 => self.neurons::<S, 2>(simd, now),
-                        3 => self.neurons::<S, 3>(simd, now),
-                        4 => self.neurons::<S, 4>(simd, now),
-                        5 => self.neurons::<S, 5>(simd, now),
-                        _ => self.neurons::<S, 6>(simd, now),
+                        1 => self.neurons::<S, 1>(simd, stride, now),
+                        2 => self.neurons::<S, 2>(simd, stride, now),
+                        3 => self.neurons::<S, 3>(simd, stride, now),
+                        4 => self.neurons::<S, 4>(simd, stride, now),
+                        5 => self.neurons::<S, 5>(simd, stride, now),
+                        _ => self.neurons::<S, 6>(simd, stride, now),
                     }
-                    self.weights = &self.weights[count * (self.inputs.len() + 1)..];
+                    self.weights = &self.weights[if BACKWARDS { count } else { count * stride }..];
                     self.slopes = self.slopes.get(2 * count..).unwrap_or_default();
                 }
             },
@@ -49,23 +53,23 @@ impl Product<'_> {
     }
 
     #[inline(always)]
-    fn neurons<S: Simd, const NEURONS: usize>(self, simd: S, outputs: &mut [Strip]) {
+    fn neurons<S: Simd, const NEURONS: usize>(self, simd: S, stride: usize, outputs: &mut [Strip]) {
         let few_registers = cfg!(not(target_arch = "aarch64")) && S::f32s::LEN < 16;
         if (few_registers && NEURONS > 2) || (S::f32s::LEN == 16 && self.lanes < BLOCK_ROWS) {
-            self.tiles::<S, NEURONS, 2>(simd, outputs);
+            self.tiles::<S, NEURONS, 2>(simd, stride, outputs);
         } else {
-            self.tiles::<S, NEURONS, 4>(simd, outputs);
+            self.tiles::<S, NEURONS, 4>(simd, stride, outputs);
         }
     }
 
     #[inline(always)]
     #[expect(clippy::needless_range_loop, reason = "counted loops over arrays unroll into registers")]
-    fn tiles<S: Simd, const NEURONS: usize, const VECTORS: usize>(self, simd: S, outputs: &mut [Strip]) {
+    fn tiles<S: Simd, const NEURONS: usize, const VECTORS: usize>(self, simd: S, stride: usize, outputs: &mut [Strip]) {
         let (width, fan_in) = (S::f32s::LEN, self.inputs.len());
         let outputs = &mut outputs[..NEURONS];
         let (mut biases, mut weights) = ([0.0; NEURONS], [&self.weights[..fan_in]; NEURONS]);
-        for neuron in 0..NEURONS {
-            let column = &self.weights[neuron * (fan_in + 1)..];
+        for neuron in 0..if BACKWARDS { 0 } else { NEURONS } {
+            let column = &self.weights[neuron * stride..];
             (biases[neuron], weights[neuron]) = (column[0], &column[1..][..fan_in]);
         }
         for tile in 0..self.lanes.min(BLOCK_ROWS) / (VECTORS * width) {
@@ -80,8 +84,9 @@ impl Product<'_> {
                 for vector in 0..VECTORS {
                     values[vector] = self.inputs[input].load(simd, lane + vector * width);
                 }
+                let outgoing = if BACKWARDS { &self.weights[input * stride + 1..][..NEURONS] } else { &[] };
                 for neuron in 0..NEURONS {
-                    let weight = S::f32s::splat(simd, weights[neuron][input]);
+                    let weight = S::f32s::splat(simd, if BACKWARDS { outgoing[neuron] } else { weights[neuron][input] });
                     for vector in 0..VECTORS {
                         sums[neuron][vector] = values[vector].mul_add_precise(weight, sums[neuron][vector]);
                     }

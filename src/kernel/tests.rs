@@ -72,7 +72,7 @@ fn outputs_and_losses_match_plain_nalgebra() {
 
 #[test]
 fn every_instruction_set_gives_the_same_bits() {
-    for case in cases(&[5, 32, 100, 1100], 20) {
+    for case in cases(&[5, 32, 100, 1100], 20).into_iter().chain(cases(&[90], 150)) {
         let results = Isa::available().into_iter().map(|isa| {
             let mut descent = Descent::new(isa);
             descent.begin(case.network.clone(), Moments::default(), 0.01);
@@ -149,7 +149,7 @@ fn precise_loss(case: &Case, values: &[f64]) -> f64 {
 
 #[test]
 fn gradients_match_finite_differences() {
-    for case in cases(&[7, 64, 90], 9) {
+    for case in cases(&[7, 64, 90], 9).into_iter().chain(cases(&[20, 70], 24)) {
         for (index, gradient) in case.gradient(Isa::default()).into_iter().enumerate() {
             let [below, above] = [-1e-7, 1e-7].map(|nudge| {
                 let mut values: Vec<f64> = case.network.values.iter().map(|&value| value.into()).collect();
