@@ -29,7 +29,8 @@ pub fn print(out: Out<'_>, summary: &Summary) -> Done {
         print_continuation(out, continuation)?;
     }
     writeln!(out)?;
-    print_front(out, summary)
+    print_front(out, summary)?;
+    super::diagnosis::print(out, summary)
 }
 
 pub fn duration(seconds: f64) -> String {
@@ -46,21 +47,24 @@ pub fn layers(widths: &[usize]) -> String {
 }
 
 fn print_front(out: Out<'_>, summary: &Summary) -> Done {
-    let (measure, constant) = match summary.task {
-        Task::Classification => ("F1", "commonest class"),
-        Task::Regression => ("R²", "mean"),
+    let (measure, loss, constant) = match summary.task {
+        Task::Classification => ("F1", "loss", "commonest class"),
+        Task::Regression => ("R²", "MSE", "mean"),
     };
+    let mark = if summary.validated_before_last_fit { "*" } else { "" };
     // A column without values is left out whole.
     let cells = |scores: &Scores| {
-        let score = |score: Option<f64>| score.map_or(String::new(), |score| format!("{score:.3}"));
+        let score =
+            |score: Option<f64>| score.map_or(String::new(), |score| format!("{score:.3}").replace("-0.000", "0.000"));
         let error = |error: Option<f64>| error.map_or(String::new(), figure);
-        [score(scores.validation_score), error(scores.validation_mse), score(scores.test_score), error(scores.test_mse)]
+        let loss = error(scores.validation_mse.or(scores.validation_loss));
+        vec![score(scores.validation_score), loss, score(scores.test_score), error(scores.test_mse)]
     };
-    let titles = [("validation", measure), ("validation", "MSE"), ("test", measure), ("test", "MSE")];
-    let titles = titles.iter().zip(cells(&summary.baseline));
-    let titles = titles.map(|((rows, measure), cell)| if cell.is_empty() { cell } else { format!("{rows} {measure}") });
+    let titles = row![format!("validation{mark} {measure}"), loss, format!("test {measure}"), "MSE"];
+    let titles = titles.into_iter().zip(cells(&summary.baseline));
+    let titles = titles.map(|(title, cell)| if cell.is_empty() { cell } else { title });
 
-    let mut rows = vec![[row!["member", "hidden layers", "parameters"], titles.collect()].concat()];
+    let mut rows = vec![[row!["member", "hidden layers", "columns", "parameters"], titles.collect()].concat()];
     for (place, member) in summary.front.iter().enumerate() {
         let mark = match (place == summary.chosen, place == summary.best) {
             (true, true) => "<- chosen and best",
@@ -68,24 +72,34 @@ fn print_front(out: Out<'_>, summary: &Summary) -> Done {
             (false, true) => "<- best",
             (false, false) => "",
         };
-        rows.push(
-            [
-                row![place, layers(&member.widths), HumanCount(member.parameters as u64)],
-                cells(&member.scores).into(),
-                row![mark],
-            ]
-            .concat(),
-        );
+        let shape =
+            if member.averaged > 1 { format!("mean of {} networks", member.averaged) } else { layers(&member.widths) };
+        let size = row![place, shape, member.columns, HumanCount(member.parameters as u64)];
+        rows.push([size, cells(&member.scores), row![mark]].concat());
     }
-    rows.push([row!["", constant, ""], cells(&summary.baseline).into()].concat());
-    table(out, &rows, &[1, 7])?;
+    let linear = summary.linear_baseline.iter().map(|scores| ("linear model", summary.columns, scores));
+    for (name, columns, scores) in linear.chain([(constant, 0, &summary.baseline)]) {
+        rows.push([row!["baseline", name, columns, ""], cells(scores)].concat());
+    }
+    table(out, &rows, &[1, 8])?;
+    if summary.validated_before_last_fit {
+        writeln!(out, "\n  * Taken before a last fit, in which each network also learnt from the validation rows.")?;
+    }
 
-    let chosen = summary.front[summary.chosen].scores;
-    if chosen.validation_score.zip(summary.baseline.validation_score).is_some_and(|(own, constant)| own <= constant) {
-        writeln!(
-            out,
-            "\nThe chosen network does no better on the validation rows than always answering the {constant}."
-        )?;
+    let (own, baseline) = (summary.front[summary.chosen].scores, summary.baseline);
+    let no_better = |own: Option<f64>, baseline: Option<f64>| {
+        own.zip(baseline).is_some_and(|(own, baseline)| own <= baseline + 0.005)
+    };
+    let failed = [
+        ("test", own.test_score, baseline.test_score),
+        ("validation", own.validation_score, baseline.validation_score),
+    ];
+    let failed = failed.into_iter().find(|&(_, own, baseline)| no_better(own, baseline)).map(|(rows, ..)| rows);
+    // Guessing has a higher macro F1 than one constant class, so the loss must show some skill too.
+    let guesses =
+        own.validation_loss.zip(baseline.validation_loss).is_some_and(|(own, baseline)| own >= 0.995 * baseline);
+    if let Some(rows) = failed.or((guesses && summary.penalty > 0.0).then_some("validation")) {
+        writeln!(out, "\nOn the {rows} rows, the chosen network is no better than always answering the {constant}.")?;
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! The command line: flags in, one library call, text out. One file for each command.
 
+mod diagnosis;
 mod flags;
 mod fork;
 mod front;

@@ -83,10 +83,10 @@ impl Train {
     }
 }
 
-/// A file wins over a built-in scenario of its name.
+/// A built-in scenario wins over a file of its name, which may well be the program itself.
 pub(super) fn read_scenario(source: &Path, changes: &[String], registry: &Registry) -> Result<Scenario> {
     let looks_like_file = source.extension().is_some() || source.components().count() > 1;
-    if !source.is_file() && !looks_like_file {
+    if scenario::built_in(&source.to_string_lossy()).is_ok() || !(source.is_file() || looks_like_file) {
         return Scenario::parse(scenario::built_in(&source.to_string_lossy())?, changes, registry);
     }
     let bytes = std::fs::read(source).map_err(|error| Error::unreadable(source, &error))?;

@@ -6,7 +6,7 @@ use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Notation, Table, Target, Task, cell, counted, date, quoted,
+    Bend, Notation, Table, Target, Task, cell, counted, date, quoted,
     source::{Purpose, Quantity, Source},
 };
 use crate::{Error, Result};
@@ -48,10 +48,12 @@ pub enum Kind {
     Category { baseline: String },
 }
 
-/// The network receives `(measure - offset) / scale`.
+/// The network receives `(measure - offset) / scale`, after any bend of the measure.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Input {
     pub measure: Measure,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bend: Option<Bend>,
     pub offset: f64,
     pub scale: f64,
 }
@@ -98,6 +100,24 @@ impl Encoding {
     /// The name of the column that each input comes from.
     pub fn column_of_input(&self) -> Vec<&str> {
         self.features.iter().flat_map(|feature| feature.inputs.iter().map(|_| feature.column.as_str())).collect()
+    }
+
+    /// The encoding of only the columns that `inputs` come from, and the places of those inputs in it.
+    pub fn narrowed(&self, inputs: &[u32]) -> (Self, Vec<u32>) {
+        let (mut features, mut places, mut first, mut dropped) = (Vec::new(), Vec::new(), 0, 0);
+        for feature in &self.features {
+            let (count, before) = (feature.inputs.len() as u32, places.len());
+            places.extend(
+                inputs[before..].iter().take_while(|&&input| input < first + count).map(|input| input - dropped),
+            );
+            if places.len() > before {
+                features.push(feature.clone())
+            } else {
+                dropped += count
+            }
+            first += count;
+        }
+        (Self { target: self.target.clone(), features, ..*self }, places)
     }
 
     /// One matrix column for each row of `table`, and notices of gaps and unseen categories.
@@ -152,7 +172,9 @@ impl Encoding {
             let values = feature.read(source, rows, self.keep_case)?;
             for (slot, &value) in values.iter().enumerate() {
                 for (position, input) in feature.inputs.iter().enumerate() {
-                    let scaled = ((feature.measure(position, value) - input.offset) / input.scale) as f32;
+                    let measure = feature.measure(position, value);
+                    let scaled =
+                        ((input.bend.map_or(measure, |bend| bend.apply(measure)) - input.offset) / input.scale) as f32;
                     if !scaled.is_finite() {
                         return Err(source.too_large(rows[slot]));
                     }
@@ -246,7 +268,10 @@ impl Feature {
             Some("has no inputs")
         } else if !self.inputs.iter().all(suits) {
             Some("has an input that does not suit its kind")
-        } else if !self.inputs.iter().all(|input| is_sound_scaling(input.offset, input.scale)) {
+        } else if !self.inputs.iter().all(|input| {
+            is_sound_scaling(input.offset, input.scale)
+                && input.bend.is_none_or(|bend| is_sound_scaling(bend.centre, bend.width))
+        }) {
             Some("needs finite offsets and positive scales")
         } else if matches!(self.kind, Kind::Number { fill, .. } | Kind::Date { fill } if !fill.is_finite()) {
             Some("needs a finite fill")

@@ -46,18 +46,20 @@ impl Learner<'_> {
             _ => self.categories(source, content, declared),
         };
         let Some((kind, measures)) = draft else { return Ok(None) };
-        let inputs = measures.into_iter().map(|measure| Input { measure, offset: 0.0, scale: 1.0 }).collect();
+        let inputs =
+            measures.into_iter().map(|measure| Input { measure, bend: None, offset: 0.0, scale: 1.0 }).collect();
         let mut feature = Feature { column: source.name().to_owned(), kind, inputs };
 
         let values = feature.read(source, self.training, self.keep_case)?;
         let gaps = values.iter().filter(|value| value.is_nan()).count();
         // From fewer gaps a network could only learn the rows by heart.
         if gaps >= (values.len() / 100).clamp(5, 50) {
-            feature.inputs.push(Input { measure: Measure::Gap, offset: 0.0, scale: 1.0 });
+            feature.inputs.push(Input { measure: Measure::Gap, bend: None, offset: 0.0, scale: 1.0 });
         }
         let scaled = feature.inputs.iter().enumerate().filter_map(|(position, input)| {
-            let (offset, scale) = self.scaling.fit(values.iter().map(|&value| feature.measure(position, value)))?;
-            Some(Input { measure: input.measure.clone(), offset, scale })
+            let measures: Vec<_> = values.iter().map(|&value| feature.measure(position, value)).collect();
+            let (bend, offset, scale) = self.scaling.fit_input(&measures)?;
+            Some(Input { measure: input.measure.clone(), bend, offset, scale })
         });
         feature.inputs = scaled.collect();
         Ok(if feature.inputs.is_empty() {

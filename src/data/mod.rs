@@ -14,6 +14,7 @@ mod order;
 mod prepare;
 mod read;
 mod records;
+mod scaling;
 mod source;
 mod survey;
 mod table;
@@ -28,6 +29,7 @@ pub use notation::{DateOrder, DecimalMark, Notation};
 pub use order::stratified_order;
 pub use prepare::{Dataset, Recipe, Roles, Rows, prepare};
 pub use read::{Delimiter, ReadOptions};
+pub use scaling::{Bend, Scaling};
 pub use table::{Column, Table};
 pub use target::Target;
 
@@ -53,33 +55,6 @@ impl fmt::Display for Task {
             Self::Classification => "classification",
             Self::Regression => "regression",
         })
-    }
-}
-
-/// How every input, and a regression target, is scaled on the training rows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Scaling {
-    /// Mean 0 and standard deviation 1.
-    Standard,
-    /// From 0 to 1.
-    Range,
-}
-
-impl Scaling {
-    /// The offset and scale for these values, or nothing if they do not vary.
-    fn fit(self, values: impl Iterator<Item = f64> + Clone) -> Option<(f64, f64)> {
-        let (low, high) =
-            values.clone().fold((f64::MAX, f64::MIN), |(low, high), value| (low.min(value), high.max(value)));
-        let (offset, scale) = match self {
-            Self::Range => (low, high - low),
-            Self::Standard => {
-                let count = values.clone().count() as f64;
-                let mean = values.clone().sum::<f64>() / count;
-                (mean, (values.map(|value| (value - mean) * (value - mean)).sum::<f64>() / count).sqrt())
-            }
-        };
-        (low < high && scale > 0.0).then_some((offset, scale))
     }
 }
 

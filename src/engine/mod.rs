@@ -3,6 +3,7 @@
 
 mod actors;
 mod changes;
+pub mod diagnosis;
 mod fork;
 mod meters;
 mod options;

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     VERSION,
+    diagnosis::Diagnosis,
     run::{Run, State},
 };
 use crate::{
@@ -38,6 +39,17 @@ pub struct Summary {
     pub best: usize,
     /// Always answering the commonest class, or the mean.
     pub baseline: Scores,
+    /// A linear model on all inputs, where the scenario ends with a last fit.
+    pub linear_baseline: Option<Scores>,
+    /// Whether the networks learnt from the validation rows after their validation scores were taken.
+    pub validated_before_last_fit: bool,
+    /// How many columns the search had, and those that the chosen member reads.
+    pub columns: usize,
+    pub chosen_columns: Vec<String>,
+    /// Of the chosen member.
+    pub diagnosis: Diagnosis,
+    /// The strength of L2 in the first objective, times the number of rows.
+    pub penalty: f32,
     pub continuation: Option<Continuation>,
     pub table: String,
     pub target: String,
@@ -63,6 +75,10 @@ pub struct Member {
     pub training_loss: f32,
     /// The network of the search that it came from.
     pub id: Id,
+    /// How many networks it is the mean of.
+    pub averaged: usize,
+    /// How many of the table's columns it reads.
+    pub columns: usize,
 }
 
 /// Macro F1 or R². The mean squared errors are in the target's own units.
@@ -70,6 +86,8 @@ pub struct Member {
 pub struct Scores {
     pub validation_score: Option<f64>,
     pub test_score: Option<f64>,
+    /// The cross-entropy with class weights, or the mean squared error of the scaled target.
+    pub validation_loss: Option<f64>,
     pub validation_mse: Option<f64>,
     pub test_mse: Option<f64>,
 }
@@ -103,26 +121,42 @@ impl Outcome {
         let (problem, counts, kernel) =
             (&state.setup.problem, state.coordinator.counts(), &mut Kernel::new(state.setup.isa));
         let unit = match run.encoding.target {
-            Target::Number { scale, .. } => scale * scale,
-            Target::Classes { .. } => 1.0,
+            Target::Number { scale, .. } => Some(scale * scale),
+            Target::Classes { .. } => None,
         };
         let scores = |validation: Option<&Verdict>, test: Option<&Verdict>| Scores {
             validation_score: validation.map(|verdict| verdict.score),
             test_score: test.map(|verdict| verdict.score),
-            validation_mse: validation.and_then(|verdict| Some(verdict.squared_error? * unit)),
-            test_mse: test.and_then(|verdict| Some(verdict.squared_error? * unit)),
+            validation_loss: validation.map(|verdict| verdict.loss),
+            validation_mse: validation.and_then(|verdict| Some(verdict.loss * unit?)),
+            test_mse: test.and_then(|verdict| Some(verdict.loss * unit?)),
         };
-        let member = |Finalist { id, network, score, validation }: &Finalist| Member {
-            neurons: network.hidden_widths().iter().sum(),
-            parameters: network.parameters(),
-            widths: network.hidden_widths(),
-            scores: scores(validation.as_ref(), Verdict::new(kernel, network, &run.test, problem.task).as_ref()),
-            objectives: *score,
-            training_loss: score.loss,
-            id: *id,
+        let Finished { front, chosen, best, linear, was_fitted } = finished;
+        let mut test = |member: &Finalist| Verdict::new(kernel, &member.network, &run.test, problem);
+        let has_validation = !problem.validation.is_empty();
+        let diagnosis = match &test(&front[chosen]) {
+            Some(verdict) => Diagnosis::new(("test", &run.test), verdict, &run.encoding.target),
+            None => {
+                let rows = (if has_validation { "validation" } else { "training" }, problem.judging_rows());
+                Diagnosis::new(rows, &front[chosen].verdict, &run.encoding.target)
+            }
         };
-        let Finished { front, chosen, best } = finished;
+        let mut scores_of =
+            |member: &Finalist| scores(has_validation.then_some(&member.verdict), test(member).as_ref());
+        let columns = |member: &Finalist| run.encoding.narrowed(&member.network.read_inputs()).0.features;
+        let member = |member: &Finalist| Member {
+            neurons: member.network.hidden_widths().iter().sum(),
+            parameters: member.network.parameters(),
+            widths: member.network.hidden_widths(),
+            scores: scores_of(member),
+            objectives: member.score,
+            training_loss: member.training_loss,
+            id: member.id,
+            averaged: member.averaged,
+            columns: columns(member).len(),
+        };
         let members = front.iter().map(member).collect();
+        let linear_baseline = linear.as_ref().map(scores_of);
         let [on_validation, on_test] = [&problem.validation, &run.test].map(|rows| baseline(kernel, problem, rows));
         let summary = Summary {
             generations: counts.generations,
@@ -138,19 +172,25 @@ impl Outcome {
             chosen,
             best,
             baseline: scores(on_validation.as_ref(), on_test.as_ref()),
+            linear_baseline,
+            validated_before_last_fit: was_fitted,
+            columns: run.encoding.features.len(),
+            chosen_columns: columns(&front[chosen]).into_iter().map(|feature| feature.column).collect(),
+            diagnosis,
             continuation: Continuation::of(state),
             table: run.manifest.table.clone(),
             target: run.encoding.target.column().into(),
             task: problem.task,
             scenario: run.manifest.scenario_name.clone(),
+            penalty: state.coordinator.penalty(),
             seed: run.manifest.seed,
             version: VERSION.into(),
             data_hash: run.manifest.data_hash.clone(),
             seconds: state.seconds,
             generation_seconds: None,
         };
-        let networks = front.into_iter().map(|member| member.network).collect();
-        Self { summary, model: Model::new(run.encoding.clone(), problem.class_weights.clone(), networks, chosen, best) }
+        let (networks, skews) = front.into_iter().map(|member| (member.network, member.skews)).unzip();
+        Self { summary, model: Model::new(run.encoding.clone(), skews, networks, chosen, best) }
     }
 }
 

@@ -5,7 +5,7 @@ use fearless_simd::{f32x16, prelude::*};
 use super::{
     Activation, Layer, Loss, Network,
     blocks::{BLOCK_ROWS, Block, Strip, for_each_vector, grow},
-    forward::squash,
+    forward::{select, squash},
     loss::differentiate,
     product::{Product, slope_at},
     sums::{Partial, SUM_WIDTH, Sums, add_weight_gradient, parts},
@@ -19,6 +19,7 @@ pub struct Tape {
     outputs: Vec<Strip>,
     deltas: Vec<Strip>,
     partials: Vec<Partial>,
+    selected: Vec<Strip>,
 }
 
 impl Tape {
@@ -32,7 +33,9 @@ impl Tape {
         (block, loss, scale): (Block<'_>, Loss, f32),
         gradient: &mut [f32],
     ) {
-        let mut end = self.record(simd, network, block);
+        let inputs = select(network, block.inputs, grow(&mut self.selected, network.widest()));
+        let block = Block { inputs, ..block };
+        let mut end = Self::record(simd, network, block, [&mut self.nets, &mut self.outputs]);
         let (mut deltas, mut earlier) = grow(&mut self.deltas, 2 * network.widest()).split_at_mut(network.widest());
         deltas[..network.outputs()].copy_from_slice(&self.outputs[end - network.outputs()..end]);
         differentiate(simd, loss, &mut deltas[..network.outputs()], block, scale);
@@ -59,9 +62,9 @@ impl Tape {
 
     /// The forward pass, keeping every layer. Returns the number of neurons.
     #[inline(always)]
-    fn record<S: Simd>(&mut self, simd: S, network: &Network, block: Block<'_>) -> usize {
+    fn record<S: Simd>(simd: S, network: &Network, block: Block<'_>, kept: [&mut Vec<Strip>; 2]) -> usize {
         let (neurons, lanes) = (network.layers().map(|layer| layer.outputs).sum(), block.lanes());
-        let (nets, outputs) = (grow(&mut self.nets, neurons), grow(&mut self.outputs, neurons));
+        let [nets, outputs] = kept.map(|strips| grow(strips, neurons));
         let mut start = 0;
         for layer in network.layers() {
             let (before, after) = outputs.split_at_mut(start);

@@ -56,14 +56,17 @@ impl Blocks {
         label: impl Fn(usize) -> (f32, f32),
     ) {
         let inputs = features.nrows();
+        self.fill(inputs, rows.map(|row| (&features.as_slice()[row * inputs..][..inputs], label(row))));
+    }
+
+    /// The same for rows from anywhere, each with its target and weight.
+    pub fn fill<'a>(&mut self, inputs: usize, rows: impl ExactSizeIterator<Item = (&'a [f32], (f32, f32))>) {
         (self.inputs, self.rows) = (inputs, rows.len());
         let strips = grow(&mut self.strips, self.rows.div_ceil(BLOCK_ROWS) * (inputs + 2));
-        for (place, row) in rows.enumerate() {
+        for (place, (values, label)) in rows.enumerate() {
             let (block, lane) = (&mut strips[place / BLOCK_ROWS * (inputs + 2)..][..inputs + 2], place % BLOCK_ROWS);
-            for (strip, &value) in block.iter_mut().zip(&features.as_slice()[row * inputs..][..inputs]) {
-                strip.0[lane] = value;
-            }
-            (block[inputs].0[lane], block[inputs + 1].0[lane]) = label(row);
+            block.iter_mut().zip(values).for_each(|(strip, &value)| strip.0[lane] = value);
+            (block[inputs].0[lane], block[inputs + 1].0[lane]) = label;
         }
         // What an earlier gather left past the last row could overflow, and spoil a gradient.
         let spare = self.rows % BLOCK_ROWS;
@@ -99,6 +102,12 @@ impl<'a> Span<'a> {
         assert!(first.is_multiple_of(BLOCK_ROWS) && first <= self.rows);
         let strips = &self.strips[first / BLOCK_ROWS * (self.inputs + 2)..];
         Self { inputs: self.inputs, rows: rows.min(self.rows - first), strips }
+    }
+
+    /// Batches of `rows`, which must be whole blocks. The last takes in what is too little to stand alone.
+    pub fn batches(self, rows: usize) -> impl Iterator<Item = Self> {
+        let count = ((self.rows + rows / 2) / rows).max(self.rows.min(1));
+        (0..count).map(move |place| self.part(place * rows, if place + 1 == count { self.rows } else { rows }))
     }
 
     #[inline]

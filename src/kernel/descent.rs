@@ -1,22 +1,30 @@
-//! Gradient steps: SGD with Nesterov momentum, RMSProp and Adam (thesis §3.7.3).
+//! Gradient steps: SGD with Nesterov momentum, RMSProp and Adam (thesis §3.7.3), and Muon.
 
 use fearless_simd::{dispatch, prelude::*};
 use serde::{Deserialize, Serialize};
 
-use super::{
-    Isa, Loss, Network, Span,
-    backward::Tape,
-    sums::SUM_WIDTH,
-};
+use super::{Isa, Loss, Network, Span, backward::Tape, orthogonal::Orthogonaliser, sums::SUM_WIDTH};
 
 /// Smaller values become zero before they, or their squares, can turn subnormal and slow.
 const NEGLIGIBLE: f32 = 1e-17;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Rule {
-    Nesterov { momentum: f32 },
-    RmsProp { decay: f32 },
-    Adam { beta1: f32, beta2: f32 },
+    Nesterov {
+        momentum: f32,
+    },
+    RmsProp {
+        decay: f32,
+    },
+    Adam {
+        beta1: f32,
+        beta2: f32,
+    },
+    /// Orthogonalised Nesterov momentum for the hidden layers' weights, and Adam for the rest.
+    Muon {
+        beta1: f32,
+        beta2: f32,
+    },
 }
 
 /// What a rule remembers between steps. The default is the state before the first.
@@ -37,12 +45,15 @@ pub struct Descent {
     gradient: Vec<f32>,
     /// Each value's L2 strength, which is zero for biases and slopes.
     decay: Vec<f32>,
+    orthogonaliser: Orthogonaliser,
+    /// Muon's step for each value, before it is orthogonalised.
+    leads: Vec<f32>,
 }
 
 impl Descent {
     pub fn new(isa: Isa) -> Self {
-        let (tape, network, moments, gradient, decay) = Default::default();
-        Self { isa, tape, network, moments, gradient, decay }
+        let (tape, network, moments, gradient, decay, orthogonaliser, leads) = Default::default();
+        Self { isa, tape, network, moments, gradient, decay, orthogonaliser, leads }
     }
 
     /// Takes up a network, whose loss gains `l2` ÷ 2 times its squared weights.
@@ -84,8 +95,38 @@ impl Descent {
     pub fn step(&mut self, batch: Span<'_>, loss: Loss, rule: Rule, rate: f32) {
         let count = self.gradient(batch, loss).len();
         self.network.values.resize(self.decay.len(), 0.0);
-        dispatch!(self.isa.level(), simd => self.update(simd, rule, rate));
+        dispatch!(self.isa.level(), simd => match rule {
+            Rule::Muon { beta1, beta2 } => self.muon(simd, (beta1, beta2), rate),
+            _ => self.update(simd, rule, rate),
+        });
         self.network.values.truncate(count);
+    }
+
+    /// Adam moves everything, and the hidden weights then take their own step from where they were.
+    #[inline(always)]
+    fn muon<S: Simd>(&mut self, simd: S, (beta1, beta2): (f32, f32), rate: f32) {
+        let Self { network, moments, gradient, decay, orthogonaliser, leads, .. } = self;
+        let hidden = network.layers().len() - 1;
+        leads.clear();
+        for layer in network.layers().take(hidden) {
+            let (start, places) = (leads.len(), layer.start..layer.start + layer.weights.len());
+            let terms = gradient[places.clone()].iter().zip(&decay[places.clone()]).zip(&moments.first[places]);
+            leads.extend(terms.zip(layer.weights).map(|(((gradient, decay), first), value)| {
+                beta1 * beta1 * first + (1.0 - beta1 * beta1) * (gradient + decay * value)
+            }));
+            orthogonaliser.apply(simd, &mut leads[start..], layer.inputs + 1);
+            leads[start..].iter_mut().zip(layer.weights).for_each(|(lead, value)| *lead = value - rate * *lead);
+        }
+        self.update(simd, Rule::Adam { beta1, beta2 }, rate);
+        let mut moved = &self.leads[..];
+        for weights in self.network.weights_mut().take(hidden) {
+            let own;
+            (own, moved) = moved.split_at(weights.len());
+            weights
+                .iter_mut()
+                .zip(own)
+                .for_each(|(weight, own)| *weight = if own.abs() < NEGLIGIBLE { 0.0 } else { *own });
+        }
     }
 
     #[inline(always)]
@@ -114,7 +155,7 @@ impl Descent {
                     second = second.mul_add_precise(decay, gradient * gradient * (1.0 - decay));
                     gradient * -rate / (second + 1e-6).sqrt()
                 }
-                Rule::Adam { beta1, beta2 } => {
+                Rule::Adam { beta1, beta2 } | Rule::Muon { beta1, beta2 } => {
                     first = first.mul_add_precise(beta1, gradient * (1.0 - beta1));
                     second = second.mul_add_precise(beta2, gradient * gradient * (1.0 - beta2));
                     first * (-rate * correction.0) / ((second * correction.1).sqrt() + 1e-8)

@@ -14,13 +14,22 @@ use super::{
 pub fn run<'a, S: Simd>(simd: S, network: &Network, block: Block<'_>, scratch: &'a mut [Strip]) -> &'a mut [Strip] {
     let (mut before, mut after) = scratch.split_at_mut(scratch.len() / 2);
     for (depth, layer) in network.layers().enumerate() {
-        let inputs = if depth == 0 { block.inputs } else { &before[..layer.inputs] };
+        let inputs = if depth == 0 { select(network, block.inputs, before) } else { &before[..layer.inputs] };
         let outputs = &mut after[..layer.outputs];
-        Product::<false> { weights: layer.weights, slopes: layer.slopes, inputs, lanes: block.lanes() }.write(simd, outputs);
+        Product::<false> { weights: layer.weights, slopes: layer.slopes, inputs, lanes: block.lanes() }
+            .write(simd, outputs);
         squash(simd, layer.activation, outputs, block.lanes());
         std::mem::swap(&mut before, &mut after);
     }
     &mut before[..network.outputs()]
+}
+
+/// The inputs that the network reads, copied to `room` if they are not all.
+#[inline(always)]
+pub fn select<'a>(network: &Network, inputs: &'a [Strip], room: &'a mut [Strip]) -> &'a [Strip] {
+    let Some(selection) = &network.selection else { return inputs };
+    room.iter_mut().zip(selection.iter()).for_each(|(strip, &place)| *strip = inputs[place as usize]);
+    &room[..selection.len()]
 }
 
 /// Applies a smooth activation in place. The piecewise ones are part of the product.

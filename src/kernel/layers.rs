@@ -1,5 +1,7 @@
 //! A network as dense layers. All its numbers lie in one vector, and each layer is a matrix view of it.
 
+use std::sync::Arc;
+
 use nalgebra::{DMatrixView, Dyn, MatrixView, U2};
 use serde::{Deserialize, Serialize};
 
@@ -44,6 +46,8 @@ pub struct Network {
     shapes: Vec<Shape>,
     /// For each layer, each neuron's bias and weights, then each neuron's two slopes if it has any.
     pub(super) values: Vec<f32>,
+    /// The places of the inputs that the first layer reads, in order, if it does not read all.
+    pub selection: Option<Arc<[u32]>>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -71,7 +75,7 @@ impl<'a> Layer<'a> {
 
 impl Network {
     pub fn with_capacity(values: usize) -> Self {
-        Self { shapes: Vec::with_capacity(4), values: Vec::with_capacity(values) }
+        Self { shapes: Vec::with_capacity(4), values: Vec::with_capacity(values), selection: None }
     }
 
     /// Adds a layer. `weights` appends each neuron's bias and weights, and `free_slopes` gives each
@@ -98,11 +102,27 @@ impl Network {
         }
     }
 
-    /// Removes the last layer.
-    pub fn pop(&mut self) {
-        if let Some(shape) = self.shapes.pop() {
-            self.values.truncate(shape.start);
+    /// Adds to the last layer's biases.
+    pub fn shift_outputs(&mut self, shifts: &[f32]) {
+        if let Some(last) = self.shapes.last() {
+            self.values[last.start..]
+                .iter_mut()
+                .step_by(last.inputs + 1)
+                .zip(shifts)
+                .for_each(|(bias, shift)| *bias += shift);
         }
+    }
+
+    /// Each layer's biases and weights.
+    pub(super) fn weights_mut(&mut self) -> impl Iterator<Item = &mut [f32]> {
+        let (mut rest, mut passed) = (&mut self.values[..], 0);
+        self.shapes.iter().map(move |shape| {
+            let weights;
+            (weights, rest) =
+                std::mem::take(&mut rest)[shape.start - passed..].split_at_mut((shape.inputs + 1) * shape.outputs);
+            passed = shape.start + weights.len();
+            weights
+        })
     }
 
     #[inline]
@@ -116,6 +136,11 @@ impl Network {
 
     pub fn inputs(&self) -> usize {
         self.shapes.first().map_or(0, |shape| shape.inputs)
+    }
+
+    /// The places of the inputs that it reads.
+    pub fn read_inputs(&self) -> Vec<u32> {
+        self.selection.as_ref().map_or_else(|| (0..self.inputs() as u32).collect(), |selection| selection.to_vec())
     }
 
     pub fn outputs(&self) -> usize {
@@ -135,18 +160,22 @@ impl Network {
         self.values.iter().all(|value| value.is_finite())
     }
 
-    /// The sum of the squared weights, without biases and slopes.
-    pub fn squared_weights(&self) -> f32 {
+    /// `l2` ÷ 2 times the squared weights, without biases and slopes.
+    pub fn penalty(&self, l2: f32) -> f32 {
+        if l2 == 0.0 {
+            return 0.0;
+        }
         let mut lanes = [0.0_f32; 16];
         for layer in self.layers() {
             for part in layer.weights.chunks_exact(layer.inputs + 1).flat_map(|neuron| neuron[1..].chunks(16)) {
                 lanes.iter_mut().zip(part).for_each(|(sum, weight)| *sum += weight * weight);
             }
         }
-        lanes.iter().sum()
+        0.5 * l2 * lanes.iter().sum::<f32>()
     }
 
     pub(super) fn widest(&self) -> usize {
-        self.shapes.iter().map(|shape| shape.outputs).max().unwrap_or(0)
+        let selected = self.selection.as_ref().map_or(0, |selection| selection.len());
+        self.shapes.iter().map(|shape| shape.outputs).fold(selected, usize::max)
     }
 }

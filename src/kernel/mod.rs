@@ -11,6 +11,7 @@ mod isa;
 mod layers;
 mod loss;
 mod math;
+mod orthogonal;
 pub mod plain;
 mod product;
 mod sums;
@@ -37,10 +38,6 @@ pub struct Kernel {
 impl Kernel {
     pub fn new(isa: Isa) -> Self {
         Self { isa, strips: Vec::new() }
-    }
-
-    pub fn isa(&self) -> Isa {
-        self.isa
     }
 
     /// Scores each network. All of them pass over a block of rows while it is in cache.

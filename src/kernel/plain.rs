@@ -7,7 +7,9 @@ use super::{Activation, ClassCounts, Loss, Network, macro_f1, softmax};
 
 /// The last layer's values, with one column for each column of `features`.
 pub fn outputs(network: &Network, features: &DMatrix<f32>) -> DMatrix<f32> {
-    let mut values: Option<DMatrix<f32>> = None;
+    let places =
+        network.selection.as_ref().map(|places| places.iter().map(|&place| place as usize).collect::<Vec<_>>());
+    let mut values = places.map(|places| features.select_rows(&places));
     for layer in network.layers() {
         let (weights, slopes) = (layer.weights(), layer.slopes());
         let mut nets = weights.rows(1, layer.inputs).transpose() * values.as_ref().unwrap_or(features);

@@ -86,7 +86,8 @@ impl<const BACKWARDS: bool> Product<'_, BACKWARDS> {
                 }
                 let outgoing = if BACKWARDS { &self.weights[input * stride + 1..][..NEURONS] } else { &[] };
                 for neuron in 0..NEURONS {
-                    let weight = S::f32s::splat(simd, if BACKWARDS { outgoing[neuron] } else { weights[neuron][input] });
+                    let weight =
+                        S::f32s::splat(simd, if BACKWARDS { outgoing[neuron] } else { weights[neuron][input] });
                     for vector in 0..VECTORS {
                         sums[neuron][vector] = values[vector].mul_add_precise(weight, sums[neuron][vector]);
                     }

@@ -77,6 +77,7 @@ fn every_instruction_set_gives_the_same_bits() {
             let mut descent = Descent::new(isa);
             descent.begin(case.network.clone(), Moments::default(), 0.01);
             descent.step(case.blocks().all(), case.loss, Rule::Adam { beta1: 0.9, beta2: 0.99 }, 0.01);
+            descent.step(case.blocks().all(), case.loss, Rule::Muon { beta1: 0.9, beta2: 0.99 }, 0.01);
             let networks = [case.network.clone(), descent.end().0];
             (Kernel::new(isa).score(&networks, case.blocks().all(), case.loss), networks, case.gradient(isa))
         });
@@ -184,5 +185,36 @@ fn each_rule_takes_the_steps_worked_out_independently() {
             let close = state.0.values.iter().zip(expected).all(|(value, expected)| (value - expected).abs() < 1e-5);
             assert!(close, "{rule:?}: {:?} is not {expected:?}", state.0.values);
         }
+    }
+}
+
+#[test]
+fn orthogonalising_applies_the_polynomial_to_each_singular_value() {
+    let (random, mut orthogonaliser) = (&mut stream(3, 0, 0, "test"), orthogonal::Orthogonaliser::default());
+    for (rows, columns) in [(1, 5), (40, 7), (7, 40), (90, 83), (3, 3)] {
+        let mut values = uniform(random, rows * columns);
+        let mut svd = DMatrix::from_row_slice(rows, columns, &values).normalize().svd(true, true);
+        for _ in 0..3 {
+            svd.singular_values.apply(|s| *s *= 3.4445 + *s * *s * (-4.775 + 2.0315 * *s * *s));
+        }
+        let expected = svd.recompose().unwrap() * 0.2 * (rows.max(columns) as f32).sqrt();
+        dispatch!(Isa::default().level(), simd => orthogonaliser.apply(simd, &mut values, columns));
+        assert!((DMatrix::from_row_slice(rows, columns, &values) - expected).amax() < 2e-3, "{rows} by {columns}");
+    }
+}
+
+#[test]
+fn a_selection_of_inputs_acts_like_a_table_of_only_those() {
+    for narrow in cases(&[70], 20) {
+        let (inputs, mut network) = (narrow.network.inputs(), narrow.network.clone());
+        network.selection = Some((0..inputs as u32).map(|input| 2 * input + 1).collect());
+        let value = |input: usize, row| if input % 2 == 1 { narrow.features[(input / 2, row)] } else { f32::NAN };
+        let features = DMatrix::from_fn(2 * inputs + 1, 70, value);
+        let wide = Case { network, features, labels: narrow.labels.clone(), ..narrow };
+        let outputs = |case: &Case| Kernel::new(Isa::default()).apply(&case.network, &case.features);
+        assert_eq!(
+            (outputs(&wide), wide.gradient(Isa::default())),
+            (outputs(&narrow), narrow.gradient(Isa::default()))
+        );
     }
 }

@@ -1,6 +1,6 @@
 //! From a genome to dense layers of what is active (thesis eq. 5.8 to 5.11), and back.
 
-use nalgebra::DMatrix;
+use nalgebra::{DMatrix, DMatrixView};
 
 use super::{Genome, Space, Vector};
 use crate::kernel::{Activation, Network};
@@ -69,16 +69,7 @@ impl Space {
         let [earlier @ .., linear @ Link { activated_by: None, .. }, output] = &links[..] else {
             return self.build(genome, &links);
         };
-        // Two linear maps in a row are one. Column operations keep the bits the same on every machine.
-        let (first, second) = (genome.matrix(linear.matrix), genome.matrix(output.matrix));
-        let mut folded = DMatrix::zeros(first.nrows(), second.ncols());
-        for (mut sum, factors) in folded.column_iter_mut().zip(second.column_iter()) {
-            sum[0] = factors[0];
-            first
-                .column_iter()
-                .zip(factors.iter().skip(1))
-                .for_each(|(column, &factor)| sum.axpy(factor, &column, 1.0));
-        }
+        let folded = fold(genome.matrix(linear.matrix), genome.matrix(output.matrix), 1.0);
         let mut network = self.build(genome, earlier);
         let select = |values: &mut Vec<f32>| {
             folded.as_slice().chunks_exact(folded.nrows()).for_each(|column| select(column, &linear.from, values));
@@ -94,6 +85,7 @@ impl Space {
 
     fn build(&self, genome: &Genome, links: &[Link]) -> Network {
         let mut network = Network::with_capacity(links.iter().map(|link| (link.from.len() + 3) * link.to.len()).sum());
+        network.selection = genome.layout.selection.clone();
         for link in links {
             let activation = match link.activated_by {
                 Some(_) => self.activation,
@@ -108,6 +100,20 @@ impl Space {
         }
         network
     }
+}
+
+/// Two linear maps in a row as one, with `gain` between them. Column operations keep the bits the same
+/// on every machine.
+pub(super) fn fold(first: DMatrixView<'_, f32>, second: DMatrixView<'_, f32>, gain: f32) -> DMatrix<f32> {
+    let mut folded = DMatrix::zeros(first.nrows(), second.ncols());
+    for (mut sum, factors) in folded.column_iter_mut().zip(second.column_iter()) {
+        sum[0] = factors[0];
+        first
+            .column_iter()
+            .zip(factors.iter().skip(1))
+            .for_each(|(column, factor)| sum.axpy(gain * factor, &column, 1.0));
+    }
+    folded
 }
 
 /// Appends a neuron's bias, and its weights from the given neurons.

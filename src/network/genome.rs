@@ -25,6 +25,8 @@ pub struct Layout {
     pub widths: Vec<usize>,
     pub slopes_per_neuron: usize,
     pub switchable: bool,
+    /// The places of the table's inputs that it reads, if not all.
+    pub selection: Option<Arc<[u32]>>,
 }
 
 impl Layout {

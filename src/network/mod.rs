@@ -1,12 +1,16 @@
 //! The genome, how it compiles to layers, and the saved model. Knows nothing of the search.
 
+mod average;
 mod compile;
+mod draft;
 mod genome;
 mod model;
 mod space;
 #[cfg(test)]
 mod tests;
 
+pub use average::average;
+pub use draft::Draft;
 pub use genome::{Genome, Layout, Vector};
 pub use model::{Choice, Model, Predictions};
 pub use space::{Space, Start};

@@ -1,6 +1,6 @@
 //! The saved model: a front of networks with the encoding that takes raw columns to them.
 
-use std::{fmt, path::Path, str::FromStr};
+use std::{fmt, path::Path, str::FromStr, sync::Arc};
 
 use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
@@ -17,8 +17,8 @@ const FORMAT: u32 = 1;
 pub struct Model {
     format: u32,
     pub encoding: Encoding,
-    /// What each class's rows weighed in training. Probabilities are divided by it again.
-    pub class_weights: Vec<f32>,
+    /// For each member, how far each output leans from its class's log-probability in favour of rare classes.
+    pub skews: Vec<Vec<f32>>,
     /// From small to large.
     pub front: Vec<Network>,
     pub chosen: usize,
@@ -45,8 +45,8 @@ pub enum Predictions<'a> {
 }
 
 impl Model {
-    pub fn new(encoding: Encoding, class_weights: Vec<f32>, front: Vec<Network>, chosen: usize, best: usize) -> Self {
-        Self { format: FORMAT, encoding, class_weights, front, chosen, best }
+    pub fn new(encoding: Encoding, skews: Vec<Vec<f32>>, front: Vec<Network>, chosen: usize, best: usize) -> Self {
+        Self { format: FORMAT, encoding, skews, front, chosen, best }
     }
 
     pub fn to_json(&self) -> Vec<u8> {
@@ -78,14 +78,18 @@ impl Model {
     fn checked(self) -> Result<Self, String> {
         self.encoding.check()?;
         let shape = (self.encoding.inputs(), self.encoding.outputs());
-        if self.front.iter().any(|network| (network.inputs(), network.outputs()) != shape) {
+        let reads = |network: &Network| match &network.selection {
+            None => network.inputs() == shape.0,
+            Some(places) => places.iter().all(|&place| (place as usize) < shape.0),
+        };
+        if !self.front.iter().all(|network| reads(network) && network.outputs() == shape.1) {
             return Err("a network does not fit the encoding".into());
         }
         if self.chosen.max(self.best) >= self.front.len() {
             return Err("`chosen` or `best` is not in the front".into());
         }
-        if self.class_weights.len() != shape.1 || self.class_weights.iter().any(|&weight| weight <= 0.0) {
-            return Err("each output needs a positive class weight".into());
+        if self.skews.len() != self.front.len() || self.skews.iter().any(|skews| skews.len() != shape.1) {
+            return Err("each output of each member needs a skew".into());
         }
         Ok(self)
     }
@@ -94,11 +98,19 @@ impl Model {
         Ok(&self.front[choice.place(self.chosen, self.best, self.front.len())?])
     }
 
+    /// A member with the encoding of only the columns that it reads.
+    pub fn alone(&self, choice: Choice) -> Result<(Encoding, Network)> {
+        let mut network = self.member(choice)?.clone();
+        let (encoding, places) = self.encoding.narrowed(&network.read_inputs());
+        network.selection = (places.len() < encoding.inputs()).then(|| places.into());
+        Ok((encoding, network))
+    }
+
     /// One prediction for each row of `table`, and notices about gaps and unseen categories.
     pub fn predict(&self, table: &Table, choice: Choice) -> Result<(Predictions<'_>, Vec<String>)> {
-        let network = self.member(choice)?;
-        let (features, notices) = self.encoding.encode(table)?;
-        let mut outputs = Kernel::new(Isa::default()).apply(network, &features);
+        let (encoding, network) = self.alone(choice)?;
+        let (features, notices) = encoding.encode(table)?;
+        let mut outputs = Kernel::new(Isa::default()).apply(&network, &features);
         if let Some(row) = outputs.column_iter().position(|row| row.iter().any(|output| !output.is_finite())) {
             let cause = format!("{}: data row {} makes the network overflow", table.name(), row + 1);
             return Err(Error::input(cause, "Look for a value far outside the range of the training rows."));
@@ -109,9 +121,9 @@ impl Model {
             }
             Target::Classes { labels, .. } => {
                 let labels = outputs.column_iter().map(|row| labels[row.argmax().0].as_str()).collect();
-                let skews: Vec<_> = self.class_weights.iter().map(|&weight| libm::logf(weight)).collect();
+                let skews = &self.skews[choice.place(self.chosen, self.best, self.front.len())?];
                 for row in outputs.as_mut_slice().chunks_exact_mut(skews.len()) {
-                    row.iter_mut().zip(&skews).for_each(|(output, skew)| *output -= skew);
+                    row.iter_mut().zip(skews).for_each(|(output, skew)| *output -= skew);
                     softmax(row);
                 }
                 Predictions::Classes { labels, probabilities: outputs }
@@ -158,6 +170,13 @@ impl fmt::Display for Choice {
     }
 }
 
+#[derive(Serialize, Deserialize)]
+struct StoredNetwork {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    inputs: Option<Arc<[u32]>>,
+    layers: Vec<StoredLayer>,
+}
+
 /// A layer as the JSON holds it: one list of weights, and one of free slopes, for each neuron.
 #[derive(Serialize, Deserialize)]
 struct StoredLayer {
@@ -170,7 +189,7 @@ struct StoredLayer {
 
 impl Serialize for Network {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(self.layers().map(|layer| {
+        let layers = self.layers().map(|layer| {
             let (weights, slopes, free) = (layer.weights(), layer.slopes(), layer.activation.free_slopes());
             StoredLayer {
                 activation: layer.activation,
@@ -182,14 +201,15 @@ impl Serialize for Network {
                     .map(|pair| pair.as_slice()[..free].to_vec())
                     .collect(),
             }
-        }))
+        });
+        StoredNetwork { inputs: self.selection.clone(), layers: layers.collect() }.serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for Network {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let mut network = Self::default();
-        for (depth, layer) in Vec::<StoredLayer>::deserialize(deserializer)?.into_iter().enumerate() {
+        let (mut network, stored) = (Self::default(), StoredNetwork::deserialize(deserializer)?);
+        for (depth, layer) in stored.layers.into_iter().enumerate() {
             let inputs = if depth == 0 { layer.weights.first().map_or(0, Vec::len) } else { network.outputs() };
             let (outputs, slopes) = (layer.biases.len(), layer.slopes.concat());
             if inputs * outputs == 0
@@ -203,6 +223,16 @@ impl<'de> Deserialize<'de> for Network {
             let columns = neurons.flat_map(|(bias, weights)| [bias].into_iter().chain(weights));
             network.push((inputs, outputs), layer.activation, |values| values.extend(columns), slopes);
         }
+        if stored
+            .inputs
+            .as_ref()
+            .is_some_and(|places| places.len() != network.inputs() || !places.is_sorted_by(|a, b| a < b))
+        {
+            return Err(serde::de::Error::custom(
+                "`inputs` must rise, with one for each weight of a first-layer neuron",
+            ));
+        }
+        network.selection = stored.inputs;
         Ok(network)
     }
 }

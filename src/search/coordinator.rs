@@ -5,11 +5,13 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Candidate, Crew, Evaluators, Fault, Id, Population, Request, Setup, Stage,
+    Candidate, Crew, Evaluators, Fault, Id, Population, Setup, Stage,
     allocation::allot,
+    calibration::calibrate,
     messages::{Brood, Dealing, Desk, Exchange, Order, Purpose, Subset, Transcript, candidates_of},
     scenario::{Credit, Moment},
     schedule::Schedule,
+    start,
     stopping::Watch,
     survival::select,
 };
@@ -81,6 +83,15 @@ impl Coordinator {
         &self.schedule.stages
     }
 
+    /// The first objective's L2 strength, times the number of rows.
+    pub fn penalty(&self) -> f32 {
+        self.schedule.subset.penalty
+    }
+
+    pub fn stalled_generations(&self) -> u64 {
+        self.watch.stalled_generations()
+    }
+
     pub fn stale_epochs(&self) -> u64 {
         self.watch.stale_epochs
     }
@@ -117,16 +128,17 @@ impl Coordinator {
             self.count(&mut desk.exchanges, &mut transcript);
             let orders = self.orders(setup, progress, subset_changed);
             let budgets: Vec<_> = orders.iter().map(|order| order.budget).collect();
-            let mut broods = crew.breed(orders).await?;
+            let (mut broods, mut efforts) = (crew.breed(orders).await?, Vec::new());
             for ((brood, maker), budget) in broods.iter_mut().zip(setup.makers()).zip(budgets) {
                 transcript.dealings.push(Dealing {
                     maker,
                     budget,
                     offered: brood.offered.iter().map(|c| c.id).collect(),
                 });
+                efforts.push(brood.exchanges.iter().map(Exchange::multiply_adds).sum());
                 self.count(&mut brood.exchanges, &mut transcript);
             }
-            self.merge(setup, broods, &transcript.dealings, &mut step);
+            self.merge(setup, broods, (&transcript.dealings, &efforts), &mut step);
             if self.schedule.wants_probe(setup, generation) && self.allowance() > 1 {
                 self.probe(setup, &mut desk, crew).await?;
                 self.count(&mut desk.exchanges, &mut transcript);
@@ -148,9 +160,9 @@ impl Coordinator {
 
     async fn start(&mut self, setup: &Setup, desk: &mut Desk<'_>, evaluators: &impl Evaluators) -> Result<(), Fault> {
         self.schedule.advance(setup, self.counts, self.schedule.due_rows(setup, 0.0));
-        let genomes =
-            (0..setup.scenario.population).map(|slot| setup.problem.space.random(&mut setup.stream(0, slot, "start")));
-        let requests = genomes.map(|genome| Request::new(genome, [])).collect();
+        let calibration = calibrate(setup, desk, evaluators).await?;
+        self.schedule.subset.penalty = calibration.penalty;
+        let requests = start::requests(setup, &self.schedule.subset, calibration);
         let scored = desk.send(evaluators, (Purpose::Start, &self.schedule.subset), requests).await?;
         self.population = Arc::new(candidates_of(scored).into());
         self.reallot(setup, false);
@@ -215,7 +227,7 @@ impl Coordinator {
         budgets.into_iter().map(order).collect()
     }
 
-    fn merge(&mut self, setup: &Setup, broods: Vec<Brood>, dealings: &[Dealing], step: &mut Step) {
+    fn merge(&mut self, setup: &Setup, broods: Vec<Brood>, (dealings, efforts): (&[Dealing], &[f64]), step: &mut Step) {
         let (parents, portfolio) = (self.population.clone(), &setup.scenario.portfolio);
         self.remembered = broods.iter().map(|brood| brood.remembered).sum();
         let offspring = broods.iter().flat_map(|brood| &brood.offered);
@@ -223,17 +235,22 @@ impl Coordinator {
         merged.sort_by_key(|candidate| candidate.id);
         self.population = Arc::new(select(merged, setup.scenario.population, portfolio.survival).into());
 
+        let [before, after] =
+            [&parents, &self.population].map(|all| all.fittest().score.loss / setup.problem.frame.worst_loss);
+        self.watch.note_best(before, after, self.schedule.subset.stage_rows == setup.problem.training.len());
+
         let volume = |newcomers: &[Candidate]| {
             setup.problem.frame.hypervolume(parents.members().iter().chain(newcomers).map(|member| member.score))
         };
-        let merits = broods.iter().zip(dealings).map(|(brood, dealing)| {
+        let merits = broods.iter().zip(dealings).zip(efforts).map(|((brood, dealing), effort)| {
             let survivors = dealing.offered.iter().filter(|&&id| self.population.find(id).is_some()).count() as u32;
             step.shares[usize::from(dealing.maker) - 1] = Share { offspring: dealing.budget as u32, survivors };
-            let credit = match portfolio.credit {
-                Credit::Survivors => f64::from(survivors),
-                Credit::Hypervolume => (volume(&brood.offered) - volume(&[])).max(0.0),
-            };
-            credit / dealing.budget.max(1) as f64
+            let (gain, budget) = (|| (volume(&brood.offered) - volume(&[])).max(0.0), dealing.budget.max(1) as f64);
+            match portfolio.credit {
+                Credit::Survivors => f64::from(survivors) / budget,
+                Credit::Hypervolume => gain() / budget,
+                Credit::GainPerWork => gain() / effort.max(1.0),
+            }
         });
         let merits: Vec<_> = merits.collect();
         self.allot(setup, &merits);
@@ -241,7 +258,7 @@ impl Coordinator {
 
     async fn probe(&mut self, setup: &Setup, desk: &mut Desk<'_>, evaluators: &impl Evaluators) -> Result<(), Fault> {
         let mut leader = vec![self.population.fittest().clone()];
-        let stage = Subset::leading(self.schedule.subset.stage_rows);
+        let stage = Subset::leading(self.schedule.subset.stage_rows).penalised(self.penalty());
         if self.schedule.subset.batch.is_some() {
             leader = desk.rescore(evaluators, (Purpose::Rescore, &stage), &leader).await?;
         }
@@ -258,7 +275,7 @@ impl Coordinator {
         evaluators: &impl Evaluators,
     ) -> Result<f32, Fault> {
         let (subset, refine) = (&self.schedule.subset, &setup.scenario.refine);
-        let stage = Subset::leading(subset.stage_rows);
+        let stage = Subset::leading(subset.stage_rows).penalised(subset.penalty);
         let mut front = match subset.batch {
             None => self.population.front(),
             Some(_) => {

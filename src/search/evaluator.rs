@@ -2,15 +2,16 @@
 
 use std::{ops::Range, sync::Arc};
 
-use rand::seq::SliceRandom;
+use rand::{SeedableRng, seq::SliceRandom};
 
 use super::{
-    Candidate, Request, Score, Scored, Setup,
-    messages::{Job, Training},
+    Annealing, Candidate, Part, Request, Score, Scored, Setup,
+    messages::{Job, Purpose, Steps, Training},
 };
 use crate::{
     kernel::{Blocks, Descent, Kernel, Moments, Network},
     network::Vector,
+    random::Stream,
 };
 
 /// Networks pass over the rows together while their values, about 32 kB, fit in cache beside a block.
@@ -23,12 +24,20 @@ pub struct Evaluator {
     descent: Descent,
     batch: (Option<Arc<[u32]>>, Blocks),
     step_rows: Blocks,
+    held_out: Blocks,
 }
 
 impl Evaluator {
     pub fn new(setup: Arc<Setup>) -> Self {
         let (kernel, descent) = (Kernel::new(setup.isa), Descent::new(setup.isa));
-        Self { setup, kernel, descent, batch: Default::default(), step_rows: Blocks::default() }
+        Self {
+            setup,
+            kernel,
+            descent,
+            batch: Default::default(),
+            step_rows: Blocks::default(),
+            held_out: Blocks::default(),
+        }
     }
 
     /// Answers the requests in `slots`.
@@ -42,21 +51,22 @@ impl Evaluator {
             self.batch.0 = Some(batch.clone());
         }
         let (mut answers, mut networks, mut values) = (Vec::with_capacity(slots.len()), Vec::new(), 0);
+        let (is_fold, l2) = (job.purpose == Purpose::Calibrate, job.l2());
         for slot in slots.clone() {
             let mut answer = self.train(job, &job.requests[slot]);
             let network = problem.space.compile(&answer.candidate.genome);
-            answer.candidate.score.size = problem.size(&answer.candidate.genome, &network);
+            answer.candidate.score.size = problem.size(answer.candidate.genome.neurons(), &network);
             values += network.parameters();
             answers.push(answer);
             networks.push(network);
-            if values >= VALUES_TOGETHER || slot + 1 == slots.end {
-                let rows = problem.span(job).unwrap_or(self.batch.1.all());
+            if values >= VALUES_TOGETHER || slot + 1 == slots.end || is_fold {
+                let rows = if is_fold { self.held_out.all() } else { problem.span(job).unwrap_or(self.batch.1.all()) };
                 let (measures, first) =
                     (self.kernel.score(&networks, rows, problem.loss), answers.len() - networks.len());
                 for ((answer, measure), network) in answers[first..].iter_mut().zip(measures).zip(networks.drain(..)) {
                     // A saturated activation can hide an infinite weight, which no saved model may hold.
                     if network.is_finite() {
-                        answer.candidate.score.loss = measure.loss;
+                        answer.candidate.score.loss = measure.loss + network.penalty(l2);
                     }
                 }
                 values = 0;
@@ -68,9 +78,12 @@ impl Evaluator {
     /// The request's genome after its gradient steps, if it has any, and as yet without a score.
     fn train(&mut self, job: &Job, request: &Request) -> Scored {
         let (mut genome, mut trained_rows, mut moments) = (request.genome.clone(), 0, None);
-        if let Some(training) = &request.training {
-            let (network, last, epochs) = self.descend(job, request, training);
-            trained_rows = (epochs * job.subset.stage_rows) as u64;
+        if let Some(steps) = &request.steps {
+            let (network, last);
+            (network, last, trained_rows) = match &**steps {
+                Steps::Epochs(training) => self.descend(job, request, training),
+                Steps::Annealed(course) => self.anneal(job, request, course),
+            };
             if network.is_finite() {
                 Arc::make_mut(&mut genome).absorb(&network);
                 moments = Some(Arc::new(last));
@@ -83,8 +96,33 @@ impl Evaluator {
         Scored { candidate, trained_rows, moments }
     }
 
-    /// Returns the trained network, its rule's state, and the number of epochs taken.
-    fn descend(&mut self, job: &Job, request: &Request, training: &Training) -> (Network, Moments, usize) {
+    fn anneal(&mut self, job: &Job, request: &Request, course: &Annealing) -> (Network, Moments, u64) {
+        let problem = &self.setup.problem;
+        let spans = match course.part {
+            Part::Stage => vec![problem.training_blocks.all().part(0, job.subset.stage_rows)],
+            Part::Known => vec![problem.training_blocks.all(), problem.validation_blocks.all()],
+            Part::Without { fold } => {
+                problem.pack(problem.rows_without(fold).collect(), &mut self.step_rows);
+                problem.pack(problem.folds()[fold].clone().collect(), &mut self.held_out);
+                vec![self.step_rows.all()]
+            }
+        };
+        let l2 = course.penalty / spans.iter().map(|span| span.len()).sum::<usize>() as f32;
+        let mut batches: Vec<_> = spans.iter().flat_map(|span| span.batches(course.batch)).collect();
+        let (count, mut shuffler, mut rows) = (batches.len(), Stream::seed_from_u64(course.seed), 0);
+        self.descent.begin(problem.space.unfolded(&request.genome), Moments::default(), l2);
+        for step in 0..course.steps {
+            if step % count == 0 {
+                batches.shuffle(&mut shuffler);
+            }
+            self.descent.step(batches[step % count], problem.smooth_loss(), course.rule, course.rate_at(step));
+            rows += batches[step % count].len() as u64;
+        }
+        (self.descent.end().0, Moments::default(), rows)
+    }
+
+    /// Returns the trained network, its rule's state, and the rows that went through its steps.
+    fn descend(&mut self, job: &Job, request: &Request, training: &Training) -> (Network, Moments, u64) {
         let (problem, id) = (&self.setup.problem, request.id);
         let (rows, loss) = (&problem.training, problem.smooth_loss());
         let mut shuffler = self.setup.stream(id.generation, usize::from(id.maker) << 16 ^ id.slot as usize, "epochs");
@@ -109,6 +147,6 @@ impl Evaluator {
             }
         }
         let (last, moments) = self.descent.end();
-        (best.map_or(last, |best| best.2), moments, epochs)
+        (best.map_or(last, |best| best.2), moments, (epochs * order.len()) as u64)
     }
 }

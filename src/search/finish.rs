@@ -2,19 +2,28 @@
 
 use super::{
     Candidate, Coordinator, Evaluators, Fault, Id, Population, Score, Setup, Verdict, choose,
+    last_fit::last_fit,
     messages::{Desk, Purpose, Subset, candidates_of},
     scenario::Moment,
 };
 use crate::kernel::{Kernel, Network};
 
 /// A member of the front as it is saved.
+#[derive(Clone)]
 pub struct Finalist {
-    /// The member of the population that it came from.
+    /// The member of the population that it came from, or the first of those that it averages.
     pub id: Id,
     pub network: Network,
-    /// On all training rows.
+    /// On all training rows, and like the verdict from before any last fit.
     pub score: Score,
-    pub validation: Option<Verdict>,
+    /// The same without the penalty.
+    pub training_loss: f32,
+    /// On the validation rows, or on the training rows if there are none.
+    pub verdict: Verdict,
+    /// How many networks it is the mean of.
+    pub averaged: usize,
+    /// What class weights and lifts have added to each class's output, beyond its log-probability.
+    pub skews: Vec<f32>,
 }
 
 pub struct Finished {
@@ -22,9 +31,28 @@ pub struct Finished {
     pub front: Vec<Finalist>,
     pub chosen: usize,
     pub best: usize,
+    /// With a last fit comes a linear model on all inputs, for comparison.
+    pub linear: Option<Finalist>,
+    /// Whether the networks have since learnt from the validation rows.
+    pub was_fitted: bool,
 }
 
-/// Only the `last` call of a run pays for the scenario's final polish.
+impl Finalist {
+    pub(super) fn new(setup: &Setup, id: Id, network: Network, score: Score) -> Self {
+        let (problem, rows) = (&setup.problem, setup.problem.judging_rows());
+        let verdict = Verdict::of_outputs(Kernel::new(setup.isa).apply(&network, &rows.features), rows, problem);
+        let skews = problem.class_weights.iter().map(|&weight| libm::logf(weight)).collect();
+        Self { id, network, score, training_loss: score.loss, verdict, averaged: 1, skews }
+    }
+
+    pub(super) fn of(setup: &Setup, member: &Candidate, subset: &Subset) -> Self {
+        let network = setup.problem.space.compile(&member.genome);
+        let training_loss = (member.score.loss - network.penalty(subset.l2())).max(0.0);
+        Self { training_loss, ..Self::new(setup, member.id, network, member.score) }
+    }
+}
+
+/// Only the `last` call of a run pays for the scenario's final polish and last fit.
 pub async fn finish(
     coordinator: &Coordinator,
     setup: &Setup,
@@ -33,32 +61,25 @@ pub async fn finish(
 ) -> Result<Finished, Fault> {
     let (generation, problem) = (coordinator.counts().generations, &setup.problem);
     let mut desk = Desk::new(setup, generation, Id::COORDINATOR);
-    let task = (Purpose::Finish, &Subset::leading(problem.training.len()));
-    let mut front = Population::from(desk.rescore(evaluators, task, coordinator.population().members()).await?).front();
+    let subset = &Subset::leading(problem.training.len()).penalised(coordinator.penalty());
+    let task = (Purpose::Finish, subset);
+    let mut population = Population::from(desk.rescore(evaluators, task, coordinator.population().members()).await?);
     if last && setup.scenario.refine.when == Moment::End {
+        let front = population.front();
         let polished = candidates_of(desk.send(evaluators, task, setup.scenario.refine.requests(&front)).await?);
         let keep = |(new, old): (Candidate, Candidate)| {
             if new.score.loss.is_finite() { Candidate { id: old.id, ..new } } else { old }
         };
-        front = Population::from(polished.into_iter().zip(front).map(keep).collect::<Vec<_>>()).front();
+        population = polished.into_iter().zip(front).map(keep).collect::<Vec<_>>().into();
     }
-    let mut networks: Vec<_> =
-        front.iter().map(|member| (member.id, problem.space.compile(&member.genome), member.score)).collect();
-    if networks.is_empty() {
+    let mut front: Vec<_> = population.front().iter().map(|member| Finalist::of(setup, member, subset)).collect();
+    if front.is_empty() {
         // Every network has failed, and none that failed may be handed over.
-        networks.push((Id::default(), problem.constant_network(), Score { loss: problem.frame.worst_loss, size: 0 }));
+        let score = Score { loss: problem.frame.worst_loss, size: 0 };
+        front.push(Finalist::new(setup, Id::default(), problem.constant_network(), score));
+    } else if last && setup.scenario.descent.last_fit {
+        return last_fit(&population, (setup, subset), &mut desk, evaluators).await;
     }
-
-    let kernel = &mut Kernel::new(setup.isa);
-    let rows = if problem.validation.is_empty() { &problem.training } else { &problem.validation };
-    let verdicts = networks.iter().filter_map(|(_, network, _)| Verdict::new(kernel, network, rows, problem.task));
-    let verdicts: Vec<_> = verdicts.collect();
-    let (chosen, best) = choose(&verdicts);
-    let finalist = |((id, network, score), verdict)| Finalist {
-        id,
-        network,
-        score,
-        validation: (!problem.validation.is_empty()).then_some(verdict),
-    };
-    Ok(Finished { front: networks.into_iter().zip(verdicts).map(finalist).collect(), chosen, best })
+    let (chosen, best) = choose(&front, setup);
+    Ok(Finished { front, chosen, best, linear: None, was_fitted: false })
 }

@@ -1,38 +1,44 @@
 //! The scores that users see, macro F1 or R², and the choice of the best and the recommended member.
 
-use super::Problem;
+use nalgebra::DMatrix;
+
+use super::{Finalist, Problem, Setup, scenario::Penalty};
 use crate::{
     data::{Rows, Task},
-    kernel::{ClassCounts, Kernel, Network, macro_f1},
+    kernel::{ClassCounts, Kernel, Network, macro_f1, softmax},
 };
 
 /// How one network did on some rows.
 #[derive(Clone, Debug)]
 pub struct Verdict {
     pub score: f64,
-    /// For a numeric target, in its scaled units.
-    pub squared_error: Option<f64>,
+    /// The mean squared error in the target's scaled units, or the cross-entropy with class weights.
+    pub loss: f64,
+    /// One column for each row.
+    pub outputs: DMatrix<f32>,
+    /// Each row's part of the loss.
+    pub(super) losses: Vec<f64>,
     /// Each row's squared error, or whether it was misclassified, weighted so that classes count equally.
-    errors: Vec<f64>,
+    pub(super) errors: Vec<f64>,
 }
 
 impl Verdict {
     /// Nothing where there are no rows.
-    pub fn new(kernel: &mut Kernel, network: &Network, rows: &Rows, task: Task) -> Option<Self> {
-        if rows.is_empty() {
-            return None;
-        }
-        let (outputs, count) = (kernel.apply(network, &rows.features), rows.len() as f64);
-        let targets = || rows.targets.iter().map(|&target| f64::from(target));
-        if task == Task::Regression {
+    pub fn new(kernel: &mut Kernel, network: &Network, rows: &Rows, problem: &Problem) -> Option<Self> {
+        (!rows.is_empty()).then(|| Self::of_outputs(kernel.apply(network, &rows.features), rows, problem))
+    }
+
+    pub(super) fn of_outputs(outputs: DMatrix<f32>, rows: &Rows, problem: &Problem) -> Self {
+        let (count, targets) = (rows.len() as f64, || rows.targets.iter().map(|&target| f64::from(target)));
+        if problem.task == Task::Regression {
             let square = |value: f64| value * value;
             // JSON has no infinity, and a network that overflows must rank below all others.
             let error = |(&output, target): (&f32, f64)| square(f64::from(output) - target).min(f32::MAX.into());
             let errors: Vec<_> = outputs.iter().zip(targets()).map(error).collect();
-            let (error, mean) = (errors.iter().sum::<f64>() / count, targets().sum::<f64>() / count);
+            let (loss, mean) = (errors.iter().sum::<f64>() / count, targets().sum::<f64>() / count);
             let variance = targets().map(|target| square(target - mean)).sum::<f64>() / count;
-            let score = if variance > 0.0 { 1.0 - error / variance } else { f64::from(error == 0.0) };
-            return Some(Self { score, squared_error: Some(error), errors });
+            let score = if variance > 0.0 { 1.0 - loss / variance } else { f64::from(loss == 0.0) };
+            return Self { score, loss, outputs, losses: errors.clone(), errors };
         }
         let pairs = || outputs.column_iter().zip(targets()).map(|(row, target)| (row.argmax().0, target as usize));
         // A test row may have a class that the network has no output for.
@@ -42,33 +48,70 @@ impl Verdict {
             classes[actual].actual += 1;
             classes[actual].correct += u32::from(predicted == actual);
         }
-        let errors =
-            pairs().map(|(predicted, actual)| f64::from(predicted != actual) / f64::from(classes[actual].actual));
-        Some(Self { score: macro_f1(&classes), squared_error: None, errors: errors.collect() })
+        let errors = pairs()
+            .map(|(predicted, actual)| f64::from(predicted != actual) / f64::from(classes[actual].actual))
+            .collect();
+        let (mut probabilities, mut losses) = (vec![0.0; outputs.nrows()], Vec::with_capacity(rows.len()));
+        for (row, class) in outputs.column_iter().zip(targets()).map(|(row, target)| (row, target as usize)) {
+            probabilities.copy_from_slice(row.as_slice());
+            softmax(&mut probabilities);
+            let surprise = -libm::logf(probabilities.get(class).map_or(0.0, |&right| right).max(f32::MIN_POSITIVE));
+            losses.push(f64::from(surprise * problem.class_weights.get(class).unwrap_or(&1.0)));
+        }
+        Self { score: macro_f1(&classes), loss: losses.iter().sum::<f64>() / count, outputs, errors, losses }
     }
+}
 
-    /// Whether `self` is worse than `other` by more than one standard error of their paired differences.
-    fn is_clearly_worse_than(&self, other: &Self) -> bool {
-        let differences = || self.errors.iter().zip(&other.errors).map(|(own, other)| own - other);
-        let (sum, count) = (differences().sum::<f64>(), self.errors.len() as f64);
-        let spread: f64 = differences().map(|difference| (difference - sum / count) * (difference - sum / count)).sum();
-        sum > spread.sqrt()
-    }
+/// The mean of the paired differences, and its standard error.
+fn excess(own: &[f64], other: &[f64]) -> (f64, f64) {
+    let (differences, count) = (|| own.iter().zip(other).map(|(own, other)| own - other), own.len() as f64);
+    let mean = differences().sum::<f64>() / count;
+    (mean, differences().map(|difference| (difference - mean) * (difference - mean)).sum::<f64>().sqrt() / count)
 }
 
 /// The verdict on always answering the commonest class, or the mean, of the training rows.
 pub fn baseline(kernel: &mut Kernel, problem: &Problem, rows: &Rows) -> Option<Verdict> {
-    Verdict::new(kernel, &problem.constant_network(), rows, problem.task)
+    Verdict::new(kernel, &problem.constant_network(), rows, problem)
 }
 
 /// The places of the recommended and of the best member of a front that runs from small to large.
-/// The recommended one is the smallest that the rows cannot tell from the best.
-pub fn choose(verdicts: &[Verdict]) -> (usize, usize) {
+pub fn choose(front: &[Finalist], setup: &Setup) -> (usize, usize) {
+    let verdicts: Vec<_> = front.iter().map(|member| &member.verdict).collect();
+    match setup.scenario.objective.penalty {
+        Penalty::Fixed(0.0) => by_score(&verdicts),
+        _ => by_loss(&verdicts, setup.problem.frame.worst_loss.into()),
+    }
+}
+
+/// The best has the highest score, and the recommended one is the smallest that the rows cannot tell from it.
+fn by_score(verdicts: &[&Verdict]) -> (usize, usize) {
     /// On a handful of rows even a large gap is within the noise, and is still not worth the risk.
     const WIDEST_GAP: f64 = 0.02;
     let best = (0..verdicts.len()).rev().max_by(|&a, &b| verdicts[a].score.total_cmp(&verdicts[b].score)).unwrap_or(0);
-    let will_do = |verdict: &Verdict| {
-        verdicts[best].score - verdict.score <= WIDEST_GAP && !verdict.is_clearly_worse_than(&verdicts[best])
+    let will_do = |verdict: &&Verdict| {
+        let (mean, error) = excess(&verdict.errors, &verdicts[best].errors);
+        verdicts[best].score - verdict.score <= WIDEST_GAP && mean <= error
     };
     (verdicts.iter().position(will_do).unwrap_or(best), best)
+}
+
+/// Under a penalty the fitter network is the better bet, and on few rows some small member always
+/// has a lucky score. So the best is the fittest whose loss the rows cannot tell from the lowest, and the
+/// recommended one is the smallest that they show to be close to it.
+fn by_loss(verdicts: &[&Verdict], constant_loss: f64) -> (usize, usize) {
+    const STANDARD_ERRORS: f64 = 2.0;
+    /// As a share of a constant answer's loss, so 0.01 of R² in a regression.
+    const CLOSE: f64 = 0.01;
+    let lowest = verdicts.iter().min_by(|a, b| a.loss.total_cmp(&b.loss)).expect("a front is never empty");
+    let is_tied = |verdict: &&Verdict| {
+        let (mean, error) = excess(&verdict.losses, &lowest.losses);
+        // One wild error inflates the standard error as much as the mean.
+        mean <= (STANDARD_ERRORS * error).min(0.25 * constant_loss)
+    };
+    let best = verdicts.iter().rposition(is_tied).unwrap_or(0);
+    let is_close = |verdict: &&Verdict| {
+        let (mean, error) = excess(&verdict.losses, &verdicts[best].losses);
+        mean + STANDARD_ERRORS * error <= CLOSE * constant_loss
+    };
+    (verdicts.iter().position(is_close).unwrap_or(best), best)
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Candidate, Id, Population, Score};
+use super::{Annealing, Candidate, Id, Population, Score};
 use crate::{
     kernel::{Moments, Rule},
     network::Genome,
@@ -17,11 +17,21 @@ pub struct Subset {
     pub stage_rows: usize,
     /// The rows of the stage that networks are scored on, if not all.
     pub batch: Option<Arc<[u32]>>,
+    /// A score gains half its network's squared weights times this, divided by `stage_rows`.
+    pub penalty: f32,
 }
 
 impl Subset {
     pub fn leading(stage_rows: usize) -> Self {
-        Self { stage_rows, batch: None }
+        Self { stage_rows, batch: None, penalty: 0.0 }
+    }
+
+    pub fn penalised(self, penalty: f32) -> Self {
+        Self { penalty, ..self }
+    }
+
+    pub fn l2(&self) -> f32 {
+        self.penalty / self.stage_rows as f32
     }
 
     pub fn scored_rows(&self) -> usize {
@@ -33,6 +43,8 @@ impl Subset {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Purpose {
+    /// Small trial networks on folds, to find the penalty.
+    Calibrate,
     Start,
     Breed,
     /// Remembered networks, after the subset changed.
@@ -65,6 +77,13 @@ pub enum Lineage {
 
 /// Gradient steps to take before scoring.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Steps {
+    Epochs(Training),
+    Annealed(Annealing),
+}
+
+/// Epochs of shuffled rows at one rate, as the thesis trains.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Training {
     pub rule: Rule,
     pub rate: f32,
@@ -76,10 +95,13 @@ pub struct Training {
     pub moments: Arc<Moments>,
 }
 
-impl Training {
-    /// The most rows that go through its steps.
+impl Steps {
+    /// The most rows that go through them.
     pub fn rows(&self, stage_rows: usize) -> usize {
-        self.epochs.saturating_mul(stage_rows)
+        match self {
+            Self::Epochs(training) => training.epochs.saturating_mul(stage_rows),
+            Self::Annealed(course) => course.steps.saturating_mul(course.batch),
+        }
     }
 }
 
@@ -90,21 +112,25 @@ pub struct Request {
     pub(super) id: Id,
     pub(super) lineage: Lineage,
     pub genome: Arc<Genome>,
-    pub training: Option<Box<Training>>,
+    pub steps: Option<Box<Steps>>,
 }
 
 impl Request {
     pub fn new(genome: impl Into<Arc<Genome>>, parents: impl IntoIterator<Item = Id>) -> Self {
         let lineage = Lineage::Bred(parents.into_iter().collect());
-        Self { id: Id::default(), lineage, genome: genome.into(), training: None }
+        Self { id: Id::default(), lineage, genome: genome.into(), steps: None }
     }
 
     pub fn after(self, training: Training) -> Self {
-        Self { training: Some(Box::new(training)), ..self }
+        Self { steps: Some(Box::new(Steps::Epochs(training))), ..self }
+    }
+
+    pub fn annealed(self, course: Annealing) -> Self {
+        Self { steps: Some(Box::new(Steps::Annealed(course))), ..self }
     }
 
     pub(super) fn again(candidate: &Candidate) -> Self {
-        Self { id: candidate.id, lineage: Lineage::Known, genome: candidate.genome.clone(), training: None }
+        Self { id: candidate.id, lineage: Lineage::Known, genome: candidate.genome.clone(), steps: None }
     }
 
     pub fn id(&self) -> Id {
@@ -120,6 +146,16 @@ pub struct Job {
     pub purpose: Purpose,
     pub subset: Subset,
     pub requests: Vec<Request>,
+}
+
+impl Job {
+    /// The L2 strength that its scores include.
+    pub fn l2(&self) -> f32 {
+        match self.purpose {
+            Purpose::Calibrate | Purpose::Validate => 0.0,
+            _ => self.subset.l2(),
+        }
+    }
 }
 
 /// From the evaluators: the answer to one request.
@@ -177,6 +213,13 @@ impl Exchange {
     /// A row in a gradient step counts three times.
     pub fn work(&self) -> u64 {
         self.entries.iter().map(|entry| self.rows as u64 + 3 * entry.trained_rows).sum()
+    }
+
+    /// The same, weighted by each network's size.
+    pub fn multiply_adds(&self) -> f64 {
+        let each =
+            |entry: &Entry| (self.rows as u64 + 3 * entry.trained_rows) as f64 * (f64::from(entry.score.size) + 1.0);
+        self.entries.iter().map(each).sum()
     }
 }
 

@@ -3,7 +3,9 @@
 
 mod adaptive;
 mod allocation;
+mod annealing;
 mod breeder;
+mod calibration;
 mod candidate;
 mod coordinator;
 mod evaluator;
@@ -11,6 +13,8 @@ mod finish;
 pub mod hypervolume;
 pub mod inline;
 mod judge;
+mod last_fit;
+mod lift;
 pub mod messages;
 mod methods;
 mod population;
@@ -21,10 +25,12 @@ mod registry;
 pub mod scenario;
 mod schedule;
 mod setup;
+mod start;
 mod stopping;
 mod sub_algorithm;
 mod survival;
 
+pub use annealing::{Annealing, Part};
 pub use breeder::Breeder;
 pub use candidate::{Candidate, Id, Score};
 pub use coordinator::{Coordinator, Counts, Share, Step};

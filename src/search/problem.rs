@@ -1,19 +1,22 @@
 //! What is being solved: the rows that a search may see, its networks and its two objectives.
 //! The test rows are not here, so they can influence nothing.
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 use super::{
     Scenario,
     hypervolume::{Frame, SizeScale},
     messages::{Job, Purpose},
-    scenario::{Size, Width},
+    scenario::{Shape, Size, Width},
 };
 use crate::{
     data::{Rows, Task},
     kernel::{Activation, BLOCK_ROWS, Blocks, Isa, Kernel, Loss, Network, Span},
-    network::{Genome, Layout, Space},
+    network::{Layout, Space},
 };
+
+/// On more rows a small trial network cannot overfit, and so says nothing about the penalty.
+pub(super) const MOST_FOLD_ROWS: usize = 2048;
 
 pub struct Problem {
     pub task: Task,
@@ -60,7 +63,7 @@ impl Problem {
         }
         [problem.training_blocks, problem.validation_blocks] = [&problem.training, &problem.validation]
             .map(|rows| Blocks::new(&rows.features, |row| problem.label(rows, row)));
-        problem.frame = problem.frame();
+        problem.frame = problem.frame(network.shape());
         problem
     }
 
@@ -76,14 +79,48 @@ impl Problem {
         Layout {
             widths: [&[inputs], &hidden[..], &[outputs]].concat(),
             slopes_per_neuron: network.activation.free_slopes(),
-            switchable: network.switchable && network.hidden.is_none(),
+            switchable: network.shape() == Shape::Switchable,
+            selection: None,
         }
+    }
+
+    /// The rows that decide which member is best: the validation rows, if there are any.
+    pub fn judging_rows(&self) -> &Rows {
+        if self.validation.is_empty() { &self.training } else { &self.validation }
     }
 
     /// A row's target and its weight.
     pub(super) fn label(&self, rows: &Rows, row: usize) -> (f32, f32) {
         let target = rows.targets[row];
         (target, if self.task == Task::Classification { self.class_weights[target as usize] } else { 1.0 })
+    }
+
+    /// The validation rows and four quarters of the training rows, as places among both in that order.
+    /// A quarter of a stratified order is a fair sample.
+    pub(super) fn folds(&self) -> Vec<Range<usize>> {
+        let (validation, training) = (self.validation.len(), self.training.len());
+        let quarters =
+            (0..4).map(|quarter| validation + quarter * training / 4..validation + (quarter + 1) * training / 4);
+        let folds = std::iter::once(0..validation)
+            .chain(quarters)
+            .filter(|fold| (1..validation + training).contains(&fold.len()));
+        folds.map(|fold| fold.start..fold.end.min(fold.start + MOST_FOLD_ROWS)).collect()
+    }
+
+    pub(super) fn rows_without(&self, fold: usize) -> impl Iterator<Item = usize> {
+        let (held_out, all) = (self.folds()[fold].clone(), self.validation.len() + self.training.len());
+        (held_out.end.max(self.validation.len())..all).chain(0..held_out.start).take(MOST_FOLD_ROWS)
+    }
+
+    /// Packs rows that are numbered as in [`Self::folds`].
+    pub(super) fn pack(&self, places: Vec<usize>, blocks: &mut Blocks) {
+        let inputs = self.training.features.nrows();
+        let row = |place: usize| {
+            let (rows, row) =
+                place.checked_sub(self.validation.len()).map_or((&self.validation, place), |row| (&self.training, row));
+            (&rows.features.as_slice()[row * inputs..][..inputs], self.label(rows, row))
+        };
+        blocks.fill(inputs, places.into_iter().map(row));
     }
 
     /// Each class's share of the training rows, or the mean of a numeric target.
@@ -107,21 +144,21 @@ impl Problem {
         network
     }
 
-    fn frame(&self) -> Frame {
+    fn frame(&self, shape: Shape) -> Frame {
         let constant =
             Kernel::new(Isa::default()).score(&[self.constant_network()], self.training_blocks.all(), self.loss);
         let layout = &self.space.layout;
         let size = match self.size {
-            _ if !layout.switchable => SizeScale::Ignored,
+            _ if shape == Shape::Fixed => SizeScale::Ignored,
             Size::Neurons => SizeScale::Linear { largest: layout.hidden().iter().sum::<usize>() as u32 },
             Size::Parameters => SizeScale::Logarithmic { largest: layout.genes() as u32 },
         };
         Frame { worst_loss: constant[0].loss, size }
     }
 
-    pub fn size(&self, genome: &Genome, network: &Network) -> u32 {
+    pub fn size(&self, neurons: usize, network: &Network) -> u32 {
         match self.size {
-            Size::Neurons => genome.neurons() as u32,
+            Size::Neurons => neurons as u32,
             Size::Parameters => network.parameters() as u32,
         }
     }
@@ -142,6 +179,9 @@ impl Problem {
     }
 
     pub fn rows_of(&self, job: &Job) -> usize {
+        if job.purpose == Purpose::Calibrate {
+            return self.folds()[0].len();
+        }
         self.span(job).map_or(job.subset.scored_rows(), |span| span.len())
     }
 }

@@ -11,6 +11,9 @@ pub struct Registry(Vec<Entry>);
 impl Default for Registry {
     fn default() -> Self {
         Self(Vec::new())
+            .with::<reshape::Tune>()
+            .with::<reshape::Prune>()
+            .with::<reshape::Grow>()
             .with::<nsga2::Nsga2>()
             .with::<nsde::Nsde>()
             .with::<omopso::Omopso>()

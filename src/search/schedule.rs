@@ -8,7 +8,7 @@ use super::{
     Candidate, Counts, Setup,
     adaptive::{Probe, Trend},
     messages::{Entry, Exchange, Purpose, Subset},
-    scenario::{Continuation, Growth, Horizon},
+    scenario::{Continuation, Growth, Horizon, Shape},
 };
 use crate::data::stratified_order;
 
@@ -31,6 +31,8 @@ pub(super) struct Schedule {
     pub stages: Vec<Stage>,
     pub subset: Subset,
     all_rows: usize,
+    /// The rows in an annealed course on all rows, unless its least steps take more.
+    course_rows: Option<u64>,
     /// The generation that began this epoch, which seeds its order, and the batches taken since.
     epoch: (u64, usize),
     trend: Trend,
@@ -85,7 +87,10 @@ impl Schedule {
         if grown || self.ends_epoch(setup) {
             (self.epoch, self.order) = ((generation, 0), None);
         }
-        (self.subset, self.all_rows) = (Subset::leading(rows), setup.problem.training.len());
+        (self.subset, self.all_rows) =
+            (Subset::leading(rows).penalised(self.subset.penalty), setup.problem.training.len());
+        let anneals = setup.scenario.network.shape() == Shape::Growing;
+        self.course_rows = anneals.then_some((setup.scenario.descent.epochs * self.all_rows as f64) as u64);
         let batches = self.batches(setup);
         if batches > 1 {
             let order = self.order.get_or_insert_with(|| {
@@ -138,7 +143,11 @@ impl Schedule {
         let (all, batched) = (self.all_rows as u64, self.subset.batch.is_some());
         if let Some(stage) = self.stages.last_mut().filter(|_| exchange.purpose != Purpose::Probe) {
             let scored = if batched { exchange.rows as u64 } else { all };
-            let work = |entry: &Entry| scored + 3 * entry.trained_rows * all / stage.rows as u64;
+            let work = |&Entry { trained_rows, .. }: &Entry| match self.course_rows {
+                _ if exchange.purpose == Purpose::Calibrate => exchange.rows as u64 + 3 * trained_rows,
+                Some(rows) if trained_rows > 0 && stage.rows < self.all_rows => scored + 3 * trained_rows.max(rows),
+                _ => scored + 3 * trained_rows * all / stage.rows as u64,
+            };
             stage.work_on_all_rows += exchange.entries.iter().map(work).sum::<u64>();
         }
     }

@@ -31,7 +31,7 @@ impl Setup {
         const COMPILING: usize = 64;
         let scored = COMPILING + self.problem.rows_of(job);
         let efforts = job.requests.iter().map(|request| {
-            let trained = request.training.as_ref().map_or(0, |training| training.rows(job.subset.stage_rows));
+            let trained = request.steps.as_ref().map_or(0, |steps| steps.rows(job.subset.stage_rows));
             (request.genome.genes.len() + 64) as f64 * (scored as f64 + 4.0 * trained as f64)
         });
         efforts.sum()

@@ -80,6 +80,21 @@ impl Turn<'_> {
         self.order.progress
     }
 
+    /// Whether the scenario lets a network's layers change.
+    pub fn may_reshape(&self) -> bool {
+        self.setup.scenario.network.shape() != super::scenario::Shape::Fixed
+    }
+
+    /// The training rows that the continuation stage has.
+    pub fn stage_rows(&self) -> usize {
+        self.order.subset.stage_rows
+    }
+
+    /// The scenario's usual gradient steps for `genome`, to pass to [`Request::annealed`].
+    pub fn course(&self, genome: &Genome, stream: &mut Stream) -> super::Annealing {
+        self.setup.scenario.descent.course(genome, &self.order.subset, stream)
+    }
+
     /// Whether the portfolio has no other member.
     pub fn is_alone(&self) -> bool {
         self.setup.scenario.portfolio.members.len() == 1

@@ -58,6 +58,7 @@ enum StoredPurpose {
     Check,
     Validate,
     Finish,
+    Calibrate,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -65,18 +66,22 @@ struct StoredGenome {
     widths: Vec<usize>,
     slopes_per_neuron: usize,
     switchable: bool,
+    selection: Option<Arc<[u32]>>,
     genes: Vec<f32>,
 }
 
 impl StoredGenome {
     fn new(genome: &Genome) -> Self {
-        let Layout { widths, slopes_per_neuron, switchable } = Layout::clone(&genome.layout);
-        Self { widths, slopes_per_neuron, switchable, genes: genome.genes.as_slice().into() }
+        let Layout { widths, slopes_per_neuron, switchable, selection } = Layout::clone(&genome.layout);
+        Self { widths, slopes_per_neuron, switchable, selection, genes: genome.genes.as_slice().into() }
     }
 
     fn into_genome(self) -> Arc<Genome> {
-        let Self { widths, slopes_per_neuron, switchable, genes } = self;
-        Arc::new(Genome { layout: Arc::new(Layout { widths, slopes_per_neuron, switchable }), genes: genes.into() })
+        let Self { widths, slopes_per_neuron, switchable, selection, genes } = self;
+        Arc::new(Genome {
+            layout: Arc::new(Layout { widths, slopes_per_neuron, switchable, selection }),
+            genes: genes.into(),
+        })
     }
 }
 

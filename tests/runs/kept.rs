@@ -15,7 +15,7 @@ const LAST: u64 = 14;
 
 /// A thinned start, then a fork in which every sub-algorithm of the time saves its state.
 fn write_kept() {
-    let (parent, _) = Run::of(&tiny(&["population=12", "continuation.stages=2", EAGER, NO_ROOM], 5), &quick());
+    let (parent, _) = Run::of(&tiny(&["population=14", "continuation.stages=2", EAGER, NO_ROOM], 5), &quick());
     parent.resume(&set(&["journal.limit=2GB", "stop.generations=10"]), &quick()).unwrap();
     let members = format!("portfolio.members={:?}", quick().registry.names());
     let changes = [&*members, "portfolio.floor=0", "journal.genomes=true", &format!("stop.generations={LAST}")];

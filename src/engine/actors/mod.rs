@@ -38,11 +38,12 @@ pub fn drive(run: &Arc<Run>, state: State, goal: Goal, sink: Box<dyn Sink>, opti
     };
     let site = Arc::new(Site { options: options.clone(), threads, meters });
     let brief = coordinator::Brief { run: run.clone(), goal, site: site.clone() };
-    let ending = home.block_on(async {
+    let search = async {
         ractor::ActorRuntime::spawn_instant(None, brief, (state, recorder, reply)).ok()?;
         ending.await.ok()
-    });
-    drop(home);
+    };
+    // The caller's thread may be driving a runtime of its own, and no thread can drive two.
+    let ending = std::thread::scope(|scope| scope.spawn(move || home.block_on(search)).join()).ok().flatten();
     site.threads.stop();
     ending.unwrap_or_else(|| Err(stopped("coordinator")))
 }

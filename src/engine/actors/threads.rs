@@ -50,7 +50,7 @@ impl Drop for Thread {
 }
 
 pub struct Threads {
-    /// Place 0 is the caller's thread.
+    /// Place 0 is the coordinator's thread.
     places: Vec<OnceLock<Handle>>,
     started: Mutex<Vec<Thread>>,
 }
@@ -77,7 +77,7 @@ impl Threads {
         (actor, arguments): (A, A::Arguments),
         supervisor: &ActorCell,
     ) -> Result<ActorRef<A::Msg>, Fault> {
-        // Where the system grants no more threads, the work is still right on the caller's.
+        // Where the system grants no more threads, the work is still right on this one.
         let start = || {
             let (thread, mut started) = (Thread::start("bohta-worker").ok()?, self.started.lock().ok()?);
             Some(started.push_mut(thread).handle.clone())

@@ -67,7 +67,7 @@ impl Portrait {
             columns: columns(network, encoding),
             rows: name,
             row_count: rows.len(),
-            score: Verdict::new(kernel, network, rows, problem.task).map(|verdict| verdict.score),
+            score: Verdict::new(kernel, network, rows, problem).map(|verdict| verdict.score),
             fit: Fit::new(&kernel.apply(network, &rows.features), rows, &encoding.target),
         }
     }
@@ -86,9 +86,9 @@ fn columns(network: &Network, encoding: &Encoding) -> Vec<Column> {
     let layers: Vec<_> = network.layers().collect();
     let outgoing = |layer: &Layer<'_>| layer.weights().row_iter().skip(1).map(|row| row.abs().sum()).collect();
     let importance = layers.iter().map(outgoing).chain([vec![1.0; network.outputs()]]);
-    let (inputs, mut before) = (input_names(encoding), Vec::new());
+    let (inputs, read, mut before) = (input_names(encoding), network.read_inputs(), Vec::new());
     let name = |depth: usize, place: usize| match &encoding.target {
-        _ if depth == 0 => inputs[place].clone(),
+        _ if depth == 0 => inputs[read[place] as usize].clone(),
         _ if depth < layers.len() => (place + 1).to_string(),
         Target::Classes { labels, .. } => labels[place].clone(),
         Target::Number { column, .. } => column.clone(),
@@ -106,7 +106,13 @@ fn columns(network: &Network, encoding: &Encoding) -> Vec<Column> {
         };
         let neurons = shown.iter().map(neuron).collect();
         before = shown;
-        Column { width: importance.len(), unused, activation: layer.map(|layer| layer.activation), neurons }
+        let unread = if depth == 0 { inputs.len() - read.len() } else { 0 };
+        Column {
+            width: importance.len() + unread,
+            unused: unused + unread,
+            activation: layer.map(|layer| layer.activation),
+            neurons,
+        }
     };
     importance.enumerate().map(column).collect()
 }

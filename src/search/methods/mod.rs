@@ -10,4 +10,5 @@ pub mod nsga2;
 pub mod omopso;
 pub mod pso;
 mod rates;
+pub mod reshape;
 mod swarm;

@@ -2,7 +2,7 @@
 
 use std::{fmt::Debug, ops::RangeBounds};
 
-use super::{Floor, Growth, Moment, Scenario, Width};
+use super::{Floor, Growth, Moment, Penalty, Scenario, Width};
 use crate::{
     Error, Result,
     data::{Dataset, Scaling, Task},
@@ -71,6 +71,14 @@ impl Scenario {
             "Set continuation.growth to \"linear\" or \"geometric\", or continuation.stages to 1.",
         )?;
 
+        let descent = &self.descent;
+        require_within("descent.rate", descent.rate.ends(), 1e-9..=1e6)?;
+        require_within("descent.epochs", [descent.epochs], 0.0..=1e6)?;
+        require_within("descent.least_steps", [descent.least_steps], 1..=1_000_000_000)?;
+        if let Penalty::Fixed(penalty) = self.objective.penalty {
+            require_within("objective.penalty", [penalty], 0.0..=1e9)?;
+        }
+
         let refine = &self.refine;
         require_within("refine.patience", [refine.patience], 1..)?;
         require_within("refine.most_epochs", [refine.most_epochs], 1..)?;
@@ -82,6 +90,7 @@ impl Scenario {
 
         let (stop, horizon, population) = (&self.stop, &self.horizon, self.population as u64);
         require_within("stop.patience", stop.patience, 1..=MOST_COUNT)?;
+        require_within("stop.stall", stop.stall, 1..=MOST_COUNT)?;
         require_within("the limit in generations", stop.generations, ..=MOST_COUNT)?;
         require_within(
             "the limit in evaluations, which must cover the population,",

@@ -17,10 +17,10 @@ macro_rules! built_in {
 
 /// Each name with its commented TOML, whose first line says what it is.
 pub const BUILT_IN: &[(&str, &str)] = built_in!(
-    "bohta", "bohta-p", "bohta-i", "nsga2", "nsde", "omopso", "sgd", "rmsprop", "adam", "pso", "firefly", "cuckoo",
-    "cma"
+    "auto", "bohta", "bohta-p", "bohta-i", "nsga2", "nsde", "omopso", "sgd", "rmsprop", "adam", "pso", "firefly",
+    "cuckoo", "cma"
 );
-pub const DEFAULT: &str = "bohta";
+pub const DEFAULT: &str = "auto";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -31,6 +31,7 @@ pub struct Scenario {
     pub objective: Objective,
     pub data: Data,
     pub continuation: Continuation,
+    pub descent: Descent,
     pub refine: Refine,
     pub stop: Limits,
     pub horizon: Horizon,
@@ -42,7 +43,8 @@ pub struct Scenario {
 
 impl Default for Scenario {
     fn default() -> Self {
-        let (portfolio, network, objective, data, continuation, refine, horizon, journal, methods) = Default::default();
+        let (portfolio, network, objective, data, continuation, descent, refine, horizon, journal, methods) =
+            Default::default();
         let stop = Limits { patience: Some(5), ..Limits::default() };
         Self {
             population: 65,
@@ -51,6 +53,7 @@ impl Default for Scenario {
             objective,
             data,
             continuation,
+            descent,
             refine,
             stop,
             horizon,
@@ -81,6 +84,13 @@ impl Scenario {
                 "Correct that line.",
             )
         })?;
+        // Asking for a number of stages is asking for fixed ones.
+        let growth = table.get_mut("continuation").and_then(|continuation| continuation.get_mut("growth"));
+        if let Some(growth) = growth.filter(|growth| growth.as_str() == Some("adaptive"))
+            && changes.iter().any(|change| change.as_ref().trim_start().starts_with("continuation.stages"))
+        {
+            *growth = "linear".into();
+        }
         for change in changes {
             apply(&mut table, change.as_ref())?;
         }

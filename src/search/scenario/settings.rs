@@ -75,7 +75,12 @@ impl Floor {
 
 words!(
     /// What earns a sub-algorithm more offspring.
-    Credit { Survivors, Hypervolume, }
+    Credit {
+        Survivors,
+        Hypervolume,
+        /// Hypervolume gained for each multiply-add spent.
+        GainPerWork,
+    }
 );
 words!(Survival { Crowding, Spea2 });
 words!(
@@ -94,6 +99,8 @@ settings!(Network {
     layers: usize = 3,
     width: Width = Width::Double,
     switchable: bool = true,
+    /// Dense networks of any shape within `layers` and `width`, which start out trained.
+    growing: bool = false,
     activation: Activation = Activation::TwoSlope,
     /// The output neuron of a regression.
     output: Activation = Activation::Linear,
@@ -101,6 +108,23 @@ settings!(Network {
     slopes: Draw = Draw::Between([-1.0, 1.0]),
     bound: Option<f64> = None,
 });
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    Fixed,
+    Switchable,
+    Growing,
+}
+
+impl Network {
+    pub fn shape(&self) -> Shape {
+        match (&self.hidden, self.growing, self.switchable) {
+            (None, true, _) => Shape::Growing,
+            (None, false, true) => Shape::Switchable,
+            _ => Shape::Fixed,
+        }
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case", expecting = r#"expected a number of neurons, "double" or "mean""#)]
@@ -118,8 +142,31 @@ settings!(Objective {
     loss: Loss = Loss::MaeOverF1,
     /// A row weighs its class's share of the rows to the power of minus this.
     class_weighting: f64 = 0.0,
+    /// The strength of L2 in the first objective, times the number of rows.
+    penalty: Penalty = Penalty::Fixed(0.0),
     size: Size = Size::Neurons,
 });
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case", expecting = r#"expected a number, or "calibrated""#)]
+pub enum Penalty {
+    /// Found by cross-validation before the first population.
+    Calibrated,
+    #[serde(untagged)]
+    Fixed(f64),
+}
+
+settings!(
+    /// The gradient steps of `tune`, `prune` and `grow`, of a growing start, and of the last fit.
+    Descent {
+        /// Drawn on a logarithmic scale, and divided by the square root of the widest layer.
+        rate: Draw = Draw::Between([0.06, 0.4]),
+        epochs: f64 = 12.0,
+        least_steps: usize = 200,
+        muon: bool = true,
+        last_fit: bool = false,
+    }
+);
 
 words!(Size { Neurons, Parameters });
 

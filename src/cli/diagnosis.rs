@@ -1,0 +1,70 @@
+//! The chosen network as people read it: the columns that it uses, and where it goes wrong.
+
+use super::output::{Done, Out, figure, row, shown, table};
+use crate::engine::{
+    Summary,
+    diagnosis::{Diagnosis, Errors},
+};
+
+/// A wider matrix does not fit a terminal.
+const MOST_CLASSES: usize = 10;
+const MOST_COLUMNS: usize = 20;
+
+pub fn print(out: Out<'_>, summary: &Summary) -> Done {
+    let columns = &summary.chosen_columns;
+    let names: Vec<_> = columns.iter().take(MOST_COLUMNS).map(|column| short(column, 40)).collect();
+    let more = if columns.len() > MOST_COLUMNS {
+        format!(" and {} more", columns.len() - MOST_COLUMNS)
+    } else {
+        String::new()
+    };
+    writeln!(
+        out,
+        "\nThe chosen network reads {} of the {} columns: {}{more}.",
+        columns.len(),
+        summary.columns,
+        names.join(", ")
+    )?;
+
+    let Diagnosis { rows, errors } = &summary.diagnosis;
+    match errors {
+        Errors::Residuals { mean_absolute, min, p5, p95, max, .. } => {
+            let [mean_absolute, min, p5, p95, max] = [mean_absolute, min, p5, p95, max].map(|&value| figure(value));
+            writeln!(out, "On the {rows} rows it is off by {mean_absolute} on average.")?;
+            Ok(writeln!(
+                out,
+                "Actual less predicted runs from {min} to {max}, and from {p5} to {p95} in nine rows of ten."
+            )?)
+        }
+        Errors::Confusion { labels, counts } if labels.len() <= MOST_CLASSES => {
+            writeln!(out, "On the {rows} rows, with the actual class down and the predicted one across:\n")?;
+            let names: Vec<_> = labels.iter().map(|label| short(label, 100 / labels.len())).collect();
+            let line = |name: &String| [row![name], vec![".".into(); labels.len()]].concat();
+            let mut matrix: Vec<_> =
+                [[row![""], names.clone()].concat()].into_iter().chain(names.iter().map(line)).collect();
+            counts.iter().for_each(|(actual, predicted, count)| matrix[actual + 1][predicted + 1] = count.to_string());
+            table(out, &matrix, &[0])
+        }
+        Errors::Confusion { labels, counts } => {
+            let mut mistakes: Vec<_> = counts.iter().filter(|(actual, predicted, _)| actual != predicted).collect();
+            if mistakes.is_empty() {
+                return Ok(writeln!(out, "It makes no mistake on the {rows} rows.")?);
+            }
+            writeln!(out, "Its commonest mistakes on the {rows} rows (--json has them all):\n")?;
+            mistakes.sort_by_key(|mistake| std::cmp::Reverse(mistake.2));
+            let line = |&&(actual, predicted, count): &&(usize, usize, u32)| {
+                row![short(&labels[actual], 40), short(&labels[predicted], 40), count]
+            };
+            table(
+                out,
+                &[vec![row!["actual", "predicted", "rows"]], mistakes.iter().take(8).map(line).collect()].concat(),
+                &[0, 1],
+            )
+        }
+    }
+}
+
+fn short(text: &str, most: usize) -> String {
+    let start = || shown(text).chars().take(most - 1).collect::<String>();
+    if text.chars().count() > most { start() + "…" } else { shown(text) }
+}
