@@ -157,3 +157,13 @@ fn it_can_be_called_from_async_code() {
     let table = common::table("iris");
     assert_eq!(runtime.block_on(async { auto(&table, &[]) }).model, auto(&table, &[]).model);
 }
+
+#[test]
+fn a_few_columns_are_often_found_among_hundreds() {
+    let table = table(200, 600, |x, _| f64::from(x[7] + x[300] > 0.0));
+    let is_found = |&seed: &u64| {
+        let outcome = train(&Plan { seed, ..Plan::new(&table) }, &Options::default()).unwrap();
+        test_score(&outcome, outcome.summary.chosen) > 0.85 && outcome.summary.chosen_columns.len() < 30
+    };
+    assert!((0..8).filter(is_found).count() >= 3);
+}

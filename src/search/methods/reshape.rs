@@ -12,6 +12,8 @@ use crate::{
 
 settings!(Settings {});
 
+const WIDE: f32 = 64.0;
+
 /// Declares a sub-algorithm without memory from a function that makes one offspring.
 macro_rules! reshaper {
     ($type:ident, $name:literal, $offspring:ident) => {
@@ -81,7 +83,11 @@ fn prune(turn: &Turn<'_>, slot: usize, stream: &mut Stream) -> Request {
         draft.prune(0, draft.faint_inputs(stream.random_range(0.0..0.15)), stream);
     }
     for layer in layers {
-        draft.prune(layer, (share * draft.width(layer) as f32).ceil() as usize, stream);
+        let width = draft.width(layer) as f32;
+        // Among hundreds of inputs only a handful may matter, and halving would take too long to get there.
+        let leaps = layer == 0 && width > WIDE && stream.random_bool(0.5);
+        let count = if leaps { width - libm::powf(width, stream.random_range(0.1..0.7)) } else { share * width };
+        draft.prune(layer, count.ceil() as usize, stream);
     }
     trained(turn, draft, &parent, stream)
 }
