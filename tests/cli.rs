@@ -125,8 +125,10 @@ fn a_printed_scenario_gives_the_built_in_ones_result_however_it_was_saved() {
 fn bad_input_is_named_with_its_mend_and_nothing_is_written() {
     let folder = sides();
     fs::write(folder.path().join("one.csv"), "x,y\n1,a\n2,a\n3,a\n4,a\n").unwrap();
+    fs::write(folder.path().join("empty.toml"), "\n").unwrap();
     fs::write(folder.path().join("few.csv"), "x,y\n1,a\n2,b\n").unwrap();
-    let cases: [(&[&str], &[&str]); 9] = [
+    let cases: [(&[&str], &[&str]); 10] = [
+        (&["t.csv", "--scenario", "empty.toml"], &["empty.toml is empty", "bohta scenario"]),
         (&["none.csv"], &["no file none.csv", "Check the path"]),
         (&["t.csv", "--target", "sid"], &["\"sid\"", "\"side\""]),
         (&["one.csv"], &["one.csv", "\"a\""]),

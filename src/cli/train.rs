@@ -92,6 +92,10 @@ pub(super) fn read_scenario(source: &Path, changes: &[String], registry: &Regist
     let bytes = std::fs::read(source).map_err(|error| Error::unreadable(source, &error))?;
     // PowerShell writes UTF-16 for `bohta scenario NAME > FILE`.
     let text = encoding_rs::UTF_8.decode(&bytes).0;
+    if text.trim().is_empty() {
+        let mend = "Fill it with `bohta scenario NAME > FILE`, and edit that.";
+        return Err(Error::input(format!("{} is empty", source.display()), mend));
+    }
     Scenario::parse(&text, changes, registry).map_err(|error| error.within(source.display()))
 }
 
