@@ -31,6 +31,7 @@ pub mod observe;
 pub mod random;
 pub mod search;
 pub mod store;
+pub mod study;
 
 pub use data::{Column, ReadOptions, Roles, Table, Task};
 pub use engine::{Changes, Options, Outcome, Plan, Replay, Summary, fork, resume, status, train};

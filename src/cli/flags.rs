@@ -2,10 +2,10 @@
 
 use std::{num::NonZero, time::Duration};
 
-use clap::Args;
+use clap::{Args, builder::TypedValueParser};
 
 use crate::{
-    data::{DateOrder, DecimalMark, Delimiter, ReadOptions},
+    data::{DateOrder, DecimalMark, Delimiter, ReadOptions, Roles, Task},
     engine::Options,
     kernel::Isa,
     search::{Limits, Registry},
@@ -82,5 +82,39 @@ impl ReadFlags {
     pub fn options(&self) -> ReadOptions {
         let header = (self.header || self.no_header).then_some(self.header);
         ReadOptions { delimiter: self.delimiter, decimal: self.decimal, date_order: self.date_order, header }
+    }
+}
+
+#[derive(Args)]
+pub struct RoleFlags {
+    /// The column to predict [default: the last]
+    #[arg(long, value_name = "COLUMN")]
+    target: Option<String>,
+    /// Columns to leave out
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    ignore: Vec<String>,
+    /// [default: inferred from the target]
+    #[arg(long, value_parser = tasks())]
+    task: Option<Task>,
+    /// Columns to read as categories, whatever they look like
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    categorical: Vec<String>,
+    /// Columns to read as numbers, even if they look like identifiers
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    numeric: Vec<String>,
+    /// Let letter case tell categories and labels apart
+    #[arg(long)]
+    keep_case: bool,
+}
+
+fn tasks() -> impl TypedValueParser<Value = Task> {
+    let names = clap::builder::PossibleValuesParser::new(["classification", "regression"]);
+    names.map(|name| if name == "regression" { Task::Regression } else { Task::Classification })
+}
+
+impl RoleFlags {
+    pub fn roles(self, test_fraction: f64) -> Roles {
+        let Self { target, ignore, categorical, numeric, keep_case, task } = self;
+        Roles { target, ignore, categorical, numeric, keep_case, task, test_fraction, fold: None }
     }
 }

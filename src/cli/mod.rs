@@ -1,18 +1,24 @@
 //! The command line: flags in, one library call, text out. One file for each command.
 
+mod compare;
 mod diagnosis;
 mod flags;
 mod fork;
 mod front;
+mod inspect;
+mod leaders;
 mod output;
 mod predict;
 mod replay;
 mod report;
 mod resume;
 mod scenario;
+mod sections;
 mod session;
 mod status;
+mod study;
 mod train;
+mod tune;
 mod watch;
 
 use std::{
@@ -44,7 +50,7 @@ enum Command {
     Resume(resume::Resume),
     /// Summarise a live, stopped or crashed run
     Status(status::Status),
-    /// Serve a dashboard and /metrics for a live or finished run
+    /// Serve a dashboard and /metrics for a live or finished run or study
     Watch(watch::Watch),
     /// Write that dashboard as one HTML file
     Report(report::Report),
@@ -54,6 +60,16 @@ enum Command {
     Fork(fork::Fork),
     /// List the built-in scenarios, or print one to edit
     Scenario(scenario::Scenario),
+    /// Show how a table is read, its meta-features, and the sub-algorithm predicted to lead
+    Inspect(inspect::Inspect),
+    /// Make the many matched runs of a plan, on this machine or on Slurm
+    Study(study::Study),
+    /// Print statistics for a study, or for any CSV of scores
+    Compare(compare::Compare),
+    /// Learn from a study which sub-algorithm leads on which tables
+    Leaders(leaders::Leaders),
+    /// Search a scenario's settings, and write the best as a scenario
+    Tune(tune::Tune),
 }
 
 /// The whole program. Another crate can call it with sub-algorithms of its own in `registry`.
@@ -74,6 +90,11 @@ pub fn run(registry: Registry, arguments: impl IntoIterator<Item = impl Into<OsS
         Command::Replay(replay) => replay.run(registry, &mut out),
         Command::Fork(fork) => fork.run(registry, &mut out),
         Command::Scenario(scenario) => scenario.run(&mut out),
+        Command::Inspect(inspect) => inspect.run(&registry, &mut out),
+        Command::Study(study) => study.run(registry, &mut out),
+        Command::Compare(compare) => compare.run(&mut out),
+        Command::Leaders(leaders) => leaders.run(&mut out),
+        Command::Tune(tune) => tune.run(registry, &mut out),
     };
     let (message, status) = match out.flush().map_err(Failure::from).and(done) {
         Ok(()) => return ExitCode::SUCCESS,

@@ -1,6 +1,6 @@
 //! `bohta predict`
 
-use std::{borrow::Cow, path::PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 
@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     Error,
-    data::{Table, Target},
+    data::{Table, Target, inert},
     network::{Choice, Model, Predictions},
     store::Folder,
 };
@@ -60,15 +60,4 @@ impl Predict {
         }
         Ok(csv.flush()?)
     }
-}
-
-/// A label that a spreadsheet would run as a formula gets a leading apostrophe. Labels such as `-1`,
-/// `+` or `-ve` can call nothing and refer to nothing outside the sheet, so they stay as they are.
-fn inert(label: &str) -> Cow<'_, str> {
-    let is_formula = match label.chars().next() {
-        Some('=') => label.len() > 1,
-        Some('+' | '-' | '@') => label.contains(['(', '|', '!', '[']),
-        _ => false,
-    };
-    if is_formula { format!("'{label}").into() } else { label.into() }
 }

@@ -10,11 +10,16 @@ use super::{
     flags::MachineFlags,
     output::{Done, Out, typed},
 };
-use crate::{Error, observe::Viewer, search::Registry};
+use crate::{
+    Error, Result,
+    observe::{StudyViewer, Viewer},
+    search::Registry,
+    study::Ledger,
+};
 
 #[derive(Args)]
 pub struct Report {
-    /// The run's folder
+    /// The folder of a run or a study
     run: PathBuf,
     /// The file to write
     #[arg(long, value_name = "FILE.html")]
@@ -28,7 +33,6 @@ pub struct Report {
 
 impl Report {
     pub fn run(self, registry: Registry, out: Out<'_>) -> Done {
-        let viewer = Viewer::open(&self.run, self.machine.options(registry))?;
         let refuse = |why: &str, mend| Error::input(format!("cannot write {}: {why}", self.out.display()), mend);
         // Both are found out before the frames are computed. A slip must not overwrite a table or a part of a run.
         let is_page =
@@ -40,6 +44,17 @@ impl Report {
             return Err(refuse("its folder does not exist", "Make the folder, or pass another --out.").into());
         }
 
+        let (page, frames) = match Ledger::is_study(&self.run) {
+            true => (StudyViewer::open(&self.run)?.report()?, String::new()),
+            false => self.of_run(registry)?,
+        };
+        fs::write(&self.out, &page).map_err(|error| refuse(&error.to_string(), "Pass another --out."))?;
+        Ok(writeln!(out, "Wrote {} ({}){frames}.", typed(&self.out), ByteSize(page.len() as u64).display().si())?)
+    }
+
+    /// The page, and the words for its number of frames.
+    fn of_run(&self, registry: Registry) -> Result<(String, String)> {
+        let viewer = Viewer::open(&self.run, self.machine.options(registry))?;
         let style = ProgressStyle::with_template("{bar:30} frame {pos} of {len}").expect("the template is sound");
         let bar = ProgressBar::no_length().with_style(style);
         let report = viewer.report(self.frames, |done, all| {
@@ -47,9 +62,6 @@ impl Report {
             bar.set_position(done as u64);
         });
         bar.finish_and_clear();
-        let (page, frames) = report?;
-        fs::write(&self.out, &page).map_err(|error| refuse(&error.to_string(), "Pass another --out."))?;
-        let (size, plural) = (ByteSize(page.len() as u64).display().si(), if frames == 1 { "" } else { "s" });
-        Ok(writeln!(out, "Wrote {} ({size}), with {frames} frame{plural}.", typed(&self.out))?)
+        report.map(|(page, frames)| (page, format!(", with {frames} frame{}", if frames == 1 { "" } else { "s" })))
     }
 }

@@ -107,7 +107,7 @@ impl Session {
 
 /// The first signal asks the search to save and stop, and is noted in the result. A second Ctrl-C ends
 /// the program at once, which the run also survives.
-fn catch_signals(options: &Options) -> Result<Arc<AtomicUsize>> {
+pub(super) fn catch_signals(options: &Options) -> Result<Arc<AtomicUsize>> {
     let caught = Arc::new(AtomicUsize::new(0));
     let register = || {
         flag::register_conditional_shutdown(consts::SIGINT, 128 + consts::SIGINT, options.cancel.clone())?;

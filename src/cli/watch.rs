@@ -7,13 +7,14 @@ use clap::Args;
 use super::output::{Done, Out, notice};
 use crate::{
     engine::Options,
-    observe::{Address, Server, Viewer},
+    observe::{Address, Server, StudyViewer, Viewer},
     search::Registry,
+    study::Ledger,
 };
 
 #[derive(Args)]
 pub struct Watch {
-    /// The run's folder
+    /// The folder of a run or a study
     run: PathBuf,
     /// The port to serve on; 0 is any free one
     #[arg(long, value_name = "P", default_value_t = 7460)]
@@ -45,7 +46,11 @@ pub fn modest(registry: Registry) -> Options {
 
 impl Watch {
     pub fn run(self, registry: Registry, out: Out<'_>) -> Done {
-        let server = Server::start(Viewer::open(&self.run, modest(registry))?, self.reach.address(self.port))?;
+        let address = self.reach.address(self.port);
+        let server = match Ledger::is_study(&self.run) {
+            true => Server::of_study(StudyViewer::open(&self.run)?, address)?,
+            false => Server::start(Viewer::open(&self.run, modest(registry))?, address)?,
+        };
         writeln!(out, "{}", server.url())?;
         out.flush()?;
         notice("Open that address in a browser. Prometheus can scrape /metrics there. Ctrl-C stops watching.");

@@ -1,6 +1,6 @@
 //! Stratified orders of rows, and the split that is cut from one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rand::{Rng, seq::SliceRandom};
 
@@ -39,6 +39,13 @@ fn order_by(count: usize, target: impl Fn(u32) -> f64, task: Task, stream: &mut 
     places.into_iter().map(|(_, row)| row).collect()
 }
 
+/// One of the parts that cross-validation cuts the rows into. `index` counts from 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Fold {
+    pub index: usize,
+    pub count: usize,
+}
+
 /// Rows of a table. The training rows are in a stratified order, and the others in the table's.
 pub struct Split {
     pub training: Vec<usize>,
@@ -75,6 +82,29 @@ impl Split {
         let validation = take(validation, rows.len() - test.len())?;
         let training = ordered(&free.chain(kept).collect::<Vec<_>>(), "training order");
         (training.len() >= 2).then_some(Self { training, validation, test })
+    }
+
+    /// Leaves out the rows that [`Self::new`] would test on for the share `sealed`, and tests on a fold of the others.
+    pub fn folded(
+        rows: &[usize],
+        targets: &[f64],
+        task: Task,
+        seed: u64,
+        (sealed, validation): (f64, f64),
+        fold: Fold,
+    ) -> Option<Self> {
+        let mut known = Self::new(rows, targets, task, seed, sealed, 0.0)?.training;
+        let [start, end] =
+            [fold.index, fold.index + 1].map(|index| known.len() * index.min(fold.count) / fold.count.max(1));
+        let mut test: Vec<usize> = known.drain(start..end).collect();
+        if task == Task::Classification {
+            // As in a plain split, every class keeps a row for training.
+            let mut classes: BTreeSet<u64> = known.iter().map(|&row| targets[row].to_bits()).collect();
+            known.extend(test.extract_if(.., |row| classes.insert(targets[*row].to_bits())));
+        }
+        test.sort_unstable();
+        let split = Self::new(&known, targets, task, seed, 0.0, validation)?;
+        (!test.is_empty()).then_some(Self { test, ..split })
     }
 }
 

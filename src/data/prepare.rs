@@ -5,7 +5,7 @@ use nalgebra::{DMatrix, DVector};
 use super::{
     Encoding, Notation, Scaling, Table, Task, counted,
     learn::{Declared, Learner},
-    order::Split,
+    order::{Fold, Split},
     quoted,
     source::{Purpose, Source},
     target::Answers,
@@ -28,6 +28,8 @@ pub struct Roles {
     pub task: Option<Task>,
     /// 0 keeps no test rows.
     pub test_fraction: f64,
+    /// Tests on one fold of the rows that `test_fraction` leaves. The rows that it takes are then not used at all.
+    pub fold: Option<Fold>,
 }
 
 impl Default for Roles {
@@ -40,6 +42,7 @@ impl Default for Roles {
             keep_case: false,
             task: None,
             test_fraction: 0.2,
+            fold: None,
         }
     }
 }
@@ -92,13 +95,15 @@ pub fn prepare(table: &Table, test: Option<&Table>, roles: &Roles, recipe: &Reci
     let target_source = settle_target(table, columns.target, &columns.inputs, Purpose::Target, Notation::default());
     let answers = Answers::read(target_source, columns.task, roles.keep_case, &mut notices)?;
     let rows = answers.rows();
-    let split =
-        Split::new(&rows, &answers.values, answers.task(), recipe.seed, test_fraction, recipe.validation_fraction)
-            .ok_or_else(|| {
-                let cause =
-                    format!("{} has too few rows to split: {} with a target", table.name(), counted(rows.len(), "row"));
-                Error::input(cause, "Add rows, or hold fewer back with --test-fraction 0.")
-            })?;
+    let (targets, task, fractions) = (&answers.values, answers.task(), (test_fraction, recipe.validation_fraction));
+    let split = match roles.fold {
+        None => Split::new(&rows, targets, task, recipe.seed, fractions.0, fractions.1),
+        Some(fold) => Split::folded(&rows, targets, task, recipe.seed, fractions, fold),
+    };
+    let split = split.ok_or_else(|| {
+        let cause = format!("{} has too few rows to split: {} with a target", table.name(), counted(rows.len(), "row"));
+        Error::input(cause, "Add rows, or hold fewer back with --test-fraction 0.")
+    })?;
 
     let (encoding, sources) = learn_encoding(table, &columns, &answers, &split, roles, recipe, &mut notices)?;
     // Gaps and rare categories are to be expected here, and the test rows are to raise no notice either.

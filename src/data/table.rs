@@ -110,6 +110,12 @@ impl Table {
         &self.name
     }
 
+    /// Of the cells, and of how they are to be read.
+    pub fn hash(&self) -> u64 {
+        let cells: Vec<_> = self.columns.iter().map(|cells| (&cells.name, &cells.text, &cells.bounds)).collect();
+        xxhash_rust::xxh3::xxh3_64(&crate::codec::encode(&(cells, self.given, self.commas_delimit)))
+    }
+
     pub fn rows(&self) -> usize {
         self.row_numbers.len()
     }
@@ -213,7 +219,7 @@ impl Table {
         Error::input(cause, format!("{hint}Its columns are {}.", listed(self.column_names())))
     }
 
-    pub(super) fn place_of_row(&self, row: usize) -> String {
+    pub fn place_of_row(&self, row: usize) -> String {
         format!("{}, row {}", self.name, self.row_numbers[row])
     }
 

@@ -11,6 +11,7 @@ mod recording;
 pub mod replay;
 mod resume;
 mod run;
+mod source;
 mod status;
 pub mod summary;
 mod train;
@@ -20,9 +21,11 @@ pub use fork::fork;
 pub use options::{Options, Seen};
 pub use replay::Replay;
 pub use resume::resume;
+pub use source::Source;
 pub use status::{Condition, Status, status};
 pub use summary::{Outcome, Summary};
 pub use train::{Plan, train};
+pub(crate) use train::{free_memory, train_on};
 
 /// Raise this whenever a built-in method computes other bits. The golden digests in the tests say when.
 pub const REVISION: u32 = 1;

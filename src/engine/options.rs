@@ -9,7 +9,7 @@ use std::{
 use crate::{
     kernel::Isa,
     search::{
-        Registry, Scored,
+        Registry, Scored, Step,
         messages::{Brood, Job, Order},
     },
     store::{Disk, RealDisk},
@@ -33,6 +33,7 @@ pub enum Seen<'a> {
     },
 }
 
+type Follower = dyn Fn(&Step) + Send + Sync;
 type Tap = dyn Fn(Seen<'_>) + Send + Sync;
 
 #[derive(Clone)]
@@ -49,6 +50,8 @@ pub struct Options {
     pub disk: Arc<dyn Disk>,
     /// Sees each message inside the actor that handles it, on that actor's thread.
     pub tap: Option<Arc<Tap>>,
+    /// Sees each generation's row of the history, also where no folder keeps it.
+    pub follow: Option<Arc<Follower>>,
     /// The least work that is worth waking another thread for. Sharing less made small tables slower.
     pub least_share: Duration,
 }
@@ -63,6 +66,7 @@ impl Default for Options {
             notify: Arc::new(|_| {}),
             disk: Arc::new(RealDisk),
             tap: None,
+            follow: None,
             least_share: Duration::from_micros(150),
         }
     }

@@ -45,13 +45,22 @@ impl<'a> Plan<'a> {
 
 /// Searches until the scenario's stopping rule, or [`Options::cancel`], says so.
 pub fn train(plan: &Plan<'_>, options: &Options) -> Result<Outcome> {
-    let mut scenario = plan.scenario.clone().checked(&options.registry)?;
-    scenario.fix_horizon();
+    let scenario = plan.scenario.clone().checked(&options.registry)?;
     plan.out.map(Folder::check_vacant).transpose()?;
     let recipe =
         Recipe { seed: plan.seed, validation_fraction: scenario.data.validation, scaling: scenario.data.scaling };
     let (dataset, notices) = prepare(plan.table, plan.test, &plan.roles, &recipe)?;
     notices.iter().for_each(|notice| (options.notify)(notice));
+    train_on(&Plan { scenario, ..plan.clone() }, dataset, options)
+}
+
+/// [`train`] for a checked scenario, on rows that were prepared as the plan says.
+pub(crate) fn train_on(plan: &Plan<'_>, dataset: Dataset, options: &Options) -> Result<Outcome> {
+    let mut scenario = plan.scenario.clone();
+    scenario.fix_horizon();
+    if let Some(leader) = scenario.favour_leader(&dataset) {
+        (options.notify)(&format!("The rules predict that {leader} will lead, so its floor is raised."));
+    }
     scenario.check_with(&dataset, &options.registry, free_memory())?;
     (options.notify)(&describe(plan.table, &dataset));
 
@@ -74,7 +83,7 @@ pub fn train(plan: &Plan<'_>, options: &Options) -> Result<Outcome> {
 }
 
 /// The bytes that this process could still get, within its container if it has one.
-pub(super) fn free_memory() -> u64 {
+pub(crate) fn free_memory() -> u64 {
     let mut system = sysinfo::System::new();
     system.refresh_memory_specifics(sysinfo::MemoryRefreshKind::nothing().with_ram());
     let contained = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));

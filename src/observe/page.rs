@@ -28,19 +28,30 @@ const MODULES: &[(&str, &str)] = modules!(
     "panels/transport",
     "source",
     "state",
+    "study/boxes",
+    "study/dynamics",
+    "study/main",
+    "study/ranks",
+    "study/savings",
     "words",
 );
 
-const STYLES: [&str; 5] = [
+const STYLES: [&str; 6] = [
     include_str!("page/styles/base.css"),
     include_str!("page/styles/top.css"),
     include_str!("page/styles/cards.css"),
     include_str!("page/styles/charts.css"),
+    include_str!("page/styles/study.css"),
     include_str!("page/styles/narrow.css"),
 ];
 
 /// `recording` holds the answers of an offline page. A page with null there asks its server.
 pub fn html(recording: &Value) -> String {
+    starting_at("main", recording)
+}
+
+/// The same with another module than `main` in charge.
+pub fn starting_at(module: &str, recording: &Value) -> String {
     // An import map of data URLs lets modules import each other inside one file, with no bundler.
     let import = |(name, code): &(&str, &str)| {
         let code = format!("{code}//# sourceURL={name}.js").replace('%', "%25").replace('#', "%23");
@@ -55,7 +66,11 @@ pub fn html(recording: &Value) -> String {
         inside_script(&imports),
         inside_script(recording),
     );
-    include_str!("page/index.html").replacen("<!-- embedded -->", &head, 1)
+    include_str!("page/index.html").replacen("bohta/main", &format!("bohta/{module}"), 1).replacen(
+        "<!-- embedded -->",
+        &head,
+        1,
+    )
 }
 
 /// JSON that cannot end its script element, whatever its text holds.

@@ -3,7 +3,10 @@
 use std::fmt::Write;
 
 use super::{Timeline, Timing, Vitals};
-use crate::engine::{Condition, Status};
+use crate::{
+    engine::{Condition, Status},
+    study::{Measures, Results},
+};
 
 #[derive(Default)]
 struct Exposition(String);
@@ -42,6 +45,17 @@ impl Exposition {
         });
         self.family(name, help, samples);
     }
+}
+
+pub fn of_study(results: &Results) -> String {
+    let mut out = Exposition::default();
+    out.single("study_runs", "Runs in the study's plan.", results.places.len() as f64);
+    out.single("study_runs_done", "Runs that have a result.", results.runs().count() as f64);
+    out.single("study_runs_failed", "Runs that have only failed.", results.failures().count() as f64);
+    let total = |count: fn(&Measures) -> u64| results.runs().map(|(_, run)| count(run)).sum::<u64>() as f64;
+    out.single("generations_total", "Generations of the finished runs.", total(|run| run.generations));
+    out.single("evaluations_total", "Evaluations of the finished runs.", total(|run| run.evaluations));
+    out.0
 }
 
 /// What is not known yet is left out.

@@ -12,7 +12,7 @@ use std::{
 use serde_json::Value;
 
 use super::{
-    Viewer,
+    StudyViewer, Viewer,
     http::{self, Address, Response},
     page,
     studio::Pick,
@@ -31,8 +31,13 @@ pub struct Server {
     shared: Arc<Shared>,
 }
 
+enum Shown {
+    Run(Box<Viewer>),
+    Study(Box<StudyViewer>),
+}
+
 struct Shared {
-    viewer: Viewer,
+    shown: Shown,
     is_closed: AtomicBool,
     /// When a page last asked how the run is doing.
     polled: Mutex<Option<Instant>>,
@@ -40,13 +45,21 @@ struct Shared {
 
 impl Server {
     pub fn start(viewer: Viewer, address: Address) -> Result<Self> {
+        Self::show(Shown::Run(viewer.into()), address)
+    }
+
+    pub fn of_study(viewer: StudyViewer, address: Address) -> Result<Self> {
+        Self::show(Shown::Study(viewer.into()), address)
+    }
+
+    fn show(shown: Shown, address: Address) -> Result<Self> {
         let failed = |error| Error::failure(format!("cannot start the dashboard: {error}"), "Try again.");
         let listener = address.bind()?;
         let mut socket = listener.local_addr().map_err(failed)?;
         if socket.ip().is_unspecified() {
             socket.set_ip(if socket.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
         }
-        let shared = Arc::new(Shared { viewer, is_closed: false.into(), polled: None.into() });
+        let shared = Arc::new(Shared { shown, is_closed: false.into(), polled: None.into() });
         let (answering, closing) = (shared.clone(), shared.clone());
         let serve = move || {
             http::serve((listener, address), move |path| answering.answer(path), || closing.is_closed.load(Relaxed));
@@ -78,24 +91,29 @@ impl Drop for Server {
 impl Shared {
     fn answer(&self, path: &str) -> Response {
         let parts: Vec<_> = path.split('/').skip(1).collect();
-        let answer = match parts[..] {
-            [""] => Some(Ok(Response::ok("text/html", page::html(&Value::Null)))),
-            ["metrics"] => Some(self.viewer.metrics().map(|text| Response::ok("text/plain; version=0.0.4", text))),
-            ["api", ref rest @ ..] => {
-                self.data(rest).map(|data| data.map(|data| Response::ok("application/json", data)))
-            }
+        let kind = match parts[..] {
+            [""] => "text/html",
+            ["metrics"] => "text/plain; version=0.0.4",
+            _ => "application/json",
+        };
+        let answer = match (&self.shown, &parts[..]) {
+            (Shown::Run(_), [""]) => Some(Ok(page::html(&Value::Null))),
+            (Shown::Run(viewer), ["metrics"]) => Some(viewer.metrics()),
+            (Shown::Run(viewer), ["api", rest @ ..]) => self.data(viewer, rest),
+            (Shown::Study(_), [""]) => Some(Ok(StudyViewer::page())),
+            (Shown::Study(viewer), ["metrics"]) => Some(viewer.metrics()),
+            (Shown::Study(viewer), ["api", "study"]) => Some(viewer.overview()),
             _ => None,
         };
         match answer {
-            Some(Ok(response)) => response,
+            Some(Ok(body)) => Response::ok(kind, body),
             Some(Err(error)) if error.is_input() => Response::refusal("422 Unprocessable Content", error),
             Some(Err(error)) => Response::refusal("500 Internal Server Error", error),
             None => Response::refusal("404 Not Found", "There is only / and /metrics."),
         }
     }
 
-    fn data(&self, parts: &[&str]) -> Option<Result<String>> {
-        let viewer = &self.viewer;
+    fn data(&self, viewer: &Viewer, parts: &[&str]) -> Option<Result<String>> {
         let data = match parts {
             ["run"] => {
                 *locked(&self.polled) = Some(Instant::now());

@@ -19,6 +19,8 @@ pub struct Limits {
     pub stall: Option<u64>,
     pub generations: Option<u64>,
     pub evaluations: Option<u64>,
+    /// A row in a gradient step counts three times.
+    pub rows_scored: Option<u64>,
     #[serde(with = "humantime_serde")]
     pub time: Option<Duration>,
 }
@@ -37,6 +39,8 @@ pub enum StopReason {
     Stall,
     #[serde(rename = "interrupted")]
     Interrupted,
+    #[serde(rename = "row limit")]
+    Rows,
 }
 
 impl fmt::Display for StopReason {
@@ -51,6 +55,7 @@ impl Limits {
         let reasons = [
             (self.generations.map(|limit| counts.generations >= limit), StopReason::Generations),
             (self.evaluations.map(|limit| counts.evaluations >= limit), StopReason::Evaluations),
+            (self.rows_scored.map(|limit| counts.rows_scored >= limit), StopReason::Rows),
             (self.patience.map(|limit| coordinator.stale_epochs() >= limit), StopReason::Patience),
             (self.stall.map(|limit| coordinator.stalled_generations() >= limit), StopReason::Stall),
             (self.time.map(|limit| elapsed >= limit), StopReason::Time),

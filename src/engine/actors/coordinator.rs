@@ -192,6 +192,7 @@ impl Brief {
         shell.state.seconds = shell.began.1 + (now - shell.began.0).as_secs_f64();
         _ = shell.durations.record(shell.pace.as_nanos() as u64);
         self.site.meters.note(&step, shell.pace);
+        self.site.options.follow.iter().for_each(|follow| follow(&step));
         Ok(shell.recorder.record(transcript, step, now).await?)
     }
 

@@ -47,6 +47,7 @@ impl Scenario {
     pub(super) fn check(&self) -> Result<()> {
         require_within("population", [self.population], 1..=MOST_MEMBERS)?;
         self.check_portfolio()?;
+        self.check_leader()?;
         self.check_network()?;
         require_within("objective.class_weighting", [self.objective.class_weighting], 0.0..=1.0)?;
         require_within("data.validation", [self.data.validation], 0.0..1.0)?;

@@ -1,9 +1,11 @@
 //! A scenario: every choice in a method, as TOML. Each published method is one, not a code path.
 
 mod check;
+mod leader;
 mod settings;
 
 pub use check::{require, require_within};
+pub use leader::{Condition, Leader, Rule, predict};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 pub use settings::*;
 use toml::{Table, Value};
@@ -17,8 +19,21 @@ macro_rules! built_in {
 
 /// Each name with its commented TOML, whose first line says what it is.
 pub const BUILT_IN: &[(&str, &str)] = built_in!(
-    "auto", "bohta", "bohta-p", "bohta-i", "nsga2", "nsde", "omopso", "sgd", "rmsprop", "adam", "pso", "firefly",
-    "cuckoo", "cma"
+    "auto",
+    "bohta",
+    "bohta-p",
+    "bohta-i",
+    "bohta-enhanced",
+    "nsga2",
+    "nsde",
+    "omopso",
+    "sgd",
+    "rmsprop",
+    "adam",
+    "pso",
+    "firefly",
+    "cuckoo",
+    "cma"
 );
 pub const DEFAULT: &str = "auto";
 
@@ -36,6 +51,8 @@ pub struct Scenario {
     pub stop: Limits,
     pub horizon: Horizon,
     pub journal: Journal,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub leader: Option<Leader>,
     /// Each sub-algorithm's own table, by its name.
     #[serde(skip)]
     pub methods: Table,
@@ -58,6 +75,7 @@ impl Default for Scenario {
             stop,
             horizon,
             journal,
+            leader: None,
             methods,
         }
     }

@@ -40,6 +40,14 @@ function advice() {
   return run?.status.state === "interrupted" ? ["The run was stopped and saved. To go on: ", command("resume")] : [];
 }
 
+/** @type {(title: Element, subtitle: Element, pill: Element) => Element} */
+export function masthead(title, subtitle, pill) {
+  const half = icon("M8 1a7 7 0 1 0 0 14A7 7 0 0 0 8 1zm0 1.5v11a5.5 5.5 0 0 1 0-11z");
+  const theme = html("button", { class: "round", title: "Switch between light and dark", onclick: switchTheme }, half);
+  const brand = html("span", { class: "brand" }, icon("M2 2h2v5h5v4h5v2H7V9H2z"), "bohta");
+  return html("div", { class: "masthead" }, brand, html("div", {}, title, subtitle), pill, theme);
+}
+
 export function header() {
   const [title, subtitle, pill] = [
     html("h1"),
@@ -47,12 +55,8 @@ export function header() {
     html("span", { id: "condition", role: "status" }),
   ];
   const [banner, hasChanged] = [html("p", { class: "banner", role: "alert" }), changeDetector()];
-  const half = icon("M8 1a7 7 0 1 0 0 14A7 7 0 0 0 8 1zm0 1.5v11a5.5 5.5 0 0 1 0-11z");
-  const theme = html("button", { class: "round", title: "Switch between light and dark", onclick: switchTheme }, half);
-  const brand = html("span", { class: "brand" }, icon("M2 2h2v5h5v4h5v2H7V9H2z"), "bohta");
-  const top = html("div", { class: "masthead" }, brand, html("div", {}, title, subtitle), pill, theme);
   return {
-    element: html("header", {}, top, banner),
+    element: html("header", {}, masthead(title, subtitle, pill), banner),
     update() {
       const [[kind, words], status] = [condition(), state.run?.status];
       if (!hasChanged(words, state.trouble, state.folder, status?.data_hash, status?.scenario)) return;

@@ -1,0 +1,44 @@
+//! Columns by name, for tables that are lists and not data to learn from, such as manifests and results.
+
+use super::{
+    Notation, Table,
+    notation::Value,
+    source::{LARGEST_NUMBER, Purpose, Source},
+};
+use crate::Result;
+
+impl Table {
+    /// What the reader guessed or left out.
+    pub fn notices(&self) -> &[String] {
+        &self.notices
+    }
+
+    /// The error says what the column was `wanted` for.
+    pub fn texts(&self, name: &str, wanted: &str) -> Result<Vec<&str>> {
+        let column = self.require(name, wanted)?;
+        Ok(self.examples().into_iter().map(|row| self.cell(column, row)).collect())
+    }
+
+    /// A column that is not there is empty.
+    pub fn optional_texts(&self, name: &str) -> Vec<&str> {
+        self.texts(name, "").unwrap_or_else(|_| vec![""; self.examples().len()])
+    }
+
+    /// With NaN for a gap.
+    pub fn numbers(&self, name: &str, wanted: &str) -> Result<Vec<f64>> {
+        let (columns, rows) = ([self.require(name, wanted)?], self.examples());
+        let (source, mut usual) =
+            (Source::settle(self, &columns, &rows, Purpose::Input, Notation::default()).0[0], None);
+        let number = |row| match source.value(row) {
+            Value::Gap => Ok(f64::NAN),
+            Value::Number(value, unit) if value.abs() <= LARGEST_NUMBER && *usual.get_or_insert(unit) == unit => {
+                Ok(value)
+            }
+            Value::UnsettledNumber => {
+                Err(source.error(row, "has an unclear decimal mark", "Pass --decimal point or --decimal comma."))
+            }
+            _ => Err(source.error(row, "is not a finite number like the others", "Correct the cell, or empty it.")),
+        };
+        rows.into_iter().map(number).collect()
+    }
+}

@@ -1,0 +1,256 @@
+//! One run of a study, and what is measured of it.
+
+use std::{
+    path::Path,
+    sync::{Arc, Mutex},
+};
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use super::plan::Pick;
+use crate::{
+    Error, Result,
+    data::{Dataset, Fold, ReadOptions, Recipe, Roles, Rows, Scaling, Table, Task, prepare},
+    engine::{Changes, Options, Outcome, Plan, REVISION, Replay, resume, train_on},
+    kernel::Kernel,
+    search::{Problem, Registry, Scenario, Step, StopReason, Verdict, hypervolume::unit_area, scenario::Data},
+    store::Folder,
+};
+
+/// A run's shares are kept as means over this many equal parts of its generations.
+pub const PHASES: usize = 10;
+/// The size at which a network adds nothing to the hypervolume. It is the same for every method.
+const MOST_PARAMETERS: f64 = 1e6;
+
+/// A seed, a fold, the validation share and the scaling.
+type Cut = (u64, usize, f64, Scaling);
+
+/// A table, and how it is split.
+pub struct Subject {
+    name: String,
+    pub table: Table,
+    roles: Roles,
+    /// 1 is a hold-out split.
+    pub folds: usize,
+    pub file_hash: u64,
+    /// The last split, since the methods that share one follow each other.
+    latest: Mutex<Option<(Cut, Arc<Dataset>)>>,
+}
+
+impl Subject {
+    pub fn open(name: &str, file: &Path, reading: &ReadOptions, roles: Roles, folds: usize) -> Result<Self> {
+        let table = Table::open(file, reading)?;
+        Ok(Self { name: name.into(), file_hash: table.hash(), table, roles, folds, latest: Mutex::default() })
+    }
+
+    /// All rows as training rows, and what the reader has to say of them.
+    pub fn whole(&self) -> Result<(Dataset, Vec<String>)> {
+        let recipe = Recipe { seed: 0, validation_fraction: 0.0, scaling: Scaling::Standard };
+        prepare(&self.table, None, &Roles { test_fraction: 0.0, ..self.roles.clone() }, &recipe)
+    }
+}
+
+/// A method on a table.
+pub struct Setting {
+    subject: Arc<Subject>,
+    method: String,
+    scenario: Scenario,
+    member: Pick,
+    /// Of all that decides a result, apart from the seed and the fold. Names are not part of it.
+    pub hash: u64,
+}
+
+impl Setting {
+    pub fn new(subject: &Arc<Subject>, method: &str, scenario: Scenario, member: Pick) -> Arc<Self> {
+        let Roles { target, ignore, categorical, numeric, keep_case, task, test_fraction, fold: _ } = &subject.roles;
+        let columns = (target, ignore, categorical, numeric, keep_case, task);
+        // JSON sorts the keys, so their order in a file does not count.
+        let all = serde_json::json!([REVISION, columns, test_fraction, subject.folds, scenario.to_table(), member]);
+        let hash = xxh3_64_with_seed(all.to_string().as_bytes(), subject.file_hash);
+        Arc::new(Self { subject: subject.clone(), method: method.into(), scenario, member, hash })
+    }
+}
+
+#[derive(Clone)]
+pub struct Job {
+    pub setting: Arc<Setting>,
+    pub seed: u64,
+    pub fold: usize,
+}
+
+pub fn run_id(setting: u64, seed: u64, fold: usize) -> u64 {
+    xxh3_64([setting, seed, fold as u64].map(u64::to_le_bytes).as_flattened())
+}
+
+/// Of the reported member, on the test rows unless a name says otherwise.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Measures {
+    pub score: f64,
+    /// 1 − macro F1, or the mean squared error of a target scaled to [0, 1].
+    pub error: f64,
+    pub training_error: f64,
+    pub validation_score: Option<f64>,
+    /// The score of the member that the test rows themselves would pick, as the thesis does.
+    pub score_picked_on_test: f64,
+    pub hypervolume: f64,
+    pub parameters: usize,
+    pub widths: Vec<usize>,
+    pub generations: u64,
+    pub evaluations: u64,
+    pub rows_scored: u64,
+    pub seconds: f64,
+    pub stop_reason: StopReason,
+    pub predicted_saving: Option<f64>,
+    pub measured_saving: Option<f64>,
+    pub digest: String,
+    /// Empty unless several sub-algorithms compete.
+    pub members: Vec<Dynamics>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Dynamics {
+    pub name: String,
+    /// The share of the generations in which it bred the most, with ties split.
+    pub superiority: f32,
+    /// Its thousandths of the offspring.
+    pub shares: [u16; PHASES],
+}
+
+impl Job {
+    pub fn id(&self) -> u64 {
+        run_id(self.setting.hash, self.seed, self.fold)
+    }
+
+    pub fn describe(&self) -> String {
+        let Setting { subject, method, .. } = &*self.setting;
+        let fold = if subject.folds > 1 { format!(", fold {}", self.fold) } else { String::new() };
+        format!("{method:?} on {:?}, seed {}{fold}", subject.name, self.seed)
+    }
+
+    fn roles(&self) -> Roles {
+        let Subject { roles, folds, .. } = &*self.setting.subject;
+        Roles { fold: (*folds > 1).then_some(Fold { index: self.fold, count: *folds }), ..roles.clone() }
+    }
+
+    fn dataset(&self) -> Result<Arc<Dataset>> {
+        let (subject, Data { validation, scaling, .. }) = (&self.setting.subject, &self.setting.scenario.data);
+        let (cut, latest) =
+            ((self.seed, self.fold, *validation, *scaling), || subject.latest.lock().expect("no holder panics"));
+        if let Some((_, dataset)) = latest().as_ref().filter(|latest| latest.0 == cut) {
+            return Ok(dataset.clone());
+        }
+        let recipe = Recipe { seed: self.seed, validation_fraction: *validation, scaling: *scaling };
+        let dataset = Arc::new(prepare(&subject.table, None, &self.roles(), &recipe)?.0);
+        *latest() = Some((cut, dataset.clone()));
+        Ok(dataset)
+    }
+
+    /// Refuses what `train` would.
+    pub fn check(&self, registry: &Registry, memory: u64) -> Result<()> {
+        let mut scenario = self.setting.scenario.clone();
+        scenario.fix_horizon();
+        scenario.check_with(&*self.dataset()?, registry, memory)
+    }
+
+    /// Makes the run, or carries on the one in `folder`. Nothing if it was interrupted.
+    pub fn run(&self, folder: Option<&Path>, options: &Options) -> Result<Option<Measures>> {
+        let Setting { subject, method, scenario, .. } = &*self.setting;
+        let (dataset, history) = (self.dataset()?, Arc::new(Mutex::new(Vec::new())));
+        let (notes, is_portfolio) = (history.clone(), scenario.portfolio.members.len() > 1);
+        let note = move |step: &Step| {
+            if is_portfolio && step.counts.generations > 0 {
+                notes.lock().expect("no note panics").extend(step.shares.iter().map(|share| share.offspring));
+            }
+        };
+        let outcome = match folder.filter(|folder| Folder::open(folder, options.disk.clone()).is_ok()) {
+            Some(folder) => {
+                let outcome = resume(folder, &Changes::default(), options)?;
+                Replay::open(folder, None, options)?.history(|step| {
+                    note(step);
+                    Ok::<_, Error>(())
+                })?;
+                outcome
+            }
+            None => {
+                let (table, roles, seed) = (&subject.table, self.roles(), self.seed);
+                let plan = Plan {
+                    table,
+                    test: None,
+                    roles,
+                    scenario: scenario.clone(),
+                    scenario_name: method.clone(),
+                    seed,
+                    out: folder,
+                };
+                train_on(&plan, Dataset::clone(&dataset), &Options { follow: Some(Arc::new(note)), ..options.clone() })?
+            }
+        };
+        let members = dynamics(&scenario.portfolio.members, &history.lock().expect("no note panics"));
+        let reason = outcome.summary.stop_reason.filter(|&reason| reason != StopReason::Interrupted);
+        Ok(reason.map(|reason| Measures { members, ..self.measure(outcome, reason, &dataset, options) }))
+    }
+
+    fn measure(&self, outcome: Outcome, stop_reason: StopReason, dataset: &Dataset, options: &Options) -> Measures {
+        let (Outcome { summary, model }, Dataset { encoding, training, validation, test }) = (outcome, dataset.clone());
+        let place = if self.setting.member == Pick::Best { summary.best } else { summary.chosen };
+        let span = f64::from(training.targets.max() - training.targets.min());
+        let problem = Problem::new(&self.setting.scenario, encoding.task(), encoding.outputs(), training, validation);
+        let mut kernel = Kernel::new(options.isa);
+        let mut judge = |rows: &Rows| {
+            let verdict =
+                Verdict::new(&mut kernel, &model.front[place], rows, &problem).expect("a study has such rows");
+            (
+                verdict.score,
+                if problem.task == Task::Regression { verdict.loss / (span * span) } else { 1.0 - verdict.score },
+            )
+        };
+        let ((score, error), (_, training_error)) = (judge(&test), judge(&problem.training));
+        let front = || summary.front.iter().filter_map(|member| Some((member.parameters, member.scores.test_score?)));
+        let size = |parameters: usize| libm::log(parameters.max(1) as f64) / libm::log(MOST_PARAMETERS);
+        let (member, continuation) = (&summary.front[place], summary.continuation.as_ref());
+        Measures {
+            score,
+            error,
+            training_error,
+            validation_score: member.scores.validation_score,
+            score_picked_on_test: front().map(|(_, score)| score).fold(score, f64::max),
+            hypervolume: unit_area(front().map(|(parameters, score)| (size(parameters), 1.0 - score))),
+            parameters: member.parameters,
+            widths: member.widths.clone(),
+            generations: summary.generations,
+            evaluations: summary.evaluations,
+            rows_scored: summary.rows_scored,
+            seconds: summary.seconds,
+            stop_reason,
+            predicted_saving: continuation.and_then(|continuation| continuation.predicted_saving),
+            measured_saving: continuation.map(|continuation| continuation.measured_saving),
+            digest: summary.digest.clone(),
+            members: Vec::new(),
+        }
+    }
+}
+
+/// `offspring` has a number for each of `names` in each generation.
+fn dynamics(names: &[String], offspring: &[u32]) -> Vec<Dynamics> {
+    let generations: Vec<_> = offspring.chunks(names.len()).collect();
+    let count = generations.len();
+    let of = |(member, name): (usize, &String)| {
+        let lead = |bred: &&[u32]| {
+            let leaders = bred.iter().filter(|&&other| other == bred[member]).count();
+            f64::from(bred.iter().all(|&other| other <= bred[member])) / leaders as f64
+        };
+        let shares = std::array::from_fn(|phase| {
+            let part = &generations[phase * count / PHASES..((phase + 1) * count).div_ceil(PHASES)];
+            let own: u64 = part.iter().map(|bred| u64::from(bred[member])).sum();
+            let all: u64 = part.iter().copied().flatten().map(|&bred| u64::from(bred)).sum();
+            (1000.0 * own as f64 / all.max(1) as f64).round() as u16
+        });
+        Dynamics {
+            name: name.clone(),
+            superiority: (generations.iter().map(lead).sum::<f64>() / count as f64) as f32,
+            shares,
+        }
+    };
+    names.iter().enumerate().filter(|_| count > 0).map(of).collect()
+}

@@ -1,0 +1,188 @@
+//! A study's folder. Each process appends to a file of its own, so shards need no locks, even over NFS.
+//!
+//! ```text
+//! study.json        the design, replaced whole
+//! records/*.jsonl   one line for each run that ended; a line that a crash tore is a run still to do
+//! results.csv       made from those two
+//! runs/ID           run folders, where they are kept
+//! ```
+
+use std::{
+    collections::HashMap,
+    fs::{self, File},
+    hash::{BuildHasher, RandomState},
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Design, Measures};
+use crate::{Error, Result};
+
+const DESIGN: &str = "study.json";
+const RECORDS: &str = "records";
+const FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Record {
+    Done(Box<Measures>),
+    Failed(String),
+}
+
+/// By the runs' ids.
+#[derive(Default)]
+pub struct Records(pub HashMap<u64, Record>);
+
+impl Records {
+    pub fn measures(&self, id: u64) -> Option<&Measures> {
+        if let Record::Done(measures) = self.0.get(&id)? { Some(measures) } else { None }
+    }
+
+    /// The first success stands.
+    pub fn note(&mut self, id: u64, record: Record) {
+        if self.measures(id).is_none() {
+            self.0.insert(id, record);
+        }
+    }
+}
+
+pub struct Ledger {
+    root: PathBuf,
+}
+
+pub fn unwritable(path: &Path, error: &io::Error) -> Error {
+    let mend = "Free some space or mend the permissions, and run the command again. Finished runs are kept.";
+    Error::failure(format!("cannot write {}: {error}", path.display()), mend)
+}
+
+/// Process ids repeat across the machines of a cluster.
+fn unique() -> String {
+    format!("{:016x}", RandomState::new().hash_one(std::process::id()))
+}
+
+/// Readers see the old file or the new one.
+pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+    let draft = path.with_extension(format!("{}.part", unique()));
+    let written = File::create(&draft).and_then(|mut file| file.write_all(bytes).and_then(|()| file.sync_data()));
+    written.and_then(|()| fs::rename(&draft, path)).map_err(|error| {
+        _ = fs::remove_file(&draft);
+        unwritable(path, &error)
+    })
+}
+
+impl Ledger {
+    pub fn is_study(root: &Path) -> bool {
+        root.join(DESIGN).is_file()
+    }
+
+    pub fn open(root: &Path) -> Result<Self> {
+        let cause = format!("{} holds no study", root.display());
+        Self::is_study(root)
+            .then(|| Self { root: root.into() })
+            .ok_or_else(|| Error::input(cause, "Give the folder that `bohta study` saved to."))
+    }
+
+    /// Takes a new or empty folder, or one that holds records already.
+    pub fn create(root: &Path) -> Result<Self> {
+        let (ledger, records) = (Self { root: root.into() }, root.join(RECORDS));
+        // In this order, so that a shard which starts at the same moment is not taken for a stranger.
+        let is_taken = root.is_file() || fs::read_dir(root).is_ok_and(|mut entries| entries.next().is_some());
+        if is_taken && !records.is_dir() {
+            return Err(Error::input(
+                format!("{} is not empty, and holds no study", root.display()),
+                "Pass another --out.",
+            ));
+        }
+        if Self::is_study(root) {
+            ledger.stored()?;
+        }
+        fs::create_dir_all(&records).map_err(|error| unwritable(&records, &error))?;
+        Ok(ledger)
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn run_folder(&self, id: u64) -> PathBuf {
+        self.root.join("runs").join(Self::label(id))
+    }
+
+    /// The letter keeps a spreadsheet from reading it as a number.
+    pub fn label(id: u64) -> String {
+        format!("r{id:016x}")
+    }
+
+    /// The stored design, or nothing if it is damaged.
+    fn stored(&self) -> Result<Option<Design>> {
+        let path = self.root.join(DESIGN);
+        let bytes = fs::read(&path).map_err(|error| Error::unreadable(&path, &error))?;
+        let json: serde_json::Value = serde_json::from_slice(&bytes).unwrap_or_default();
+        if json["format"].as_u64().is_some_and(|format| format > FORMAT.into()) {
+            return Err(Error::input(format!("{} is from a newer bohta", path.display()), "Upgrade bohta to open it."));
+        }
+        Ok(Design::deserialize(&json["design"]).ok().filter(|design| {
+            design.tables.iter().all(|table| table.folds > 0 && table.settings.len() == design.methods.len())
+        }))
+    }
+
+    pub fn design(&self) -> Result<Design> {
+        let cause = format!("{} is damaged", self.root.join(DESIGN).display());
+        self.stored()?
+            .ok_or_else(|| Error::failure(cause, "`bohta study` writes it again, and keeps the finished runs."))
+    }
+
+    pub fn write_design(&self, design: &Design) -> Result<()> {
+        replace(
+            &self.root.join(DESIGN),
+            serde_json::json!({ "format": FORMAT, "design": design }).to_string().as_bytes(),
+        )
+    }
+
+    fn files(&self) -> Result<Vec<PathBuf>> {
+        let folder = self.root.join(RECORDS);
+        let listed = fs::read_dir(&folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+        let mut files: Vec<PathBuf> = listed.map_err(|error| Error::unreadable(&folder, &error))?;
+        files.retain(|file| file.extension().is_some_and(|end| end == "jsonl"));
+        files.sort();
+        Ok(files)
+    }
+
+    /// It grows with every record.
+    pub fn size(&self) -> Result<u64> {
+        Ok(self.files()?.iter().filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum())
+    }
+
+    pub fn records(&self) -> Result<Records> {
+        let mut records = Records::default();
+        for file in self.files()? {
+            let bytes = fs::read(&file).map_err(|error| Error::unreadable(&file, &error))?;
+            let lines = String::from_utf8_lossy(&bytes);
+            lines
+                .lines()
+                .filter_map(|line| serde_json::from_str(line).ok())
+                .for_each(|(id, record)| records.note(id, record));
+        }
+        Ok(records)
+    }
+
+    pub fn pen(&self) -> Pen {
+        Pen { path: self.root.join(RECORDS).join(format!("{}.jsonl", unique())) }
+    }
+}
+
+/// Appends records for one process.
+pub struct Pen {
+    path: PathBuf,
+}
+
+impl Pen {
+    /// NFS shows a write to other machines only once the file is closed.
+    pub fn write(&mut self, id: u64, record: &Record) -> Result<()> {
+        let line = serde_json::to_string(&(id, record)).expect("a record is plain data") + "\n";
+        let file = File::options().create(true).append(true).open(&self.path);
+        file.and_then(|mut file| file.write_all(line.as_bytes())).map_err(|error| unwritable(&self.path, &error))
+    }
+}

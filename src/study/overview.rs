@@ -1,0 +1,102 @@
+//! What a study's page shows.
+
+use clap::ValueEnum;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::{
+    Measures, Metric, Results,
+    compare::{Comparison, Contest},
+    job::PHASES,
+    stats::{Spread, mean},
+};
+use crate::Result;
+
+const LEVEL: f64 = 0.05;
+
+/// What continuation saved one method on one table.
+#[derive(Serialize)]
+pub struct Saving {
+    pub dataset: String,
+    pub method: String,
+    /// By eq. 5 of the continuation paper.
+    pub predicted: Option<f64>,
+    /// In rows scored.
+    pub work: f64,
+    /// The most alike method of the same scenario without continuation, and the time saved against it.
+    pub against: Option<String>,
+    pub time: Option<f64>,
+}
+
+fn mean_of(runs: &[&Measures], measure: impl Fn(&Measures) -> Option<f64>) -> Option<f64> {
+    let values: Vec<_> = runs.iter().filter_map(|run| measure(run)).collect();
+    (!values.is_empty()).then(|| mean(&values))
+}
+
+pub fn savings(results: &Results) -> Vec<Saving> {
+    let (methods, mut savings) = (&results.design.methods, Vec::new());
+    for (table, cells) in results.design.tables.iter().zip(results.cells()) {
+        let is_plain = |runs: &[&Measures]| runs.first().is_some_and(|run| run.measured_saving.is_none());
+        for (method, runs) in methods.iter().zip(&cells) {
+            let Some(work) = mean_of(runs, |run| run.measured_saving) else { continue };
+            let twins =
+                methods.iter().zip(&cells).filter(|(other, runs)| other.scenario == method.scenario && is_plain(runs));
+            let twin = twins.rev().max_by_key(|(other, _)| {
+                (
+                    other.family == method.family,
+                    other.factors.iter().filter(|factor| method.factors.contains(factor)).count(),
+                )
+            });
+            let seconds = |runs| mean_of(runs, |run| Some(run.seconds));
+            savings.push(Saving {
+                dataset: table.name.clone(),
+                method: method.name.clone(),
+                predicted: mean_of(runs, |run| run.predicted_saving),
+                work,
+                against: twin.map(|twin| twin.0.name.clone()),
+                time: twin.and_then(|twin| Some(1.0 - seconds(runs)? / seconds(twin.1)?)),
+            });
+        }
+    }
+    savings
+}
+
+/// How the runs of one method on one table went.
+fn cell(runs: &[&Measures]) -> Value {
+    let member = |(place, (name, superiority)): (usize, (String, f64))| {
+        let share = |phase: usize| mean_of(runs, |run| Some(f64::from(run.members.get(place)?.shares[phase]) / 1000.0));
+        json!({ "name": name, "superiority": superiority, "shares": (0..PHASES).map(share).collect::<Vec<_>>() })
+    };
+    let members: Vec<_> = Results::superiority(runs).into_iter().enumerate().map(member).collect();
+    let depth = runs.iter().map(|run| run.widths.len()).max().unwrap_or(0);
+    let layer = |layer: usize| {
+        Spread::of(&runs.iter().map(|run| *run.widths.get(layer).unwrap_or(&0) as f64).collect::<Vec<_>>())
+    };
+    json!({ "runs": runs.len(), "members": members, "widths": (0..depth).map(layer).collect::<Vec<_>>() })
+}
+
+pub fn overview(results: &Results) -> Result<Value> {
+    let contest = |Contest { blocks, friedman_p, critical_difference, standings, .. }: &Contest| json!({ "blocks": blocks, "friedman_p": friedman_p, "critical_difference": critical_difference, "standings": standings });
+    let mut metrics = Vec::new();
+    for &metric in Metric::value_variants() {
+        let Comparison { higher_is_better, warnings, datasets, across, .. } =
+            Comparison::new(&results.scores(metric), LEVEL)?;
+        let (tables, across): (Vec<_>, _) =
+            (datasets.iter().map(|table| contest(&table.1)).collect(), contest(&across));
+        metrics.push(json!({ "name": metric, "higher_is_better": higher_is_better, "warnings": warnings, "tables": tables, "across": across }));
+    }
+    let design = &results.design;
+    Ok(json!({
+        "name": design.name,
+        "level": LEVEL,
+        "seeds": design.seeds.len(),
+        "runs": results.places.len(),
+        "done": results.runs().count(),
+        "failed": results.failures().count(),
+        "tables": design.tables.iter().map(|table| &table.name).collect::<Vec<_>>(),
+        "methods": design.methods.iter().map(|method| &method.name).collect::<Vec<_>>(),
+        "metrics": metrics,
+        "cells": results.cells().iter().map(|cells| cells.iter().map(|runs| cell(runs)).collect()).collect::<Vec<Vec<_>>>(),
+        "savings": savings(results),
+    }))
+}
