@@ -25,6 +25,7 @@ mod codec;
 pub mod data;
 pub mod engine;
 mod error;
+pub mod export;
 pub mod kernel;
 pub mod network;
 pub mod observe;

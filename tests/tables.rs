@@ -299,7 +299,11 @@ fn bad_roles_get_the_mend() {
 fn flags_settle_what_a_file_leaves_open() {
     let text = lines("1:2:3", 9, |row| format!("1.00{row}:02/0{}/1970:{}", row + 1, row % 2));
     let (delimiter, decimal, date_order) = (":".parse().ok(), "comma".parse().ok(), "month-first".parse().ok());
-    let table = Table::parse("t", text.as_bytes(), &ReadOptions { delimiter, decimal, date_order, header: Some(true) });
+    let table = Table::parse(
+        "t",
+        text.as_bytes(),
+        &ReadOptions { delimiter, decimal, date_order, header: Some(true), sheet: None },
+    );
     let (roles, recipe) =
         (Roles { test_fraction: 0.0, ..Roles::default() }, Recipe { validation_fraction: 0.0, ..RECIPE });
     let features = prepare(&table.unwrap(), None, &roles, &recipe).unwrap().0.encoding.features;
@@ -323,6 +327,45 @@ fn columns_in_memory_equal_the_file() {
     ];
     let (dataset, _) = prepare(&Table::from_columns("m", columns).unwrap(), None, &Roles::default(), &RECIPE).unwrap();
     assert_eq!(dataset, prepared(with_x(|row| x(row).to_string()), &Roles::default()).unwrap().0);
+}
+
+#[test]
+fn a_column_that_gives_the_target_away_is_pointed_out() {
+    let is_pointed_out = |x: fn(usize) -> String, y: fn(usize) -> String| {
+        let text = lines("x,z,y", 300, |row| format!("{},{},{}", x(row), row % 7, y(row)));
+        let notices = prepared(text, &Roles::default()).unwrap().1;
+        assert!(!notices.contains("--ignore z"));
+        notices.contains("\"x\": gives the target away")
+    };
+    let class = |row: usize| ["no", "yes"][row % 2].to_owned();
+    let amount = |row: usize| format!("{}.5", row * 37 % 301);
+    assert!(is_pointed_out(|row| ["kept", "left", "stayed", "gone"][row % 4].into(), class));
+    assert!(is_pointed_out(|row| format!("{}.{row}", row % 2), class));
+    assert!(is_pointed_out(|row| if row % 2 == 0 { String::new() } else { format!("{row}.5") }, class));
+    assert!(is_pointed_out(|row| format!("-{}.5", (row * 37 % 301).pow(3)), amount));
+    assert!(!is_pointed_out(amount, class));
+    assert!(!is_pointed_out(|row| ["a", "b"][if row % 11 == 0 { 0 } else { row % 2 }].into(), class));
+    assert!(!is_pointed_out(|row| format!("{}.5", row * 37 % 301 + row % 5 * 20), amount));
+}
+
+#[test]
+fn dates_that_were_saved_as_numbers_can_be_read_as_dates() {
+    let named = |text: String| text.replacen('x', "date", 1);
+    let expected = prepared(named(with_x(|row| format!("2024-03-{:02}", row % 28 + 1))), &Roles::default()).unwrap().0;
+    for first in [45_352, 20_240_301] {
+        let text = named(with_x(|row| (first + row % 28).to_string()));
+        assert_says(&prepared(&text, &Roles::default()).unwrap().1, "--dates date");
+        assert_eq!(prepared(&text, &Roles { dates: names("date"), ..Roles::default() }).unwrap().0, expected);
+    }
+}
+
+#[test]
+fn a_long_file_shows_its_encoding_and_its_faults_late() {
+    let start = "x,town\r\n".to_owned() + &"1.5,Bern\r\n".repeat(250_000);
+    let long = table(encoding_rs::WINDOWS_1252.encode(&format!("{start}2,Zürich\r\n3,Besançon")).0).unwrap();
+    assert_eq!((long.rows(), long.cell(1, 250_000)), (250_002, "Zürich"));
+    assert_says(&table(format!("{start}\r\n1,2,3")).unwrap_err().to_string(), "row 250003: 3 cells");
+    assert_says(&table(format!("{start}\0")).unwrap_err().to_string(), "zero bytes");
 }
 
 #[test]
@@ -369,6 +412,18 @@ const PIECES: &[&str] = &[
 
 proptest! {
     #![proptest_config(ProptestConfig { cases: 5000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn a_cell_keeps_its_spelling_and_its_exact_value(cells in vec("-?[0-9]{1,12}(\\.[0-9]{0,12})?|-?0\\.0{0,24}[0-9]{1,9}", 4)) {
+        let table = table(lines("x,y", 4, |row| format!("{},a", cells[row]))).unwrap();
+        let mut encoding = learnt("x,y\n1.5,a\n2.5,b", Roles::default());
+        for (row, cell) in cells.iter().enumerate() {
+            prop_assert_eq!(table.cell(0, row), cell);
+            let input = &mut encoding.features[0].inputs[0];
+            (input.offset, input.scale) = (cell.parse().unwrap(), 1e-20);
+            prop_assert_eq!(encoding.encode(&table).unwrap().0[row], 0.0);
+        }
+    }
 
     #[test]
     fn any_text_gives_sound_rows_or_an_error(pieces in vec(select(PIECES), 0..24), body: bool) {

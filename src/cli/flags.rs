@@ -61,6 +61,9 @@ impl MachineFlags {
 #[derive(Args)]
 #[command(next_help_heading = "Reading the file (needed only where it is ambiguous)")]
 pub struct ReadFlags {
+    /// A workbook's sheet, by name or by number from 1 [default: the first with cells]
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
     /// comma, semicolon, tab, space or one character
     #[arg(long)]
     delimiter: Option<Delimiter>,
@@ -81,7 +84,13 @@ pub struct ReadFlags {
 impl ReadFlags {
     pub fn options(&self) -> ReadOptions {
         let header = (self.header || self.no_header).then_some(self.header);
-        ReadOptions { delimiter: self.delimiter, decimal: self.decimal, date_order: self.date_order, header }
+        ReadOptions {
+            delimiter: self.delimiter,
+            decimal: self.decimal,
+            date_order: self.date_order,
+            header,
+            sheet: self.sheet.clone(),
+        }
     }
 }
 
@@ -102,6 +111,9 @@ pub struct RoleFlags {
     /// Columns to read as numbers, even if they look like identifiers
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     numeric: Vec<String>,
+    /// Columns to read as dates, even if they were saved as 45356 or 20240305
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    dates: Vec<String>,
     /// Let letter case tell categories and labels apart
     #[arg(long)]
     keep_case: bool,
@@ -114,7 +126,7 @@ fn tasks() -> impl TypedValueParser<Value = Task> {
 
 impl RoleFlags {
     pub fn roles(self, test_fraction: f64) -> Roles {
-        let Self { target, ignore, categorical, numeric, keep_case, task } = self;
-        Roles { target, ignore, categorical, numeric, keep_case, task, test_fraction, fold: None }
+        let Self { target, ignore, categorical, numeric, dates, keep_case, task } = self;
+        Roles { target, ignore, categorical, numeric, dates, keep_case, task, test_fraction, fold: None }
     }
 }

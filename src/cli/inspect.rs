@@ -6,12 +6,13 @@ use clap::Args;
 use serde_json::json;
 
 use super::{
+    columns,
     flags::{ReadFlags, RoleFlags},
     output::{Done, Out, figure, json, notice, row, shown},
     sections::{Format, Section},
 };
 use crate::{
-    data::{Feature, Kind, MetaFeatures, Target},
+    data::MetaFeatures,
     engine::Source,
     search::{Registry, scenario::predict},
     study::{Subject, leaders::thesis_rules},
@@ -19,7 +20,7 @@ use crate::{
 
 #[derive(Args)]
 pub struct Inspect {
-    /// A CSV file, - for standard input, or a built-in table
+    /// A CSV file or workbook, - for standard input, or a built-in table
     data: PathBuf,
     /// The scenario whose rules predict the leader
     #[arg(long, value_name = "NAME|FILE", default_value = "bohta-enhanced")]
@@ -33,36 +34,15 @@ pub struct Inspect {
     reading: ReadFlags,
 }
 
-fn read_as(feature: &Feature) -> String {
-    match &feature.kind {
-        Kind::Number { unit: None, .. } => "number".into(),
-        Kind::Number { unit: Some(unit), .. } => format!("number, in {unit}"),
-        Kind::Date { .. } => "date".into(),
-        Kind::Category { baseline } => format!("category, most often {baseline:?}"),
-    }
-}
-
 impl Inspect {
     pub fn run(self, registry: &Registry, out: Out<'_>) -> Done {
         let rules = Source::read(&self.scenario, "".as_ref())?.parse(&[], registry)?.leader.unwrap_or_default().rules;
         let subject = Subject::open("", &self.data, &self.reading.options(), self.roles.roles(0.0), 1)?;
         let ((dataset, notices), thesis) = (subject.whole()?, thesis_rules());
         let (encoding, features) = (&dataset.encoding, MetaFeatures::of(&dataset));
-        let columns = subject.table.column_names().map(|name| {
-            match encoding.features.iter().find(|feature| feature.column == name) {
-                Some(feature) => (name, read_as(feature), feature.inputs.len()),
-                None if name != encoding.target.column() => (name, "left out".into(), 0),
-                None => match &encoding.target {
-                    Target::Classes { labels, .. } => (name, format!("target, {} classes", labels.len()), 0),
-                    Target::Number { .. } => (name, "target, a number".into(), 0),
-                },
-            }
-        });
+        let columns = columns::report(&subject.table, encoding);
         let [own, published] = [&rules, &thesis].map(|rules| predict(rules, &features));
         if self.json {
-            let columns: Vec<_> = columns
-                .map(|(name, kind, inputs)| json!({ "name": name, "read_as": kind, "inputs": inputs }))
-                .collect();
             let [own, published] = [own, published].map(|rule| rule.map(|rule| &rule.leader));
             return json(
                 out,
@@ -73,14 +53,12 @@ impl Inspect {
             );
         }
         notices.iter().for_each(|text| notice(&shown(text)));
-        let columns = columns
-            .map(|(name, kind, inputs)| row![name, kind, if inputs > 0 { inputs.to_string() } else { String::new() }]);
         let number = |value: f64| if value.fract() == 0.0 { value.to_string() } else { figure(value) };
         let values = MetaFeatures::NAMES.into_iter().filter_map(|name| Some(row![name, number(features.get(name)?)]));
         let leaders = [(self.scenario.display().to_string(), own), ("the thesis".into(), published)];
         let leaders = leaders.into_iter().filter_map(|(source, rule)| Some(row![source, rule?.leader, rule?]));
         let sections = [
-            Section::new("Columns", 2, &["Name", "Read as", "Inputs"], columns),
+            columns::section(&columns),
             Section::new("Meta-features", 1, &["Name", "Value"], values),
             Section::new("Predicted leader", 3, &["Rules of", "Leader", "Rule"], leaders),
         ];

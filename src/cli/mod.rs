@@ -1,7 +1,9 @@
 //! The command line: flags in, one library call, text out. One file for each command.
 
+mod columns;
 mod compare;
 mod diagnosis;
+mod export;
 mod flags;
 mod fork;
 mod front;
@@ -27,7 +29,7 @@ use std::{
     process::ExitCode,
 };
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use output::{Done, Failure};
 
 use crate::search::Registry;
@@ -43,33 +45,64 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Search for networks that predict one column of a table
-    Train(train::Train),
+    #[command(after_help = examples(&["train penguins", "train sales.xlsx --sheet 2024 --target price --ignore notes", "train plants.csv --time 2h --out friday"]))]
+    Train(Box<train::Train>),
     /// Print a model's predictions for a table, as CSV
+    #[command(after_help = examples(&["predict friday new.csv --keep id --probabilities > predictions.csv"]))]
     Predict(predict::Predict),
+    /// Write one network as JSON, ONNX or a C header that takes raw columns
+    #[command(after_help = examples(&["export friday --format onnx --out plants.onnx", "export friday --member 0 --out plants.h"]))]
+    Export(export::Export),
     /// Carry on an interrupted run, or extend a finished one
+    #[command(after_help = examples(&["resume friday", "resume friday --generations 2000"]))]
     Resume(resume::Resume),
     /// Summarise a live, stopped or crashed run
+    #[command(after_help = examples(&["status friday --json"]))]
     Status(status::Status),
     /// Serve a dashboard and /metrics for a live or finished run or study
+    #[command(after_help = examples(&["watch friday --port 8080"]))]
     Watch(watch::Watch),
     /// Write that dashboard as one HTML file
+    #[command(after_help = examples(&["report friday --out friday.html"]))]
     Report(report::Report),
     /// Show how a run's search unfolded
+    #[command(after_help = examples(&["replay friday --history > history.csv", "replay friday --verify"]))]
     Replay(replay::Replay),
     /// Run on from any generation of a run, with other settings
+    #[command(after_help = examples(&["fork friday --at 10 --out saturday --set portfolio.floor=0.1"]))]
     Fork(fork::Fork),
     /// List the built-in scenarios, or print one to edit
+    #[command(after_help = examples(&["scenario", "scenario auto > mine.toml"]))]
     Scenario(scenario::Scenario),
     /// Show how a table is read, its meta-features, and the sub-algorithm predicted to lead
+    #[command(after_help = examples(&["inspect penguins", "inspect sales.csv --target price --categorical postcode"]))]
     Inspect(inspect::Inspect),
     /// Make the many matched runs of a plan, on this machine or on Slurm
+    #[command(after_help = examples(&["study plan.toml --out results"]))]
     Study(study::Study),
     /// Print statistics for a study, or for any CSV of scores
+    #[command(after_help = examples(&["compare results"]))]
     Compare(compare::Compare),
     /// Learn from a study which sub-algorithm leads on which tables
+    #[command(after_help = examples(&["leaders results --out leaders.toml"]))]
     Leaders(leaders::Leaders),
     /// Search a scenario's settings, and write the best as a scenario
+    #[command(after_help = examples(&["tune wine --scenario pso --out tuned.toml"]))]
     Tune(tune::Tune),
+    /// Print a script that completes commands and flags in a shell
+    #[command(after_help = examples(&["completions bash > ~/.local/share/bash-completion/completions/bohta"]))]
+    Completions { shell: clap_complete::Shell },
+}
+
+fn examples(calls: &[&str]) -> String {
+    calls.iter().fold("Examples:".into(), |text, call| text + "\n  bohta " + call)
+}
+
+fn completions(shell: clap_complete::Shell, out: output::Out<'_>) -> Done {
+    // The generator panics if it cannot write.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "bohta", &mut script);
+    Ok(out.write_all(&script)?)
 }
 
 /// The whole program. Another crate can call it with sub-algorithms of its own in `registry`.
@@ -83,6 +116,8 @@ pub fn run(registry: Registry, arguments: impl IntoIterator<Item = impl Into<OsS
     let done: Done = match command {
         Command::Train(train) => train.run(registry, &mut out),
         Command::Predict(predict) => predict.run(&mut out),
+        Command::Export(export) => export.run(),
+        Command::Completions { shell } => completions(shell, &mut out),
         Command::Resume(resume) => resume.run(registry, &mut out),
         Command::Status(status) => status.run(&mut out),
         Command::Watch(watch) => watch.run(registry, &mut out),

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     Error,
-    data::{Table, Target, inert},
+    data::{Reader, Target, inert},
     network::{Choice, Model, Predictions},
     store::Folder,
 };
@@ -20,7 +20,7 @@ pub struct Predict {
     /// A run's folder, or a model's JSON file
     #[arg(value_name = "RUN_OR_MODEL")]
     model: PathBuf,
-    /// A table with the columns that the model reads; others are ignored
+    /// A table with the columns that the model reads; others are ignored. - is standard input
     data: PathBuf,
     /// chosen, best, or an index into the front
     #[arg(long, value_name = "M", default_value_t)]
@@ -28,6 +28,9 @@ pub struct Predict {
     /// Add a column with each class's probability
     #[arg(long)]
     probabilities: bool,
+    /// Columns of the table to copy in front of each prediction, such as an identifier
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    keep: Vec<String>,
     #[command(flatten)]
     reading: ReadFlags,
 }
@@ -44,20 +47,34 @@ impl Predict {
             }
             _ => &[],
         };
-        let (predictions, notices) = model.predict(&Table::open(&self.data, &self.reading.options())?, self.member)?;
-        notices.iter().for_each(|line| notice(line));
+        let (mut predictor, reader) =
+            (model.predictor(self.member)?, Reader::open(&self.data, &self.reading.options())?);
+        reader.heading().notices().iter().for_each(|line| notice(line));
+        let names: Vec<_> = reader.heading().column_names().collect();
+        let kept = self.keep.iter().map(|name| reader.heading().require(name, "to keep"));
+        let kept: Vec<usize> = kept.collect::<Result<_, _>>()?;
+        let own = ["prediction".into()].into_iter().chain(classes.iter().map(|label| format!("probability_{label}")));
+        let mut titles =
+            Some(kept.iter().map(|&column| inert(names[column]).into()).chain(own).collect::<Vec<String>>());
 
-        let mut csv = csv::Writer::from_writer(out);
-        let titles = classes.iter().map(|label| format!("probability_{label}"));
-        csv.write_record(["prediction".into()].into_iter().chain(titles))?;
-        match predictions {
-            Predictions::Numbers(numbers) => numbers.into_iter().try_for_each(|number| csv.serialize([number]))?,
-            Predictions::Classes { labels, probabilities } => {
-                for (label, row) in labels.into_iter().zip(probabilities.column_iter()) {
-                    csv.serialize((inert(label), &row.as_slice()[..classes.len()]))?;
+        let mut csv = csv::WriterBuilder::new().has_headers(false).from_writer(out);
+        for batch in reader {
+            let batch = batch?;
+            let predictions = predictor.predict(&batch)?;
+            // Only now, so that a table that lacks a column prints nothing.
+            titles.take().map(|titles| csv.write_record(titles)).transpose()?;
+            for row in 0..batch.rows() {
+                let cells: Vec<_> = kept.iter().map(|&column| inert(batch.cell(column, row))).collect();
+                match &predictions {
+                    Predictions::Numbers(numbers) => csv.serialize((cells, numbers[row]))?,
+                    Predictions::Classes { labels, probabilities } => {
+                        let shares = probabilities.column(row);
+                        csv.serialize((cells, inert(labels[row]), &shares.as_slice()[..classes.len()]))?;
+                    }
                 }
             }
         }
+        predictor.notices().iter().for_each(|line| notice(line));
         Ok(csv.flush()?)
     }
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use unicode_normalization::UnicodeNormalization;
 
-const GAPS: [&str; 10] = ["", "?", "na", "n/a", "nan", "nat", "null", "#n/a", "<na>", "\\n"];
+pub const GAPS: [&str; 10] = ["", "?", "na", "n/a", "nan", "nat", "null", "#n/a", "<na>", "\\n"];
 
 /// Among words these can be real categories, as in "none, some, all" or "+, -".
 const GAPS_AMONG_NUMBERS: [&str; 10] = ["none", "nil", "missing", "unknown", "n.a.", "-", "--", "–", "—", "."];
@@ -28,6 +28,17 @@ pub fn category_key(cell: &str, keep_case: bool) -> Cow<'_, str> {
     }
     let spaced: String = cell.split_whitespace().collect::<Vec<_>>().join(" ").nfkc().collect();
     Cow::Owned(if keep_case { spaced } else { spaced.to_lowercase() })
+}
+
+/// The ways in which people and programs commonly write the category or gap mark `key`.
+pub fn usual_spellings(key: &str) -> [String; 6] {
+    let capitalised = |word: &str| {
+        let (first, rest) = word.split_at(word.chars().next().map_or(0, char::len_utf8));
+        first.to_uppercase() + rest
+    };
+    let each_word = key.split(' ').map(capitalised).collect::<Vec<_>>().join(" ");
+    let as_float = if key.parse::<i64>().is_ok() { format!("{key}.0") } else { key.into() };
+    [key.into(), key.to_uppercase(), capitalised(key), each_word, as_float, key.nfd().collect()]
 }
 
 /// The form in which column names are compared, so that "Petal Width" finds `petal_width`.

@@ -18,6 +18,19 @@ pub fn parse(cell: &str, order: DateOrder) -> Option<f64> {
     Some(days + seconds / SECONDS_IN_A_DAY)
 }
 
+/// A date that was saved as a number: a spreadsheet's count of days from 1927 to 2099, or 20240305.
+pub fn from_number(number: f64) -> Option<f64> {
+    const SERIAL_OF_1970: f64 = 25_569.0;
+    if (10_000.0..73_051.0).contains(&number) {
+        let (days, seconds) = (number.floor(), (number.fract() * SECONDS_IN_A_DAY).round());
+        return Some(days - SERIAL_OF_1970 + seconds / SECONDS_IN_A_DAY);
+    }
+    let digits =
+        Some(number as u32).filter(|digits| number.fract() == 0.0 && (10_000_000..30_000_000).contains(digits))?;
+    let date = NaiveDate::from_ymd_opt((digits / 10_000) as i32, digits / 100 % 100, digits % 100)?;
+    Some(f64::from(date.to_epoch_days()))
+}
+
 /// From 1 for January.
 pub fn month(days: f64) -> f64 {
     NaiveDate::from_epoch_days(days.floor() as i32).map_or(1.0, |date| f64::from(date.month()))

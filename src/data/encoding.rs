@@ -6,17 +6,14 @@ use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Bend, Notation, Table, Target, Task, cell, counted, date, quoted,
-    source::{Purpose, Quantity, Source},
+    Bend, Encoder, Notation, Table, Target, Task, cell, date, quoted,
+    source::{Quantity, Source},
 };
-use crate::{Error, Result};
-
-/// 16 GiB of inputs.
-const MOST_VALUES: u64 = 1 << 32;
+use crate::Result;
 
 // A category is read as the position of its input, or as one of these.
 const BASELINE: f64 = -1.0;
-const UNLISTED: f64 = -2.0;
+pub const UNLISTED: f64 = -2.0;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Encoding {
@@ -35,6 +32,9 @@ pub struct Feature {
     pub column: String,
     pub kind: Kind,
     pub inputs: Vec<Input>,
+    /// How training spelled the listed categories, where that is not the form in which they are compared.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub spellings: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -123,9 +123,8 @@ impl Encoding {
     /// One matrix column for each row of `table`, and notices of gaps and unseen categories.
     /// Columns are found by name, and others are ignored.
     pub fn encode(&self, table: &Table) -> Result<(DMatrix<f32>, Vec<String>)> {
-        let mut notices = table.notices.clone();
-        let features = self.encode_rows(table, &(0..table.rows()).collect::<Vec<_>>(), &mut notices)?;
-        Ok((features, notices))
+        let mut encoder = Encoder::new(self.clone());
+        Ok((encoder.encode(table)?, [table.notices(), &encoder.notices()].concat()))
     }
 
     /// Says what is wrong with an encoding that came from a file.
@@ -141,11 +140,6 @@ impl Encoding {
         })
     }
 
-    pub(super) fn encode_rows(&self, table: &Table, rows: &[usize], notices: &mut Vec<String>) -> Result<DMatrix<f32>> {
-        let (sources, _) = Source::settle(table, &self.columns_in(table)?, rows, Purpose::Model, self.notation);
-        self.matrix(&sources, rows, notices)
-    }
-
     pub(super) fn columns_in(&self, table: &Table) -> Result<Vec<usize>> {
         let found: Vec<_> = self.features.iter().map(|feature| table.find(&feature.column)).collect();
         let mut uses = vec![0; table.width()];
@@ -159,59 +153,51 @@ impl Encoding {
         };
         self.features.iter().zip(&found).map(column_of).collect()
     }
+}
 
-    /// `sources` has one column for each feature.
-    pub(super) fn matrix(&self, sources: &[Source], rows: &[usize], notices: &mut Vec<String>) -> Result<DMatrix<f32>> {
-        if self.inputs() as u64 * rows.len() as u64 > MOST_VALUES {
-            let cause = format!("{} rows of {} inputs pass the limit of 16 GiB", rows.len(), self.inputs());
-            return Err(Error::input(cause, "Use fewer rows, or --ignore the columns with the most categories."));
-        }
-        let mut matrix = DMatrix::zeros(self.inputs(), rows.len());
-        let mut first_input = 0;
-        for (feature, source) in self.features.iter().zip(sources) {
-            let values = feature.read(source, rows, self.keep_case)?;
-            for (slot, &value) in values.iter().enumerate() {
-                for (position, input) in feature.inputs.iter().enumerate() {
-                    let measure = feature.measure(position, value);
-                    let scaled =
-                        ((input.bend.map_or(measure, |bend| bend.apply(measure)) - input.offset) / input.scale) as f32;
-                    if !scaled.is_finite() {
-                        return Err(source.too_large(rows[slot]));
-                    }
-                    matrix[(first_input + position, slot)] = scaled;
-                }
-            }
-            first_input += feature.inputs.len();
-            notices.extend(feature.notices(source, rows, &values));
-        }
-        Ok(matrix)
+impl Input {
+    /// What the network receives.
+    pub(crate) fn scaled(&self, measure: f64) -> f32 {
+        ((self.bend.map_or(measure, |bend| bend.apply(measure)) - self.offset) / self.scale) as f32
     }
 }
 
 impl Feature {
     /// One number for each cell in `rows`, with NaN for a gap.
     pub(super) fn read(&self, source: &Source, rows: &[usize], keep_case: bool) -> Result<Vec<f64>> {
-        let baseline = match &self.kind {
-            Kind::Number { unit, .. } => return source.amounts(Quantity::Number(unit.as_deref()), rows),
-            Kind::Date { .. } => return source.amounts(Quantity::Date, rows),
-            Kind::Category { baseline } => baseline,
-        };
-        let mut codes = BTreeMap::from([(baseline.as_str(), BASELINE)]);
-        for (position, input) in self.inputs.iter().enumerate() {
-            if let Measure::Is(category) = &input.measure {
-                codes.insert(category, position as f64);
+        match &self.kind {
+            Kind::Number { unit, .. } => source.amounts(Quantity::Number(unit.as_deref()), rows),
+            Kind::Date { .. } => source.amounts(Quantity::Date, rows),
+            Kind::Category { .. } => {
+                let (codes, mut by_spelling) = (self.codes(), BTreeMap::new());
+                let code = |text: &&str| code_of(text, &codes, keep_case);
+                Ok(rows.iter().map(|&row| *by_spelling.entry(source.cell(row)).or_insert_with_key(code)).collect())
             }
         }
-        let mut by_spelling = BTreeMap::new();
-        let code = |text: &str| match cell::is_gap(text) {
-            true => f64::NAN,
-            false => codes.get(&*cell::category_key(text, keep_case)).copied().unwrap_or(UNLISTED),
-        };
-        Ok(rows.iter().map(|&row| *by_spelling.entry(source.cell(row)).or_insert_with_key(|text| code(text))).collect())
+    }
+
+    /// The code of each listed category.
+    pub(super) fn codes(&self) -> BTreeMap<&str, f64> {
+        let Kind::Category { baseline } = &self.kind else { return BTreeMap::new() };
+        let own = self.inputs.iter().zip(0..).filter_map(|(input, position)| match &input.measure {
+            Measure::Is(category) => Some((category.as_str(), f64::from(position))),
+            _ => None,
+        });
+        own.chain([(baseline.as_str(), BASELINE)]).collect()
+    }
+
+    /// What [`Self::read`] gives for the likely spellings of categories and gaps, for programs that only compare bytes.
+    pub(crate) fn vocabulary(&self, keep_case: bool) -> BTreeMap<String, f64> {
+        let codes = self.codes();
+        let usual = codes.keys().chain(&cell::GAPS).flat_map(|key| cell::usual_spellings(key));
+        let spellings = usual.chain(self.spellings.iter().cloned()).chain(["NaN", "NaT"].map(String::from));
+        let coded = spellings.map(|text| (code_of(&text, &codes, keep_case), text));
+        coded.filter(|(code, _)| *code != UNLISTED).map(|(code, text)| (text, code)).collect()
     }
 
     /// The unscaled input at `position`, for a value from [`Self::read`].
-    pub(super) fn measure(&self, position: usize, value: f64) -> f64 {
+    #[inline]
+    pub(crate) fn measure(&self, position: usize, value: f64) -> f64 {
         let filled = match self.kind {
             Kind::Number { fill, .. } | Kind::Date { fill } if value.is_nan() => fill,
             _ => value,
@@ -225,36 +211,6 @@ impl Feature {
             Measure::Is(_) => f64::from(value == position as f64),
             Measure::Other => f64::from(value == UNLISTED),
         }
-    }
-
-    fn has(&self, measure: &Measure) -> bool {
-        self.inputs.iter().any(|input| input.measure == *measure)
-    }
-
-    fn notices(&self, source: &Source, rows: &[usize], values: &[f64]) -> Vec<String> {
-        let stand_in = |own: &Measure, otherwise: &str| match &self.kind {
-            Kind::Category { .. } if self.has(own) => otherwise.to_owned(),
-            Kind::Category { baseline } => format!("the commonest category, {}", quoted(baseline)),
-            _ => "the training median".to_owned(),
-        };
-        let mut notices = Vec::new();
-        let gaps = values.iter().filter(|value| value.is_nan()).count();
-        if gaps > 0 {
-            let read_as = stand_in(&Measure::Gap, "a category of its own");
-            notices.push(format!("{}: {}, read as {read_as}", source.place(), counted(gaps, "gap")));
-        }
-        if let Kind::Category { .. } = self.kind
-            && let Some(first) = values.iter().position(|&value| value == UNLISTED)
-        {
-            notices.push(format!(
-                "{}: {} with a category that training saw seldom or never, such as {}, read as {}",
-                source.place(),
-                counted(values.iter().filter(|&&value| value == UNLISTED).count(), "cell"),
-                quoted(source.cell(rows[first])),
-                stand_in(&Measure::Other, "one of the rare categories"),
-            ));
-        }
-        notices
     }
 
     fn fault(&self) -> Option<&'static str> {
@@ -278,6 +234,13 @@ impl Feature {
         } else {
             None
         }
+    }
+}
+
+fn code_of(text: &str, codes: &BTreeMap<&str, f64>, keep_case: bool) -> f64 {
+    match cell::is_gap(text) {
+        true => f64::NAN,
+        false => codes.get(&*cell::category_key(text, keep_case)).copied().unwrap_or(UNLISTED),
     }
 }
 

@@ -12,8 +12,8 @@ use super::{
 /// Ties go to the last. Commas come first because they also turn up inside numbers and text.
 const DELIMITERS: [u8; 4] = *b",|;\t";
 const SAMPLE_ROWS: usize = 500;
-const SAMPLE_BYTES: usize = 1 << 20;
-const LEAST_SAMPLE_ROWS: usize = 8;
+pub const SAMPLE_BYTES: usize = 1 << 20;
+pub const LEAST_SAMPLE_ROWS: usize = 8;
 
 pub struct Layout {
     pub delimiter: u8,
@@ -46,9 +46,9 @@ pub fn find(text: &str, options: &ReadOptions) -> Option<Layout> {
 }
 
 fn sample(text: &str, delimiter: u8) -> Vec<Record> {
-    let (mut records, mut sample) = (Records::new(text, delimiter), Vec::new());
+    let (mut records, mut sample) = (Records::new(text.as_bytes(), delimiter), Vec::new());
     while sample.len() < SAMPLE_ROWS && (sample.len() < LEAST_SAMPLE_ROWS || records.bytes_read() < SAMPLE_BYTES) {
-        let Some(record) = records.advance() else { break };
+        let Ok(Some(record)) = records.advance() else { break };
         if !record.is_blank() {
             sample.push(record.clone());
         }

@@ -18,6 +18,7 @@ pub enum Declared {
     Nothing,
     Numeric,
     Categorical,
+    Dates,
 }
 
 pub struct Learner<'a> {
@@ -35,6 +36,7 @@ impl Learner<'_> {
     pub fn feature(&mut self, source: &Source, declared: Declared, is_only_input: bool) -> Result<Option<Feature>> {
         let content = match declared {
             Declared::Categorical => Content::Words,
+            Declared::Dates => Content::Amounts(Quantity::Date),
             _ => survey::content(source, self.known),
         };
         let draft = match content {
@@ -48,7 +50,7 @@ impl Learner<'_> {
         let Some((kind, measures)) = draft else { return Ok(None) };
         let inputs =
             measures.into_iter().map(|measure| Input { measure, bend: None, offset: 0.0, scale: 1.0 }).collect();
-        let mut feature = Feature { column: source.name().to_owned(), kind, inputs };
+        let mut feature = Feature { column: source.name().to_owned(), kind, inputs, spellings: Vec::new() };
 
         let values = feature.read(source, self.training, self.keep_case)?;
         let gaps = values.iter().filter(|value| value.is_nan()).count();
@@ -62,6 +64,14 @@ impl Learner<'_> {
             Some(Input { measure: input.measure.clone(), bend, offset, scale })
         });
         feature.inputs = scaled.collect();
+        if let Kind::Category { .. } = feature.kind {
+            let (listed, categories) = (feature.codes(), source.categories(self.training, self.keep_case));
+            let spellings =
+                categories.iter().filter(|(key, _)| listed.contains_key(&***key)).flat_map(|(key, category)| {
+                    category.spellings.iter().map(|(spelling, _)| *spelling).filter(move |spelling| spelling != key)
+                });
+            feature.spellings = spellings.map(String::from).collect();
+        }
         Ok(if feature.inputs.is_empty() {
             self.leave_out(source, "does not vary in the training rows")
         } else {
@@ -84,6 +94,10 @@ impl Learner<'_> {
         if !is_wanted && quantity == Quantity::Number(None) && survey::is_identifier(source, &known) {
             let reason = format!("looks like an identifier (--numeric {} keeps it)", source.argument());
             return Ok(self.leave_out(source, &reason));
+        }
+        if !is_wanted && quantity == Quantity::Number(None) && survey::may_be_dates(source, &known) {
+            let (place, name) = (source.place(), source.argument());
+            self.notices.push(format!("{place}: read as numbers (--dates {name} reads them as dates)"));
         }
         let mut training = self.training.iter().peekable();
         let in_training = self.known.iter().zip(known).filter(|(row, _)| training.next_if_eq(row).is_some());

@@ -1,11 +1,14 @@
 //! Tables in, encoded matrices out. This module knows nothing of networks.
 //!
-//! A [`Table`] holds cells as text. [`prepare`] splits its rows, decides what each column holds, and learns an
+//! A [`Table`] holds cells as they were written. [`prepare`] splits its rows, decides what each column holds, and learns an
 //! [`Encoding`], which later turns any table with those columns into the same inputs.
 
 mod cell;
+mod cells;
 mod date;
+mod encoder;
 mod encoding;
+mod giveaway;
 mod layout;
 mod learn;
 mod lists;
@@ -22,17 +25,21 @@ mod spreadsheet;
 mod survey;
 mod table;
 mod target;
+mod text;
+mod workbook;
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+pub use encoder::Encoder;
+pub(crate) use encoding::UNLISTED;
 pub use encoding::{Encoding, Feature, Input, Kind, Measure};
 pub use meta::MetaFeatures;
 pub use notation::{DateOrder, DecimalMark, Notation};
 pub use order::{Fold, stratified_order};
 pub use prepare::{Dataset, Recipe, Roles, Rows, prepare};
-pub use read::{Delimiter, ReadOptions};
+pub use read::{Delimiter, ReadOptions, Reader};
 pub use scaling::{Bend, Scaling};
 pub use spreadsheet::inert;
 pub use table::{Column, Table};

@@ -4,7 +4,11 @@ use std::{cmp::Ordering, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use super::{cell, date, number};
+use super::{
+    cell,
+    cells::{Cell, Cells},
+    date, number,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -69,14 +73,19 @@ pub enum Value<'a> {
 
 impl Notation {
     /// What those cells show that can be read in only one way.
-    pub(super) fn shown_by<'a>(cells: impl Iterator<Item = &'a str> + Clone) -> Self {
-        let with_marks = cells.clone().filter(|cell| cell.bytes().any(|byte| byte == b'.' || byte == b','));
+    pub(super) fn shown_by(cells: &Cells, rows: &[usize]) -> Self {
+        let marks = rows.iter().filter_map(|&row| match cells.get(row) {
+            Cell::Decimal(decimal) => Some([true, !decimal.shows_point()]),
+            Cell::Text(text) if text.contains(['.', ',']) => {
+                Some(MARKS.map(|mark| number::parse(text, mark).is_some()))
+            }
+            _ => None,
+        });
         let with_parts = cells
+            .texts(rows)
             .filter(|cell| cell.bytes().skip(1).filter(|byte| matches!(byte, b'/' | b'.' | b'-' | b' ')).count() > 1);
-        Self {
-            decimal: vote(MARKS, with_marks, |cell, mark| number::parse(cell, mark).is_some()),
-            date_order: vote(ORDERS, with_parts, |cell, order| date::parse(cell, order).is_some()),
-        }
+        let orders = with_parts.map(|cell| ORDERS.map(|order| date::parse(cell, order).is_some()));
+        Self { decimal: vote(MARKS, marks), date_order: vote(ORDERS, orders) }
     }
 
     /// What `notations` show, where none of them contradicts it.
@@ -122,13 +131,9 @@ fn settle<C: Copy, T: PartialEq>(known: Option<C>, choices: [C; 2], parse: impl 
 }
 
 /// The choice under which more cells can be read. A count, so that one mistyped cell does not decide.
-fn vote<'a, C: Copy>(
-    choices: [C; 2],
-    cells: impl Iterator<Item = &'a str>,
-    reads: impl Fn(&str, C) -> bool,
-) -> Option<C> {
+fn vote<C: Copy>(choices: [C; 2], readable: impl Iterator<Item = [bool; 2]>) -> Option<C> {
     const ENOUGH_VOTES: usize = 101;
-    let votes = cells.map(|cell| choices.map(|choice| reads(cell, choice))).filter(|[first, second]| first != second);
+    let votes = readable.filter(|[first, second]| first != second);
     match votes.take(ENOUGH_VOTES).map(|[first, _]| if first { 1 } else { -1 }).sum::<i32>().cmp(&0) {
         Ordering::Greater => Some(choices[0]),
         Ordering::Less => Some(choices[1]),

@@ -3,7 +3,7 @@
 use nalgebra::{DMatrix, DVector};
 
 use super::{
-    Encoding, Notation, Scaling, Table, Task, counted,
+    Encoder, Encoding, Kind, Notation, Scaling, Table, Task, counted, giveaway,
     learn::{Declared, Learner},
     order::{Fold, Split},
     quoted,
@@ -22,6 +22,8 @@ pub struct Roles {
     pub categorical: Vec<String>,
     /// Columns to read as numbers, even if they look like identifiers or categories.
     pub numeric: Vec<String>,
+    /// Columns to read as dates, even if they were saved as numbers.
+    pub dates: Vec<String>,
     /// Whether letter case tells categories and labels apart.
     pub keep_case: bool,
     /// By default inferred from the target.
@@ -39,6 +41,7 @@ impl Default for Roles {
             ignore: Vec::new(),
             categorical: Vec::new(),
             numeric: Vec::new(),
+            dates: Vec::new(),
             keep_case: false,
             task: None,
             test_fraction: 0.2,
@@ -107,8 +110,9 @@ pub fn prepare(table: &Table, test: Option<&Table>, roles: &Roles, recipe: &Reci
 
     let (encoding, sources) = learn_encoding(table, &columns, &answers, &split, roles, recipe, &mut notices)?;
     // Gaps and rare categories are to be expected here, and the test rows are to raise no notice either.
-    let encode = |rows: &[usize]| -> Result<Rows> {
-        let features = encoding.matrix(&sources, rows, &mut Vec::new())?;
+    let mut encoder = Encoder::new(encoding.clone());
+    let mut encode = |rows: &[usize]| -> Result<Rows> {
+        let features = encoder.matrix(&sources, rows)?;
         Ok(Rows { features, targets: encoding.target.encode(&answers, rows)?.into() })
     };
     let (training, validation) = (encode(&split.training)?, encode(&split.validation)?);
@@ -146,13 +150,20 @@ impl Columns {
             ignored[table.require(name, "to ignore")?] = true;
         }
         let mut declared = vec![Declared::Nothing; table.width()];
-        for name in &roles.categorical {
-            declared[table.require(name, "to read as categories")?] = Declared::Categorical;
-        }
-        for name in &roles.numeric {
-            let column = table.require(name, "to read as numbers")?;
-            if std::mem::replace(&mut declared[column], Declared::Numeric) == Declared::Categorical {
-                return Err(clash(column, "--categorical and --numeric"));
+        let types = [
+            (Declared::Categorical, &roles.categorical, "to read as categories"),
+            (Declared::Numeric, &roles.numeric, "to read as numbers"),
+            (Declared::Dates, &roles.dates, "to read as dates"),
+        ];
+        for (kind, names, wanted) in types {
+            for name in names {
+                let column = table.require(name, wanted)?;
+                let earlier = std::mem::replace(&mut declared[column], kind);
+                if earlier != kind && earlier != Declared::Nothing {
+                    let first = if earlier == Declared::Numeric { "--numeric" } else { "--categorical" };
+                    let second = if kind == Declared::Numeric { "--numeric" } else { "--dates" };
+                    return Err(clash(column, &format!("{first} and {second}")));
+                }
             }
         }
         let target = match &roles.target {
@@ -163,7 +174,7 @@ impl Columns {
             return Err(clash(target, "--target and --ignore"));
         }
         let task = roles.task.or(match declared[target] {
-            Declared::Nothing => None,
+            Declared::Nothing | Declared::Dates => None,
             Declared::Numeric => Some(Task::Regression),
             Declared::Categorical => Some(Task::Classification),
         });
@@ -216,10 +227,21 @@ fn learn_encoding<'a>(
     let (sources, notation) = Source::settle(table, &with_target, &known, Purpose::Input, Notation::default());
     let (earlier, keep_case) = (notices.len(), roles.keep_case);
     let mut learner = Learner { known: &known, training: &training, scaling: recipe.scaling, keep_case, notices };
+    let sample = &split.training[..training.len().min(giveaway::SAMPLE_ROWS)];
     let (mut features, mut used) = (Vec::new(), Vec::new());
     for source in &sources[..columns.inputs.len()] {
         let declared = columns.declared[source.column];
         if let Some(feature) = learner.feature(source, declared, columns.inputs.len() == 1)? {
+            let values = feature.read(source, sample, keep_case)?;
+            let pairs = values.into_iter().zip(sample.iter().map(|&row| answers.values[row])).collect();
+            let is_category = matches!(feature.kind, Kind::Category { .. });
+            if columns.inputs.len() > 1 && giveaway::gives_away(pairs, is_category, answers.task()) {
+                learner.notices.push(format!(
+                    "{}: gives the target away by itself (if it is not known beforehand, pass --ignore {})",
+                    source.place(),
+                    source.argument()
+                ));
+            }
             features.push(feature);
             used.push(*source);
         }
@@ -247,6 +269,8 @@ fn own_test_rows<'a>(
             "Give test rows with their answers.",
         ));
     }
-    let features = encoding.encode_rows(test, &rows, notices)?;
+    let mut encoder = Encoder::new(encoding.clone());
+    let features = encoder.encode_rows(test, &rows)?;
+    notices.extend(encoder.notices());
     Ok(Rows { features, targets: encoding.target.encode(&answers, &rows)?.into() })
 }

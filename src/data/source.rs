@@ -2,7 +2,13 @@
 
 use std::{borrow::Cow, collections::BTreeMap};
 
-use super::{DecimalMark, Notation, Table, cell, notation::Value, quoted};
+use super::{
+    DecimalMark, Notation, Table, cell,
+    cells::{Cell, Cells},
+    date,
+    notation::Value,
+    quoted,
+};
 use crate::{Error, Result};
 
 /// Sums of squares stay finite below this.
@@ -30,7 +36,8 @@ pub struct Source<'a> {
     pub table: &'a Table,
     pub column: usize,
     pub purpose: Purpose,
-    notation: Notation,
+    pub notation: Notation,
+    cells: &'a Cells,
 }
 
 impl<'a> Source<'a> {
@@ -43,19 +50,18 @@ impl<'a> Source<'a> {
         purpose: Purpose,
         trained: Notation,
     ) -> (Vec<Self>, Notation) {
-        let cells = |column| rows.iter().map(move |&row| table.cell(column, row));
-        let shown: Vec<_> = columns.iter().map(|&column| Notation::shown_by(cells(column))).collect();
+        let shown: Vec<_> = columns.iter().map(|&column| Notation::shown_by(table.cells(column), rows)).collect();
         let shared = table.given.or(Notation::agreed(&shown));
         let source = |(&column, &own): (&usize, &Notation)| {
             let mut notation = table.given.or(own).or(shared);
             if notation.decimal.is_none() {
                 // Between commas 1.234 has a decimal point, unless training was told otherwise.
-                let plain = table.commas_delimit && !cells(column).any(|cell| cell.contains(','));
+                let plain = table.commas_delimit && !table.cells(column).texts(rows).any(|cell| cell.contains(','));
                 let usual = Notation { decimal: plain.then_some(DecimalMark::Point), date_order: None };
                 notation = notation.or(Notation::agreed(&[usual, trained]));
             }
             notation.date_order = notation.date_order.or(trained.date_order);
-            Self { table, column, purpose, notation }
+            Self { table, column, purpose, notation, cells: table.cells(column) }
         };
         (columns.iter().zip(&shown).map(source).collect(), shared)
     }
@@ -74,22 +80,43 @@ impl<'a> Source<'a> {
     }
 
     pub fn cell(&self, row: usize) -> &'a str {
-        self.table.cell(self.column, row)
+        self.cells.spelling(row)
     }
 
+    /// Whether the cell is a number without a unit, and needs no parsing.
+    #[inline]
+    pub fn is_plain(&self, row: usize) -> bool {
+        match self.cells.get(row) {
+            Cell::Decimal(decimal) => self.notation.decimal == Some(DecimalMark::Point) || decimal.decimals() == 0,
+            Cell::Float(_) => true,
+            Cell::Text(_) => false,
+        }
+    }
+
+    #[inline]
     pub fn value(&self, row: usize) -> Value<'a> {
-        self.notation.read(self.cell(row))
+        match self.cells.get(row) {
+            Cell::Decimal(decimal) if self.is_plain(row) => Value::Number(decimal.value(), None),
+            Cell::Float(float) => Value::Number(float, None),
+            _ => self.notation.read(self.cell(row)),
+        }
     }
 
     /// The cells in `rows` as numbers, with NaN for a gap.
     pub fn amounts(&self, quantity: Quantity, rows: &[usize]) -> Result<Vec<f64>> {
-        rows.iter().map(|&row| self.amount(quantity, row).ok_or_else(|| self.misfit(quantity, row))).collect()
+        let mut amounts = Vec::with_capacity(rows.len());
+        for &row in rows {
+            amounts.push(self.amount(quantity, row).ok_or_else(|| self.misfit(quantity, row))?);
+        }
+        Ok(amounts)
     }
 
+    #[inline]
     fn amount(&self, quantity: Quantity, row: usize) -> Option<f64> {
         match (self.value(row), quantity) {
             (Value::Gap, _) => Some(f64::NAN),
             (Value::Date(days), Quantity::Date) => Some(days),
+            (Value::Number(value, None), Quantity::Date) => date::from_number(value),
             // A unit may be left off, except that a bare 12 among percentages could mean 12% or 1200%.
             (Value::Number(value, unit), Quantity::Number(usual))
                 if unit == usual || unit.is_none() && usual != Some("%") =>
@@ -183,7 +210,7 @@ impl<'a> Source<'a> {
 #[derive(Default)]
 pub struct Category<'a> {
     pub count: usize,
-    spellings: Vec<(&'a str, usize)>,
+    pub spellings: Vec<(&'a str, usize)>,
 }
 
 impl<'a> Category<'a> {

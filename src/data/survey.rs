@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    cell,
+    cell, date,
     notation::Value,
     source::{Quantity, Source},
 };
@@ -31,7 +31,9 @@ pub fn content<'a>(source: &Source<'a>, rows: &[usize]) -> Content<'a> {
         Value::Word => Some(None),
     };
     let mut counts = BTreeMap::new();
-    for quantity in rows.iter().filter_map(|&row| quantity_in(row)) {
+    let parsed: Vec<usize> = rows.iter().copied().filter(|&row| !source.is_plain(row)).collect();
+    counts.extend((parsed.len() < rows.len()).then_some((Some(Quantity::Number(None)), rows.len() - parsed.len())));
+    for quantity in parsed.into_iter().filter_map(quantity_in) {
         *counts.entry(quantity).or_insert(0) += 1;
     }
     let present: usize = counts.values().sum();
@@ -72,6 +74,13 @@ pub fn is_identifier(source: &Source, values: &[f64]) -> bool {
         && values.iter().all(|value| (0.0..=source.table.rows() as f64).contains(value));
     let all_differ = || values.iter().map(|value| value.to_bits()).collect::<BTreeSet<_>>().len() == values.len();
     counts_rows || is_named_as_identifier(source.name()) && all_differ()
+}
+
+/// Whether a column of numbers is likely to be dates that lost their format.
+pub fn may_be_dates(source: &Source, values: &[f64]) -> bool {
+    let name = source.name().to_lowercase();
+    ["date", "day", "time"].iter().any(|word| name.contains(word))
+        && values.iter().all(|&value| value.is_nan() || date::from_number(value).is_some())
 }
 
 fn is_named_as_identifier(name: &str) -> bool {

@@ -1,18 +1,16 @@
-//! A table as read: named columns of text, whose types are not yet fixed.
+//! A table as read: named columns of cells, whose types are not yet fixed.
 
-use std::{
-    collections::BTreeMap,
-    fmt::Write,
-    fs,
-    io::{self, Read},
-    path::Path,
+use std::{collections::BTreeMap, path::Path};
+
+use super::{
+    DecimalMark, Notation, ReadOptions, Reader,
+    cell::{self, name_key},
+    cells::Cells,
+    counted, listed, quoted,
 };
-
-use super::{BUILT_IN, DecimalMark, Notation, ReadOptions, cell::name_key, counted, listed, quoted, read};
 use crate::{Error, Result};
 
 const MOST_COLUMNS: usize = 100_000;
-const MOST_CELL_BYTES: usize = 1 << 20;
 
 /// A column held in memory.
 #[derive(Clone, Debug)]
@@ -23,18 +21,10 @@ pub enum Column {
     Text(Vec<String>),
 }
 
-/// One column's cells end to end, to spare an allocation for each.
-#[derive(Clone, Debug)]
-struct Cells {
-    name: String,
-    text: String,
-    /// Cell `i` is `text[bounds[i]..bounds[i + 1]]`.
-    bounds: Vec<u32>,
-}
-
 #[derive(Clone, Debug)]
 pub struct Table {
     name: String,
+    names: Vec<String>,
     columns: Vec<Cells>,
     /// The columns under each [`name_key`].
     columns_by_key: BTreeMap<String, Vec<usize>>,
@@ -52,30 +42,12 @@ pub struct Table {
 impl Table {
     /// Reads a file, a built-in table by its name, or standard input for `-`. A file wins over a built-in table.
     pub fn open(source: &Path, options: &ReadOptions) -> Result<Self> {
-        if source == Path::new("-") {
-            let (name, mut bytes) = ("standard input", Vec::new());
-            io::stdin().read_to_end(&mut bytes).map_err(|error| Error::unreadable(Path::new(name), &error))?;
-            return Self::parse(name, &bytes, options);
-        }
-        let name = source.display().to_string();
-        // A folder of that name is no table, and is likely to be an earlier run on it.
-        if let Some((_, text)) = BUILT_IN.iter().find(|(built_in, _)| *built_in == name && !source.is_file()) {
-            return Self::parse(&name, text.as_bytes(), options);
-        }
-        match fs::read(source) {
-            Ok(bytes) => Self::parse(&name, &bytes, options),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                let names = BUILT_IN.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
-                let mend = format!("Check the path, or name a built-in table: {names}.");
-                Err(Error::input(format!("there is no file {name}"), mend))
-            }
-            Err(error) => Err(Error::unreadable(source, &error)),
-        }
+        Reader::open(source, options)?.whole()
     }
 
-    /// Reads delimited text. Messages call the table `name`.
+    /// Reads delimited text or a workbook. Messages call the table `name`.
     pub fn parse(name: &str, bytes: &[u8], options: &ReadOptions) -> Result<Self> {
-        read::parse(name, bytes, options)
+        Reader::new(name, bytes, options)?.whole()
     }
 
     /// A table from memory, which then behaves as a file with these cells would. Messages count its rows from 1.
@@ -92,16 +64,16 @@ impl Table {
             let cause = format!("{name}, column {}: {found}, but the first column has {rows}", quoted(odd));
             return Err(Error::input(cause, "Give every column the same length."));
         }
-        let mut cells = vec![String::new(); columns.len()];
-        for row in 0..rows {
-            for (cell, (_, column)) in cells.iter_mut().zip(&columns) {
-                cell.clear();
-                match column {
-                    Column::Numbers(numbers) => write!(cell, "{}", numbers[row]).expect("a String takes any text"),
-                    Column::Text(texts) => cell.push_str(texts[row].trim()),
+        table.row_numbers = (1..=rows as u32).collect();
+        for (index, (_, column)) in columns.into_iter().enumerate() {
+            match column {
+                Column::Numbers(numbers) => table.columns[index] = Cells::of_floats(numbers),
+                Column::Text(texts) => {
+                    if let Some(row) = texts.iter().position(|text| !table.columns[index].push(text.trim())) {
+                        return Err(table.too_long(index, row));
+                    }
                 }
             }
-            table.push_row(row as u32 + 1, cells.iter().map(String::as_str))?;
         }
         table.with_rows()
     }
@@ -112,8 +84,12 @@ impl Table {
 
     /// Of the cells, and of how they are to be read.
     pub fn hash(&self) -> u64 {
-        let cells: Vec<_> = self.columns.iter().map(|cells| (&cells.name, &cells.text, &cells.bounds)).collect();
-        xxhash_rust::xxh3::xxh3_64(&crate::codec::encode(&(cells, self.given, self.commas_delimit)))
+        xxhash_rust::xxh3::xxh3_64(&crate::codec::encode(&(
+            &self.names,
+            &self.columns,
+            self.given,
+            self.commas_delimit,
+        )))
     }
 
     pub fn rows(&self) -> usize {
@@ -121,7 +97,7 @@ impl Table {
     }
 
     pub fn column_names(&self) -> impl Iterator<Item = &str> {
-        self.columns.iter().map(|column| column.name.as_str())
+        self.names.iter().map(String::as_str)
     }
 
     pub(super) fn with_names(name: &str, names: Vec<String>) -> Result<Self> {
@@ -140,7 +116,8 @@ impl Table {
         }
         Ok(Self {
             name: name.to_owned(),
-            columns: names.into_iter().map(|name| Cells { name, text: String::new(), bounds: vec![0] }).collect(),
+            columns: vec![Cells::default(); names.len()],
+            names,
             columns_by_key,
             row_numbers: Vec::new(),
             given: Notation::default(),
@@ -153,17 +130,13 @@ impl Table {
 
     pub(super) fn push_row<'a>(&mut self, number: u32, cells: impl Iterator<Item = &'a str>) -> Result<()> {
         self.row_numbers.push(number);
-        for (index, (column, cell)) in self.columns.iter_mut().zip(cells).enumerate() {
-            let end = u32::try_from(column.text.len() + cell.len());
-            let Some(end) = end.ok().filter(|_| cell.len() <= MOST_CELL_BYTES) else {
-                let place = self.place_of_cell(index, self.rows() - 1);
-                let cause = format!("{place}: the limit is 1 MiB of text in a cell and 4 GiB in a column");
-                return Err(Error::input(cause, "Shorten the text, or remove the column."));
-            };
-            column.text.push_str(cell);
-            column.bounds.push(end);
-        }
-        Ok(())
+        let refused = self.columns.iter_mut().zip(cells).position(|(column, cell)| !column.push(cell));
+        refused.map_or(Ok(()), |column| Err(self.too_long(column, self.rows() - 1)))
+    }
+
+    fn too_long(&self, column: usize, row: usize) -> Error {
+        let cause = format!("{}: the limit is 1 MiB of text in a cell", self.place_of_cell(column, row));
+        Error::input(cause, "Shorten the text, or remove the column.")
     }
 
     /// The rows to learn from or test on: all but a last row of totals.
@@ -184,24 +157,34 @@ impl Table {
     }
 
     pub(super) fn column_name(&self, column: usize) -> &str {
-        &self.columns[column].name
+        &self.names[column]
     }
 
-    pub(super) fn cell(&self, column: usize, row: usize) -> &str {
-        let Cells { text, bounds, .. } = &self.columns[column];
-        &text[bounds[row] as usize..bounds[row + 1] as usize]
+    /// A cell as it was written, without the spaces around it.
+    pub fn cell(&self, column: usize, row: usize) -> &str {
+        self.columns[column].spelling(row)
+    }
+
+    /// How many of a column's cells are gaps. Among amounts, words such as "unknown" are gaps too.
+    pub fn gaps(&self, column: usize, are_amounts: bool) -> usize {
+        let is_gap = if are_amounts { cell::is_gap_among_numbers } else { cell::is_gap };
+        (0..self.rows()).filter(|&row| self.columns[column].text(row).is_some_and(is_gap)).count()
+    }
+
+    pub(super) fn cells(&self, column: usize) -> &Cells {
+        &self.columns[column]
     }
 
     /// The column of that name, or else the only one that differs from it just in case, spaces and the like.
     pub(super) fn find(&self, name: &str) -> Option<usize> {
         match self.columns_by_key.get(&name_key(name))?.as_slice() {
             &[only] => Some(only),
-            alike => alike.iter().copied().find(|&column| self.columns[column].name == name),
+            alike => alike.iter().copied().find(|&column| self.names[column] == name),
         }
     }
 
-    /// As [`Self::find`], with an error that says what the column was `wanted` for.
-    pub(super) fn require(&self, name: &str, wanted: &str) -> Result<usize> {
+    /// The place of a column, or an error that says what it was `wanted` for.
+    pub fn require(&self, name: &str, wanted: &str) -> Result<usize> {
         self.find(name).ok_or_else(|| self.lacks(name, wanted, self.column_names()))
     }
 

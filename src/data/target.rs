@@ -76,7 +76,7 @@ pub struct Answers<'a> {
 impl<'a> Answers<'a> {
     pub fn read(source: Source<'a>, task: Option<Task>, keep_case: bool, notices: &mut Vec<String>) -> Result<Self> {
         let rows = source.table.examples();
-        if rows.iter().all(|&row| cell::is_gap(source.cell(row))) {
+        if rows.iter().all(|&row| !source.is_plain(row) && cell::is_gap(source.cell(row))) {
             return Err(Error::input(
                 format!("{}: the target is empty", source.place()),
                 "Name another with --target.",
@@ -171,9 +171,12 @@ impl<'a> Answers<'a> {
 /// Whether numbers are few enough, and repeat enough, to be the names of classes.
 fn are_labels(values: &[f64]) -> bool {
     let present = values.iter().filter(|value| !value.is_nan());
-    let distinct = present.clone().map(|value| value.to_bits()).collect::<BTreeSet<_>>().len();
-    let are_whole = present.clone().all(|value| value.fract() == 0.0);
-    are_whole && (distinct <= 2 || distinct <= FEW_VALUES && distinct * 3 <= present.count())
+    let mut distinct = BTreeSet::new();
+    let few_and_whole = present.clone().all(|value| {
+        distinct.insert(value.to_bits());
+        value.fract() == 0.0 && distinct.len() <= FEW_VALUES
+    });
+    few_and_whole && (distinct.len() <= 2 || distinct.len() * 3 <= present.count())
 }
 
 fn class_keys(source: &Source, rows: &[usize], keep_case: bool, notices: &mut Vec<String>) -> Result<Vec<String>> {

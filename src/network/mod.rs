@@ -12,5 +12,5 @@ mod tests;
 pub use average::average;
 pub use draft::Draft;
 pub use genome::{Genome, Layout, Vector};
-pub use model::{Choice, Model, Predictions};
+pub use model::{Choice, Model, Predictions, Predictor};
 pub use space::{Space, Start};

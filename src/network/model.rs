@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Error, Result,
-    data::{Encoding, Table, Target},
+    data::{Encoder, Encoding, Table, Target},
     kernel::{Activation, Isa, Kernel, Network, softmax},
 };
 
@@ -44,6 +44,15 @@ pub enum Predictions<'a> {
     Numbers(Vec<f64>),
 }
 
+/// One member at work on a table, or on one batch of it after another.
+pub struct Predictor<'a> {
+    target: &'a Target,
+    skews: &'a [f32],
+    network: Network,
+    encoder: Encoder,
+    kernel: Kernel,
+}
+
 impl Model {
     pub fn new(encoding: Encoding, skews: Vec<Vec<f32>>, front: Vec<Network>, chosen: usize, best: usize) -> Self {
         Self { format: FORMAT, encoding, skews, front, chosen, best }
@@ -54,22 +63,27 @@ impl Model {
     }
 
     pub fn load(path: &Path) -> Result<Self> {
+        let json = std::fs::read(path).map_err(|error| Error::unreadable(path, &error))?;
+        Self::from_json(&path.display().to_string(), &json)
+    }
+
+    /// Messages call the model `name`.
+    pub fn from_json(name: &str, json: &[u8]) -> Result<Self> {
         #[derive(Deserialize)]
         struct Header {
             format: u32,
         }
-        let json = std::fs::read(path).map_err(|error| Error::unreadable(path, &error))?;
-        let model = serde_json::from_slice::<Self>(&json).map_err(|error| error.to_string());
+        let model = serde_json::from_slice::<Self>(json).map_err(|error| error.to_string());
         let format = model.as_ref().map(|model| model.format).ok();
-        if let Some(format) = format.or_else(|| serde_json::from_slice(&json).ok().map(|Header { format }| format))
+        if let Some(format) = format.or_else(|| serde_json::from_slice(json).ok().map(|Header { format }| format))
             && format > FORMAT
         {
-            let cause = format!("{} is a model of format {format}, from a newer bohta", path.display());
+            let cause = format!("{name} is a model of format {format}, from a newer bohta");
             return Err(Error::input(cause, "Upgrade bohta to use it."));
         }
         model.and_then(Self::checked).map_err(|why| {
             Error::input(
-                format!("{} is not a sound bohta model: {why}", path.display()),
+                format!("{name} is not a sound bohta model: {why}"),
                 "Give a run folder or its model.json. `bohta resume` writes a run's model again.",
             )
         })
@@ -106,30 +120,54 @@ impl Model {
         Ok((encoding, network))
     }
 
+    /// A model of one member, which names only the columns that it reads.
+    pub fn only(&self, choice: Choice) -> Result<Self> {
+        let (encoding, network) = self.alone(choice)?;
+        Ok(Self::new(encoding, vec![self.skews_of(choice)?.to_vec()], vec![network], 0, 0))
+    }
+
+    fn skews_of(&self, choice: Choice) -> Result<&[f32]> {
+        Ok(&self.skews[choice.place(self.chosen, self.best, self.front.len())?])
+    }
+
+    pub fn predictor(&self, choice: Choice) -> Result<Predictor<'_>> {
+        let ((encoding, network), skews) = (self.alone(choice)?, self.skews_of(choice)?);
+        let (encoder, kernel) = (Encoder::new(encoding), Kernel::new(Isa::default()));
+        Ok(Predictor { target: &self.encoding.target, skews, network, encoder, kernel })
+    }
+
     /// One prediction for each row of `table`, and notices about gaps and unseen categories.
     pub fn predict(&self, table: &Table, choice: Choice) -> Result<(Predictions<'_>, Vec<String>)> {
-        let (encoding, network) = self.alone(choice)?;
-        let (features, notices) = encoding.encode(table)?;
-        let mut outputs = Kernel::new(Isa::default()).apply(&network, &features);
+        let mut predictor = self.predictor(choice)?;
+        Ok((predictor.predict(table)?, [table.notices(), &predictor.notices()].concat()))
+    }
+}
+
+impl<'a> Predictor<'a> {
+    /// The gaps and unseen categories in all that it has predicted.
+    pub fn notices(&self) -> Vec<String> {
+        self.encoder.notices()
+    }
+
+    pub fn predict(&mut self, table: &Table) -> Result<Predictions<'a>> {
+        let mut outputs = self.kernel.apply(&self.network, &self.encoder.encode(table)?);
         if let Some(row) = outputs.column_iter().position(|row| row.iter().any(|output| !output.is_finite())) {
-            let cause = format!("{}: data row {} makes the network overflow", table.name(), row + 1);
+            let cause = format!("{} makes the network overflow", table.place_of_row(row));
             return Err(Error::input(cause, "Look for a value far outside the range of the training rows."));
         }
-        let predictions = match &self.encoding.target {
+        Ok(match self.target {
             Target::Number { offset, scale, .. } => {
                 Predictions::Numbers(outputs.iter().map(|&output| offset + scale * f64::from(output)).collect())
             }
             Target::Classes { labels, .. } => {
                 let labels = outputs.column_iter().map(|row| labels[row.argmax().0].as_str()).collect();
-                let skews = &self.skews[choice.place(self.chosen, self.best, self.front.len())?];
-                for row in outputs.as_mut_slice().chunks_exact_mut(skews.len()) {
-                    row.iter_mut().zip(skews).for_each(|(output, skew)| *output -= skew);
+                for row in outputs.as_mut_slice().chunks_exact_mut(self.skews.len()) {
+                    row.iter_mut().zip(self.skews).for_each(|(output, skew)| *output -= skew);
                     softmax(row);
                 }
                 Predictions::Classes { labels, probabilities: outputs }
             }
-        };
-        Ok((predictions, notices))
+        })
     }
 }
 

@@ -63,8 +63,9 @@ pub struct Setting {
 
 impl Setting {
     pub fn new(subject: &Arc<Subject>, method: &str, scenario: Scenario, member: Pick) -> Arc<Self> {
-        let Roles { target, ignore, categorical, numeric, keep_case, task, test_fraction, fold: _ } = &subject.roles;
-        let columns = (target, ignore, categorical, numeric, keep_case, task);
+        let Roles { target, ignore, categorical, numeric, dates, keep_case, task, test_fraction, fold: _ } =
+            &subject.roles;
+        let columns = (target, ignore, categorical, numeric, dates, keep_case, task);
         // JSON sorts the keys, so their order in a file does not count.
         let all = serde_json::json!([REVISION, columns, test_fraction, subject.folds, scenario.to_table(), member]);
         let hash = xxh3_64_with_seed(all.to_string().as_bytes(), subject.file_hash);

@@ -60,7 +60,7 @@ impl Scores {
     }
 
     pub fn read(path: &Path, reading: &ReadOptions, metric: Metric) -> Result<Self> {
-        let file = Table::open(path, &ReadOptions { header: Some(true), ..*reading })?;
+        let file = Table::open(path, &ReadOptions { header: Some(true), ..reading.clone() })?;
         let names = |column| file.texts(column, "to tell the results apart");
         let (keys, folds) = ([names("dataset")?, names("method")?, names("seed")?], file.optional_texts("fold"));
         let (mut tables, mut methods, mut piles) = (Names::default(), Names::default(), Vec::<Pile>::new());

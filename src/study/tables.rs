@@ -21,6 +21,7 @@ pub struct TableEntry {
     pub ignore: Vec<String>,
     pub categorical: Vec<String>,
     pub numeric: Vec<String>,
+    pub dates: Vec<String>,
     pub keep_case: bool,
     pub folds: Option<usize>,
     pub set: toml::Table,

@@ -1,0 +1,115 @@
+//! `inspect`, `export` and `predict` on real files, as a user calls them. tests/python holds the checks that need
+//! other programs.
+
+mod common;
+
+use std::fs;
+
+use bohta::{Choice, Model, data::BUILT_IN};
+use common::{printed, printed_json, program, refusal};
+use tempfile::{TempDir, tempdir};
+
+const QUICK: [&str; 4] = ["--scenario", "adam", "--generations", "40"];
+
+/// A folder with a run that tells the sign of x, and has seen days of January.
+fn trained() -> TempDir {
+    let folder = tempdir().unwrap();
+    let row =
+        |at: i32| format!("{}.5,1/{}/2024,{},{}\n", at - 100, at % 28 + 1, ["Red", "Blue"][at as usize % 2], at > 99);
+    fs::write(folder.path().join("t.csv"), "x,day,colour,y\n".to_owned() + &(0..200).map(row).collect::<String>())
+        .unwrap();
+    printed(folder.path(), &[&["train", "t.csv", "--out", "run"], &QUICK[..]].concat());
+    folder
+}
+
+#[test]
+fn built_in_tables_as_people_save_them_train_to_the_same_digest() {
+    for (name, clean) in BUILT_IN {
+        let folder = tempdir().unwrap();
+        let digest = |variant: &str, bytes: &[u8]| {
+            fs::write(folder.path().join("t.csv"), bytes).unwrap();
+            let call = ["train", "t.csv", "--scenario", "adam", "--generations", "1", "--out", variant];
+            printed_json(folder.path(), &call)["digest"].as_str().unwrap().to_owned()
+        };
+        let european = format!("Title\r\n\r\n{}", clean.replace(',', ";").replace('.', ",").replace('\n', ";;\r\n"));
+        let wide = format!("\u{feff}{}", clean.replace(',', "\t")).encode_utf16().flat_map(u16::to_be_bytes).collect();
+        let variants = [
+            ("european", european.into_bytes()),
+            ("wide", wide),
+            ("bare", clean.split_once('\n').unwrap().1.replace(',', " , ").into_bytes()),
+            ("dos", format!("{clean}\x1a").into_bytes()),
+        ];
+        let expected = digest("clean", clean.as_bytes());
+        for (variant, bytes) in variants {
+            assert_eq!(digest(variant, &bytes), expected, "{name}, {variant}");
+        }
+    }
+}
+
+#[test]
+fn predict_keeps_columns_and_answers_every_row() {
+    let folder = trained();
+    fs::write(folder.path().join("new.csv"), "ID,colour,day,x\n007,red,,-90\n\"a,b\",red,,90\n=F(1),red,,90\n,,,\n")
+        .unwrap();
+    let text = printed(folder.path(), &["predict", "run", "new.csv", "--keep", "id,x"]);
+    assert!(text.starts_with("ID,x,prediction\n007,-90,false\n\"a,b\",90,true\n'=F(1),90,true\n,,"), "{text}");
+    assert_eq!(text.lines().count(), 5);
+    assert!(refusal(folder.path(), &["predict", "run", "new.csv", "--keep", "name"], 2).contains("\"name\" to keep"));
+}
+
+#[test]
+fn predict_counts_over_all_batches_and_reads_a_column_in_one_way() {
+    let folder = trained();
+    let long = "x,day,colour\n".to_owned() + &"-90,13/1/2024,green\n90,,red\n".repeat(40_000);
+    fs::write(folder.path().join("new.csv"), &long).unwrap();
+    let input = fs::File::open(folder.path().join("new.csv")).unwrap();
+    let output = program(folder.path(), &["predict", "run", "-"]).stdin(input).output().unwrap();
+    assert!(output.stdout == format!("prediction\n{}", "false\ntrue\n".repeat(40_000)).as_bytes());
+    let notices = String::from_utf8(output.stderr).unwrap();
+    assert!(notices.contains("40000 gaps") && notices.contains("40000 cells with a category"), "{notices}");
+
+    fs::write(folder.path().join("new.csv"), long + &"1,1/13/2024,red\n".repeat(40_000)).unwrap();
+    assert!(refusal(folder.path(), &["predict", "run", "new.csv"], 2).contains("row 80002, column \"day\""));
+}
+
+#[test]
+fn an_exported_model_loads_and_spares_its_source() {
+    let folder = trained();
+    printed(folder.path(), &["export", "run", "--format", "json", "--out", "one"]);
+    let [whole, one] = ["run/model.json", "one"].map(|name| Model::load(&folder.path().join(name)).unwrap());
+    assert_eq!(one, whole.only(Choice::Chosen).unwrap());
+    assert_eq!(
+        printed(folder.path(), &["predict", "one", "t.csv"]),
+        printed(folder.path(), &["predict", "run", "t.csv"])
+    );
+    for (out, message) in
+        [("run/model.json", "another --out"), ("m.txt", "--format"), ("no/m.h", "cannot write no/m.h")]
+    {
+        assert!(refusal(folder.path(), &["export", "run", "--out", out], 2).contains(message), "{out}");
+    }
+}
+
+#[test]
+fn inspect_says_how_each_column_is_read() {
+    let folder = trained();
+    let output = program(folder.path(), &["inspect", "t.csv", "--ignore", "colour"]).output().unwrap();
+    let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+    let words = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    for part in ["x number median", "day date median 2024-01", "colour left out", "classes false, true", "--ignore x"] {
+        assert!(words.contains(part), "{part} is not in {text}");
+    }
+}
+
+#[test]
+fn every_command_has_examples_and_completions() {
+    let folder = tempdir().unwrap();
+    let (help, script) = (printed(folder.path(), &["--help"]), printed(folder.path(), &["completions", "bash"]));
+    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+    let commands: Vec<_> =
+        listed.filter_map(|line| line.split_whitespace().next()).filter(|name| *name != "help").collect();
+    assert!(commands.len() >= 12);
+    for command in commands {
+        assert!(printed(folder.path(), &[command, "--help"]).contains(&format!("\n  bohta {command}")), "{command}");
+        assert!(script.contains(&format!("bohta,{command})")), "{command}");
+    }
+}
