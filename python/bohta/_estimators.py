@@ -1,0 +1,185 @@
+"""The estimators: scikit-learn's conventions around the engine."""
+
+import json
+import warnings
+from collections.abc import Mapping
+from numbers import Integral
+from os import PathLike, fspath
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d
+
+from . import _bohta
+from ._columns import Cells, cells_of, columns_of
+
+
+class DataWarning(UserWarning):
+    """Rows to predict had gaps, or categories that training did not see."""
+
+
+def _plain(value: Any) -> Any:
+    """Grids of parameters often hold NumPy's numbers and arrays."""
+    return value.tolist() if hasattr(value, "tolist") else fspath(value)
+
+
+class _Bohta(BaseEstimator):  # type: ignore[misc]
+    def __init__(
+        self,
+        scenario: str | PathLike[str] = "auto",
+        *,
+        settings: Mapping[str, Any] | None = None,
+        generations: int | None = None,
+        evaluations: int | None = None,
+        time: float | None = None,
+        member: Literal["chosen", "best"] | int = "chosen",
+        test_fraction: float = 0.0,
+        random_state: int | np.random.RandomState | None = 0,
+        n_jobs: int | None = None,
+        run_dir: str | PathLike[str] | None = None,
+        resume: bool = False,
+    ) -> None:
+        """
+        scenario: A built-in scenario, or the path of a TOML file.
+        settings: Changes to its keys, such as {"network.hidden": [16]}.
+        generations, evaluations, time: Any one replaces its stopping rule. `time` is in seconds.
+        member: The network that predicts: "chosen", "best" or a place in `front_`. It may be changed after `fit`.
+        test_fraction: The share of the rows kept for the test scores in `front_`.
+        random_state: One seed gives one result.
+        n_jobs: The most threads; None or -1 is one for each core. It never changes a result.
+        run_dir: A new or empty folder to keep the run in.
+        resume: Whether `fit` carries on a run on the same rows that `run_dir` already holds.
+        """
+        self.scenario = scenario
+        self.settings = settings
+        self.generations = generations
+        self.evaluations = evaluations
+        self.time = time
+        self.member = member
+        self.test_fraction = test_fraction
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.run_dir = run_dir
+        self.resume = resume
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def export(self, path: str | PathLike[str], format: Literal["json", "onnx", "c"] | None = None) -> None:
+        """Writes `member` as a file that takes raw columns, by default in the format that its extension names."""
+        check_is_fitted(self)
+        _bohta.write(self.model_, str(self.member), format, path)
+
+    def _target(self, X: Any, y: Any) -> NDArray[Any]:
+        # A fit that fails must not leave the last model beside new columns or classes.
+        if hasattr(self, "model_"):
+            delattr(self, "model_")
+        if y is None:
+            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+        target: NDArray[Any] = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
+        check_consistent_length(X, target)
+        return target
+
+    def _search(self, X: Any, task: str, name: object, target: Cells) -> bytes:
+        columns = columns_of(self, X, reset=True)
+        target_name = name if isinstance(name, str) and name else "target"
+        while any(target_name == taken for taken, _ in columns.cells):
+            target_name += "_"
+        if self.resume and self.run_dir is None:
+            raise ValueError("resume=True needs a run_dir")
+        scenario, seed = Path(self.scenario), self.random_state
+        settings = {
+            "task": task,
+            "categorical": columns.categorical,
+            "numeric": columns.numeric,
+            "test_fraction": self.test_fraction,
+            "scenario": scenario.stem,
+            "scenario_text": scenario.read_text("utf-8-sig") if scenario.suffix else None,
+            "changes": [f"{key}={json.dumps(value, default=_plain)}" for key, value in (self.settings or {}).items()],
+            "limits": {
+                "generations": self.generations,
+                "evaluations": self.evaluations,
+                "time": None if self.time is None else f"{round(self.time * 1000)}ms",
+            },
+            "seed": seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31),
+            "threads": None if self.n_jobs is None or self.n_jobs < 0 else self.n_jobs,
+            "is_temporary": self.run_dir is None,
+            "resume": self.resume,
+        }
+        # The history is kept only in a run folder.
+        with TemporaryDirectory(prefix="bohta-") as temporary:
+            settings["folder"] = temporary if self.run_dir is None else self.run_dir
+            table = [*columns.cells, (target_name, target)]
+            model, record, self.notices_ = _bohta.train(table, json.dumps(settings, default=_plain))
+        self.summary_, roster, steps = json.loads(record)
+        self.front_: list[dict[str, Any]] = self.summary_["front"]
+        self.history_: list[dict[str, Any]] = []
+        for step in steps:
+            counts, shares = step.pop("counts"), step.pop("shares")
+            whole = {"generation": counts.pop("generations"), **counts, **step}
+            self.history_ += [
+                {"sub_algorithm": name, **share, **whole} for name, share in zip(roster, shares, strict=False)
+            ]
+        return model
+
+    def _apply(self, X: Any) -> tuple[list[str], NDArray[np.float64]]:
+        check_is_fitted(self)
+        labels, values, notices = _bohta.predict(self.model_, str(self.member), columns_of(self, X, reset=False).cells)
+        for notice in notices:
+            warnings.warn(notice, DataWarning, stacklevel=3)
+        return labels, np.frombuffer(values).copy()
+
+
+class BohtaClassifier(ClassifierMixin, _Bohta):  # type: ignore[misc]
+    """Searches for small networks that classify the rows of an array or a frame, which may have text and gaps.
+
+    After `fit`, `front_` lists the networks from small to large, and `history_` has a row for each generation and
+    sub-algorithm. `summary_` is what `bohta train --json` prints, and `notices_` says how the columns were read.
+    """
+
+    def fit(self, X: Any, y: Any) -> Self:
+        target = self._target(X, y)
+        check_classification_targets(target)
+        self.classes_, indices = np.unique(target, return_inverse=True)
+        self._labels = [str(label).strip() for label in self.classes_]
+        model = self._search(X, "classification", getattr(y, "name", None), [self._labels[at] for at in indices])
+        read = json.loads(model)["encoding"]["target"]["classes"]["labels"]
+        if sorted(read) != sorted(self._labels):
+            raise ValueError(f"of the labels {self._labels}, some are marks for a gap or count as one; rename them")
+        self._order = [read.index(label) for label in self._labels]
+        self.model_ = model
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        labels, _ = self._apply(X)
+        places = {label: place for place, label in enumerate(self._labels)}
+        return np.asarray(self.classes_[[places[label] for label in labels]])
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """One column for each of `classes_`. `predict` leans towards rare classes, and these do not."""
+        labels, values = self._apply(X)
+        shares = values.reshape(len(labels), -1)[:, self._order]
+        return np.asarray(shares / shares.sum(axis=1, keepdims=True))
+
+
+class BohtaRegressor(RegressorMixin, _Bohta):  # type: ignore[misc]
+    """Searches for small networks that predict a number. The parameters and attributes are `BohtaClassifier`'s."""
+
+    def fit(self, X: Any, y: Any) -> Self:
+        target = cells_of(self._target(X, y).astype(np.float64))
+        self.model_ = self._search(X, "regression", getattr(y, "name", None), target)
+        return self
+
+    def predict(self, X: Any) -> NDArray[np.float64]:
+        return self._apply(X)[1]

@@ -1,0 +1,172 @@
+//! The extension module under the estimators: columns and settings in, one library call, plain data out.
+
+use std::{
+    io,
+    num::NonZero,
+    path::PathBuf,
+    sync::{Arc, Mutex, atomic::Ordering::Relaxed},
+    thread,
+    time::Duration,
+};
+
+use bohta::{
+    Changes, Choice, Column, Error, Limits, Model, Options, Outcome, Plan, Predictions, Replay, Roles, Scenario, Table,
+    Task,
+    data::{Recipe, prepare},
+    export::{self, Format},
+    search::scenario,
+    store::{Change, Disk, Folder, RealDisk, data_hash},
+};
+use pyo3::{
+    exceptions::{PyOSError, PyValueError},
+    prelude::*,
+    pybacked::PyBackedBytes,
+    types::PyBytes,
+};
+use serde::Deserialize;
+
+#[derive(FromPyObject)]
+enum Cells {
+    /// Doubles in the machine's byte order.
+    Numbers(PyBackedBytes),
+    Text(Vec<String>),
+}
+
+#[derive(Deserialize)]
+struct Settings {
+    task: Task,
+    categorical: Vec<String>,
+    numeric: Vec<String>,
+    test_fraction: f64,
+    scenario: String,
+    /// A scenario file's text, in place of the built-in scenario.
+    scenario_text: Option<String>,
+    changes: Vec<String>,
+    limits: Limits,
+    seed: u64,
+    threads: Option<NonZero<usize>>,
+    folder: PathBuf,
+    is_temporary: bool,
+    resume: bool,
+}
+
+/// A folder that is about to be deleted need not survive a power cut.
+struct Unsynced;
+
+impl Disk for Unsynced {
+    fn apply(&self, change: Change<'_>) -> io::Result<()> {
+        if let Change::SyncFile(_) | Change::SyncFolder(_) = change { Ok(()) } else { RealDisk.apply(change) }
+    }
+}
+
+fn raised(error: Error) -> PyErr {
+    if error.is_input() { PyValueError::new_err(error.to_string()) } else { PyOSError::new_err(error.to_string()) }
+}
+
+fn table(columns: Vec<(String, Cells)>) -> bohta::Result<Table> {
+    let column = |cells| match cells {
+        Cells::Numbers(bytes) => {
+            Column::Numbers(bytes.as_chunks().0.iter().map(|&one| f64::from_ne_bytes(one)).collect())
+        }
+        Cells::Text(texts) => Column::Text(texts),
+    };
+    Table::from_columns("X", columns.into_iter().map(|(name, cells)| (name, column(cells))).collect())
+}
+
+fn member(json: &[u8], member: &str) -> PyResult<(Model, Choice)> {
+    let choice = member.parse().map_err(|why| PyValueError::new_err(format!("member={member:?}: {why}")))?;
+    Ok((Model::from_json("the model", json).map_err(raised)?, choice))
+}
+
+fn search(table: &Table, settings: Settings, options: &Options) -> bohta::Result<Outcome> {
+    let Settings { task, categorical, numeric, test_fraction, changes, limits, seed, folder, .. } = settings;
+    let text = settings.scenario_text.as_deref().map_or_else(|| scenario::built_in(&settings.scenario), Ok)?;
+    let scenario = Scenario::parse(text, &changes, &options.registry)?.limited(limits);
+    // Python tells "a" from "A", and so must the labels.
+    let roles = Roles { task: Some(task), categorical, numeric, test_fraction, keep_case: true, ..Roles::default() };
+    if !settings.resume || Folder::check_vacant(&folder).is_ok() {
+        let plan =
+            Plan { table, test: None, roles, scenario, scenario_name: settings.scenario, seed, out: Some(&folder) };
+        return bohta::train(&plan, options);
+    }
+    let manifest = Folder::open(&folder, options.disk.clone())?.manifest()?;
+    let recipe = Recipe { seed, validation_fraction: scenario.data.validation, scaling: scenario.data.scaling };
+    let rows = data_hash(&prepare(table, None, &roles, &recipe)?.0);
+    if (manifest.data_hash, manifest.seed, manifest.scenario_name) != (rows, seed, settings.scenario) {
+        let cause = format!("{} holds a run with other rows, another seed or another scenario", folder.display());
+        return Err(Error::input(cause, "Give the same as before, or another run_dir."));
+    }
+    bohta::resume(&folder, &Changes { limits, settings: changes }, options)
+}
+
+/// Searches with the last column as the target. Returns the model, the summary, the roster and the history as JSON,
+/// and the notices.
+#[pyfunction]
+fn train(py: Python<'_>, columns: Vec<(String, Cells)>, settings: &str) -> PyResult<(Vec<u8>, String, Vec<String>)> {
+    let settings: Settings = serde_json::from_str(settings).map_err(|why| PyValueError::new_err(why.to_string()))?;
+    let (notices, mut options) = (Arc::new(Mutex::new(Vec::new())), Options::default());
+    let noted = notices.clone();
+    options.notify = Arc::new(move |notice| noted.lock().expect("pushing does not panic").push(notice.to_owned()));
+    options.threads = settings.threads.unwrap_or(options.threads);
+    if settings.is_temporary {
+        options.disk = Arc::new(Unsynced);
+    }
+    let (cancel, caller) = (options.cancel.clone(), thread::current());
+    let worker = thread::spawn(move || {
+        let folder = settings.folder.clone();
+        let Outcome { summary, model } = search(&table(columns)?, settings, &options)?;
+        let (replay, mut steps) = (Replay::open(&folder, None, &options)?, Vec::new());
+        replay.history(|step| {
+            steps.push(step.clone());
+            Ok::<_, Error>(())
+        })?;
+        let record = serde_json::to_string(&(summary, &replay.manifest().roster, steps)).expect("they are plain data");
+        caller.unpark();
+        Ok((model.to_json(), record))
+    });
+    // Python runs signal handlers only on its main thread, and only when asked.
+    let mut signalled = Ok(());
+    while signalled.is_ok() && !worker.is_finished() {
+        py.detach(|| thread::park_timeout(Duration::from_millis(10)));
+        signalled = py.check_signals();
+    }
+    cancel.store(true, Relaxed);
+    let outcome = py.detach(|| worker.join()).unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+    signalled?;
+    let (model, record) = outcome.map_err(raised)?;
+    let notices = notices.lock().expect("pushing does not panic").clone();
+    Ok((model, record, notices))
+}
+
+/// Returns each row's label, if there are classes; its probabilities or its number, as doubles; and the notices.
+#[pyfunction]
+fn predict<'py>(
+    py: Python<'py>,
+    model: &[u8],
+    choice: &str,
+    columns: Vec<(String, Cells)>,
+) -> PyResult<(Vec<String>, Bound<'py, PyBytes>, Vec<String>)> {
+    let (model, choice) = member(model, choice)?;
+    let (predictions, notices) = py.detach(|| model.predict(&table(columns)?, choice)).map_err(raised)?;
+    let (labels, values) = match predictions {
+        Predictions::Numbers(numbers) => (Vec::new(), numbers),
+        Predictions::Classes { labels, probabilities } => {
+            (labels.into_iter().map(String::from).collect(), probabilities.iter().map(|&share| share.into()).collect())
+        }
+    };
+    let bytes: Vec<u8> = values.into_iter().flat_map(f64::to_ne_bytes).collect();
+    Ok((labels, PyBytes::new(py, &bytes), notices))
+}
+
+#[pyfunction]
+fn write(model: &[u8], choice: &str, format: Option<&str>, path: PathBuf) -> PyResult<()> {
+    let (model, choice) = member(model, choice)?;
+    let named = |name| Format::named(name).ok_or_else(|| PyValueError::new_err("format must be json, onnx or c"));
+    export::write(&model, choice, format.map(named).transpose()?, &path).map_err(raised)
+}
+
+#[pymodule]
+mod _bohta {
+    #[pymodule_export]
+    use super::{predict, train, write};
+}

@@ -1,0 +1,100 @@
+"""The estimators, from the installed wheel."""
+
+import json
+import pickle
+import signal
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from bohta import BohtaClassifier, BohtaRegressor, DataWarning
+from conftest import LABELS, awkward
+from conftest import bohta as program
+from sklearn.datasets import load_iris
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
+
+pytestmark = pytest.mark.filterwarnings("ignore::bohta.DataWarning")
+FRAME = awkward(400, 0)
+X = FRAME.iloc[:, :-2]
+
+
+@pytest.mark.parametrize("estimator", [BohtaClassifier(), BohtaRegressor()], ids=str)
+def test_scikit_learns_own_checks(estimator: Any) -> None:
+    results = check_estimator(estimator, on_fail=None, on_skip=None)
+    assert len(results) > 40
+    assert [(result["check_name"], result["exception"]) for result in results if result["status"] == "failed"] == []
+
+
+def test_a_pipeline_in_a_parallel_grid_search() -> None:
+    grid = {"bohtaclassifier__member": ["best", 0], "bohtaclassifier__generations": np.array([20])}
+    search = GridSearchCV(make_pipeline(StandardScaler(), BohtaClassifier()), grid, cv=3, n_jobs=2, error_score="raise")
+    assert search.fit(*load_iris(return_X_y=True)).best_score_ > 0.9
+
+
+def test_frames_give_the_result_of_the_program(tmp_path: Path) -> None:
+    FRAME.drop(columns="amount").to_csv(tmp_path / "t.csv", index=False)
+    flags = ["--test-fraction", "0", "--keep-case", "--json", "--out", tmp_path / "run"]
+    expected = json.loads(program("train", tmp_path / "t.csv", *flags))
+    polars = pl.read_csv(tmp_path / "t.csv", try_parse_dates=True)[:, :-1]
+    # Polars leaves the quotes in a name doubled.
+    polars.columns = list(X)
+    for frame in [X, X.astype({"prediction": "category"}), polars]:
+        model = BohtaClassifier().fit(frame, FRAME["label"])
+        assert model.summary_["digest"] == expected["digest"]
+        assert model.score(frame, FRAME["label"]) > 0.8
+    assert list(model.classes_) == sorted(LABELS)
+    assert model.front_ == expected["front"]
+    assert model.history_[-1]["generation"] == expected["generations"]
+    model.export(tmp_path / "ours.onnx")
+    program("export", tmp_path / "run", "--out", tmp_path / "its.onnx")
+    assert (tmp_path / "ours.onnx").read_bytes() == (tmp_path / "its.onnx").read_bytes()
+
+
+def test_a_pickle_predicts_alike_and_warns_of_new_categories() -> None:
+    model = BohtaRegressor("adam", generations=20, settings={"network.hidden": [4]}).fit(X, FRAME["amount"])
+    assert model.front_[0]["widths"] == [4]
+    with pytest.warns(DataWarning) as warned:
+        assert list(pickle.loads(pickle.dumps(model)).predict(X)) == list(model.predict(X))
+    assert any("seldom or never" in str(warning.message) for warning in warned)
+
+
+def test_probabilities_follow_the_classes_in_any_order() -> None:
+    rows, target = load_iris(return_X_y=True)
+    labels = np.array(["10", "9", "a"])[target]
+    model = BohtaClassifier().fit(rows, labels)
+    assert np.mean(model.classes_[model.predict_proba(rows).argmax(axis=1)] == labels) > 0.9
+    with pytest.raises(ValueError, match="marks for a gap"):
+        model.fit(rows, np.array(["EU", "NA", "AS"])[target])
+    with pytest.raises(ValueError, match='row 3, column "x": "oops" is not a number'):
+        model.fit(pd.DataFrame({"x": [0.5, 1.5, "oops", *rows[3:, 0]]}), labels)
+
+
+def test_ctrl_c_stops_a_search_that_can_then_be_resumed(tmp_path: Path) -> None:
+    def interrupt() -> None:
+        # This thread runs only because the search has let go of the interpreter.
+        while not any((tmp_path / "run").glob("snapshots/*")):
+            time.sleep(0.01)
+        signal.raise_signal(signal.SIGINT)
+
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    settings = {"journal.snapshot_every": "1s"}
+    model = BohtaRegressor("nsga2", settings=settings, generations=10**9, run_dir=tmp_path / "run", resume=True)
+    threading.Thread(target=interrupt, daemon=True).start()
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(X, FRAME["amount"])
+    status = json.loads(program("status", tmp_path / "run", "--json"))
+    assert status["stop_reason"] == "interrupted"
+
+    model.set_params(generations=status["generations"] + 3).fit(X, FRAME["amount"])
+    unbroken = BohtaRegressor("nsga2", generations=status["generations"] + 3).fit(X, FRAME["amount"])
+    assert (model.model_, model.history_) == (unbroken.model_, unbroken.history_)
+    with pytest.raises(ValueError, match="other rows"):
+        model.fit(X[1:], FRAME["amount"][1:])
