@@ -1,8 +1,18 @@
 //! Actors that panic.
 
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::{
+    collections::BTreeSet,
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
+    },
+};
 
-use bohta::{Options, engine::Seen, search::StopReason};
+use bohta::{
+    Options,
+    engine::Seen,
+    search::{Scored, StopReason},
+};
 
 use crate::support::*;
 
@@ -19,30 +29,46 @@ fn generation_of(seen: &Seen<'_>) -> u64 {
     }
 }
 
+/// Who handles a message, and a name for each thing in it that no order of arrival changes.
+fn contents(seen: &Seen<'_>, roster: &[String]) -> (String, Vec<String>) {
+    let breeder = |maker: &u16| format!("the sub-algorithm {}", roster[usize::from(*maker) - 1]);
+    let (culprit, things) = match seen {
+        Seen::Order { maker, .. } => (breeder(maker), vec!["its order".into()]),
+        Seen::Brood { maker, .. } => (breeder(maker), vec!["its brood".into()]),
+        Seen::Answers { job, scored } => {
+            let name = |answer: &Scored| format!("{:?} {} for {}", job.purpose, answer.candidate.id, job.sender);
+            ("an evaluator".into(), scored.iter().map(name).collect())
+        }
+    };
+    (format!("{culprit} failed in generation {}", generation_of(seen)), things)
+}
+
 #[test]
 fn a_panic_at_any_message_is_redone_with_the_same_result() {
-    let plan = tiny(&[], 4);
-    let (calm, whole) = Run::of(&plan, &quick());
+    let (plan, places) = (tiny(&[], 4), Arc::new(Mutex::new(BTreeSet::new())));
+    let (roster, noted) = (plan.scenario.portfolio.members.clone(), places.clone());
+    let note = move |seen: Seen<'_>| {
+        let (failure, things) = contents(&seen, &roster);
+        noted.lock().unwrap().extend(things.into_iter().map(|thing| (failure.clone(), thing)));
+    };
+    let (calm, whole) = Run::of(&plan, &tapped(quick(), note));
+    let places = places.lock().unwrap();
+    assert!(places.len() >= 5 * 6 + 4 * 2 * 3, "each network, order and brood: {places:?}");
     for threads in [1, 3] {
-        let mut culprits = String::new();
-        for number in 0.. {
-            let count = AtomicUsize::new(0);
-            let (options, notices) = noting(tapped(on(threads), move |_| {
-                if count.fetch_add(1, SeqCst) == number {
+        for place in places.iter() {
+            let (roster, (failure, thing)) = (plan.scenario.portfolio.members.clone(), place.clone());
+            let has_failed = AtomicBool::new(false);
+            let (options, notices) = noting(tapped(on(threads), move |seen| {
+                let now = contents(&seen, &roster);
+                if now.0 == failure && now.1.contains(&thing) && !has_failed.swap(true, SeqCst) {
                     fail()
                 }
             }));
             let (run, result) = Run::of(&plan, &options);
-            assert_eq!((&result, run.journal()), (&whole, calm.journal()), "message {number}");
-            if !notices().contains("is being restarted: a planted fault") {
-                break;
-            }
-            culprits += &notices();
+            assert_eq!((&result, run.journal()), (&whole, calm.journal()), "{place:?}");
+            assert_says(notices(), "is being restarted: a planted fault");
+            assert_says(notices(), &place.0);
         }
-        for culprit in ["an evaluator", "the sub-algorithm nsga2", "the sub-algorithm omopso"] {
-            assert_says(&culprits, &format!("{culprit} failed in generation 4"));
-        }
-        assert_says(&culprits, "an evaluator failed in generation 0");
     }
 }
 

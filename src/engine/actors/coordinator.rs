@@ -65,6 +65,8 @@ pub(super) struct Shell {
     saved: (Instant, Option<u64>),
     /// What the last generation took.
     pace: Duration,
+    /// The generation being computed, or summed up.
+    at_work_on: u64,
     faults: u32,
     awaits_cause: bool,
 }
@@ -104,6 +106,7 @@ impl Actor for Brief {
             began: (now, state.seconds),
             saved: (now, if let Goal::Limits { saved, .. } = self.goal { saved } else { None }),
             pace: Duration::ZERO,
+            at_work_on: 0,
             faults: 0,
             awaits_cause: false,
             state,
@@ -129,7 +132,7 @@ impl Actor for Brief {
     ) -> Handled {
         let SupervisionEvent::ActorFailed(actor, cause) = event else { return Ok(()) };
         let Some(culprit) = shell.team.as_ref().and_then(|team| team.describe(&actor)) else { return Ok(()) };
-        let failure = format!("{culprit} failed in generation {}", shell.state.next_generation());
+        let failure = format!("{culprit} failed in generation {}", shell.at_work_on);
         (shell.team, shell.faults) = (None, shell.faults + 1);
         if shell.faults >= MOST_FAULTS {
             let mend = "The run is safe up to that generation. Once the fault is mended, `bohta resume` carries on.";
@@ -149,6 +152,7 @@ impl Brief {
     /// Ends the run if it is due, and else computes one generation. After a fault it can be called again.
     async fn turn(&self, myself: &ActorRef<Advance>, shell: &mut Shell) -> Result<Option<Ending>, Trouble> {
         if let Some(generation) = shell.state.generation() {
+            shell.at_work_on = generation;
             let reason = self.stop_reason(generation, &shell.state);
             let ending = |shell: &Shell, outcome| Ok(Some(Ending { state: shell.state.clone(), outcome }));
             match (self.goal, reason) {
@@ -173,7 +177,8 @@ impl Brief {
 
     /// Works on a copy of the state, which takes its place only if the whole generation succeeds.
     async fn advance(&self, myself: &ActorRef<Advance>, shell: &mut Shell) -> Result<(), Trouble> {
-        let (began, setup) = (Instant::now(), self.run.setup_of(shell.state.next_generation()));
+        shell.at_work_on = shell.state.next_generation();
+        let (began, setup) = (Instant::now(), self.run.setup_of(shell.at_work_on));
         let mut entered = None;
         if !Arc::ptr_eq(setup, &shell.state.setup) {
             (entered, shell.team) = (Some(shell.state.entering(setup)?), None);
