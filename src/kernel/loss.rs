@@ -20,14 +20,6 @@ pub enum Loss {
     SquaredError,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Measure {
-    /// The mean over rows, by their weights. Infinite if the network overflowed.
-    pub loss: f32,
-    /// Macro F1, where the loss needs it.
-    pub f1: Option<f32>,
-}
-
 /// For one class: the rows that have it, are predicted to have it, and both.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ClassCounts {
@@ -41,6 +33,13 @@ pub fn macro_f1(classes: &[ClassCounts]) -> f64 {
     let present = classes.iter().filter(|class| class.actual + class.predicted > 0);
     let f1 = |class: &ClassCounts| 2.0 * f64::from(class.correct) / f64::from(class.actual + class.predicted);
     present.clone().map(f1).sum::<f64>() / present.count() as f64
+}
+
+/// A score from the weighted sum of `rows` rows' losses, and from the counts of a loss that needs F1.
+pub fn mean_loss(sum: f64, rows: usize, classes: &[ClassCounts]) -> f32 {
+    let loss = (sum / rows as f64 / if classes.is_empty() { 1.0 } else { macro_f1(classes) }) as f32;
+    // One value for every failure, since the bits of a NaN differ between machines.
+    if loss.is_finite() { loss } else { f32::INFINITY }
 }
 
 /// Turns one row's outputs into probabilities (thesis eq. 5.12).
@@ -126,13 +125,9 @@ impl Tally {
         self.total += f64::from(lanes[0]);
     }
 
-    pub fn finish(mut self, rows: usize) -> Measure {
+    pub fn finish(mut self, rows: usize) -> f32 {
         self.carry();
-        let mean = self.total / rows as f64;
-        let f1 = (mean.is_finite() && !self.classes.is_empty()).then(|| macro_f1(&self.classes));
-        let loss = (mean / f1.unwrap_or(1.0)) as f32;
-        // One value for every failure, since the bits of a NaN differ between machines.
-        Measure { loss: if loss.is_finite() { loss } else { f32::INFINITY }, f1: f1.map(|f1| f1 as f32) }
+        mean_loss(self.total, rows, &self.classes)
     }
 }
 

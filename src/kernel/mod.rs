@@ -22,7 +22,7 @@ pub use blocks::{BLOCK_ROWS, Blocks, Span};
 pub use descent::{Descent, Moments, Rule};
 pub use isa::Isa;
 pub use layers::{Activation, Layer, Network};
-pub use loss::{ClassCounts, Loss, Measure, macro_f1, softmax};
+pub use loss::{ClassCounts, Loss, macro_f1, mean_loss, softmax};
 
 use blocks::{Strip, grow};
 use fearless_simd::dispatch;
@@ -40,8 +40,8 @@ impl Kernel {
         Self { isa, strips: Vec::new() }
     }
 
-    /// Scores each network. All of them pass over a block of rows while it is in cache.
-    pub fn score(&mut self, networks: &[Network], rows: Span<'_>, loss: Loss) -> Vec<Measure> {
+    /// Each network's mean loss, which is infinite if it overflowed. All pass over a block while it is in cache.
+    pub fn score(&mut self, networks: &[Network], rows: Span<'_>, loss: Loss) -> Vec<f32> {
         let scratch = grow(&mut self.strips, 2 * networks.iter().map(Network::widest).max().unwrap_or(0));
         let mut tallies: Vec<_> = networks.iter().map(|network| Tally::new(loss, network.outputs())).collect();
         dispatch!(self.isa.level(), simd => {

@@ -64,7 +64,7 @@ fn outputs_and_losses_match_plain_nalgebra() {
     for case in cases(&[1, 31, 32, 33, 64, 65, 1100], 20) {
         let expected = plain::outputs(&case.network, &case.features);
         assert!((kernel.apply(&case.network, &case.features) - &expected).amax() < 1e-4);
-        let loss = kernel.score(std::slice::from_ref(&case.network), case.blocks().all(), case.loss)[0].loss;
+        let loss = kernel.score(std::slice::from_ref(&case.network), case.blocks().all(), case.loss)[0];
         let (loss, expected) = (f64::from(loss), plain::loss(expected, case.loss, |row| case.labels[row]));
         assert!(loss == expected || (loss - expected).abs() < 1e-5 * (1.0 + expected), "{loss} is not {expected}");
     }
@@ -106,7 +106,7 @@ fn a_nan_anywhere_gives_an_infinite_loss() {
         case.network.values[0] = f32::NAN;
         for isa in Isa::available() {
             let measures = Kernel::new(isa).score(std::slice::from_ref(&case.network), case.blocks().all(), case.loss);
-            assert_eq!(measures, [Measure { loss: f32::INFINITY, f1: None }]);
+            assert_eq!(measures, [f32::INFINITY]);
         }
     }
 }

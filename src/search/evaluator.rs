@@ -5,7 +5,7 @@ use std::{ops::Range, sync::Arc};
 use rand::{SeedableRng, seq::SliceRandom};
 
 use super::{
-    Annealing, Candidate, Part, Request, Score, Scored, Setup,
+    Annealing, Part, Problem, Request, Scored, Setup,
     messages::{Job, Purpose, Steps, Training},
 };
 use crate::{
@@ -16,6 +16,32 @@ use crate::{
 
 /// Networks pass over the rows together while their values, about 32 kB, fit in cache beside a block.
 const VALUES_TOGETHER: usize = 8192;
+
+/// An answer that lacks only its network's mean loss, whichever device computes that.
+pub struct Unscored {
+    answer: Scored,
+    penalty: f32,
+}
+
+impl Unscored {
+    /// For a request without gradient steps. Also returns the network to score.
+    pub fn new(problem: &Problem, job: &Job, request: &Request) -> (Self, Network) {
+        Self::compile(problem, job, request.unanswered())
+    }
+
+    fn compile(problem: &Problem, job: &Job, mut answer: Scored) -> (Self, Network) {
+        let network = problem.space.compile(&answer.candidate.genome);
+        answer.candidate.score.size = problem.size(answer.candidate.genome.neurons(), &network);
+        // A saturated activation can hide an infinite weight, which no saved model may hold.
+        let penalty = if network.is_finite() { network.penalty(job.l2()) } else { f32::INFINITY };
+        (Self { answer, penalty }, network)
+    }
+
+    pub fn scored(mut self, mean_loss: f32) -> Scored {
+        self.answer.candidate.score.loss = mean_loss + self.penalty;
+        self.answer
+    }
+}
 
 /// It holds only scratch space, so any evaluator gives any request the same answer.
 pub struct Evaluator {
@@ -50,25 +76,18 @@ impl Evaluator {
             self.batch.1.gather(&problem.training.features, rows, |row| problem.label(&problem.training, row));
             self.batch.0 = Some(batch.clone());
         }
-        let (mut answers, mut networks, mut values) = (Vec::with_capacity(slots.len()), Vec::new(), 0);
-        let (is_fold, l2) = (job.purpose == Purpose::Calibrate, job.l2());
+        let (mut answers, mut waiting, mut networks) = (Vec::with_capacity(slots.len()), Vec::new(), Vec::new());
+        let (is_fold, mut values) = (job.purpose == Purpose::Calibrate, 0);
         for slot in slots.clone() {
-            let mut answer = self.train(job, &job.requests[slot]);
-            let network = problem.space.compile(&answer.candidate.genome);
-            answer.candidate.score.size = problem.size(answer.candidate.genome.neurons(), &network);
+            let (answer, network) = Unscored::compile(&problem, job, self.train(job, &job.requests[slot]));
             values += network.parameters();
-            answers.push(answer);
+            waiting.push(answer);
             networks.push(network);
             if values >= VALUES_TOGETHER || slot + 1 == slots.end || is_fold {
                 let rows = if is_fold { self.held_out.all() } else { problem.span(job).unwrap_or(self.batch.1.all()) };
-                let (measures, first) =
-                    (self.kernel.score(&networks, rows, problem.loss), answers.len() - networks.len());
-                for ((answer, measure), network) in answers[first..].iter_mut().zip(measures).zip(networks.drain(..)) {
-                    // A saturated activation can hide an infinite weight, which no saved model may hold.
-                    if network.is_finite() {
-                        answer.candidate.score.loss = measure.loss + network.penalty(l2);
-                    }
-                }
+                let losses = self.kernel.score(&networks, rows, problem.loss);
+                answers.extend(waiting.drain(..).zip(losses).map(|(answer, loss)| answer.scored(loss)));
+                networks.clear();
                 values = 0;
             }
         }
@@ -77,23 +96,23 @@ impl Evaluator {
 
     /// The request's genome after its gradient steps, if it has any, and as yet without a score.
     fn train(&mut self, job: &Job, request: &Request) -> Scored {
-        let (mut genome, mut trained_rows, mut moments) = (request.genome.clone(), 0, None);
+        let mut answer = request.unanswered();
         if let Some(steps) = &request.steps {
             let (network, last);
-            (network, last, trained_rows) = match &**steps {
+            (network, last, answer.trained_rows) = match &**steps {
                 Steps::Epochs(training) => self.descend(job, request, training),
                 Steps::Annealed(course) => self.anneal(job, request, course),
             };
+            let genome = Arc::make_mut(&mut answer.candidate.genome);
             if network.is_finite() {
-                Arc::make_mut(&mut genome).absorb(&network);
-                moments = Some(Arc::new(last));
+                genome.absorb(&network);
+                answer.moments = Some(Arc::new(last));
             } else {
                 // The bits of a NaN differ between machines, so none may reach a digest.
-                Arc::make_mut(&mut genome).vector_mut(Vector::Weights).fill(f32::INFINITY);
+                genome.vector_mut(Vector::Weights).fill(f32::INFINITY);
             }
         }
-        let candidate = Candidate { id: request.id, genome, score: Score { loss: f32::INFINITY, size: 0 } };
-        Scored { candidate, trained_rows, moments }
+        answer
     }
 
     fn anneal(&mut self, job: &Job, request: &Request, course: &Annealing) -> (Network, Moments, u64) {
@@ -138,7 +157,7 @@ impl Evaluator {
             epochs += 1;
             if let Some(patience) = training.patience {
                 let network = std::slice::from_ref(self.descent.network());
-                let now = self.kernel.score(network, problem.validation_blocks.all(), loss)[0].loss;
+                let now = self.kernel.score(network, problem.validation_blocks.all(), loss)[0];
                 match &best {
                     Some((lowest, then, _)) if *lowest <= now && epochs - then >= patience => break,
                     Some((lowest, ..)) if *lowest <= now => {}

@@ -135,7 +135,7 @@ fn add_average(
         return Vec::new();
     }
     let rows = problem.training_blocks.all();
-    let training_loss = Kernel::new(setup.isa).score(std::slice::from_ref(&network), rows, problem.loss)[0].loss;
+    let training_loss = Kernel::new(setup.isa).score(std::slice::from_ref(&network), rows, problem.loss)[0];
     let penalty = parts.iter().map(|part| part.1.score.loss - part.1.training_loss).sum::<f32>() / parts.len() as f32;
     let size = problem.size(network.hidden_widths().iter().sum(), &network);
     let score = Score { loss: training_loss + penalty, size };

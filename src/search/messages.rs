@@ -136,6 +136,12 @@ impl Request {
     pub fn id(&self) -> Id {
         self.id
     }
+
+    pub(super) fn unanswered(&self) -> Scored {
+        let score = Score { loss: f32::INFINITY, size: 0 };
+        let candidate = Candidate { id: self.id, genome: self.genome.clone(), score };
+        Scored { candidate, trained_rows: 0, moments: None }
+    }
 }
 
 /// To the evaluators.

@@ -18,6 +18,14 @@ use crate::{
 /// On more rows a small trial network cannot overfit, and so says nothing about the penalty.
 pub(super) const MOST_FOLD_ROWS: usize = 2048;
 
+#[derive(Clone, Debug, PartialEq)]
+pub enum Scope<'a> {
+    Training(Range<usize>),
+    /// Places among the training rows.
+    Batch(&'a [u32]),
+    Validation,
+}
+
 pub struct Problem {
     pub task: Task,
     pub space: Space,
@@ -90,7 +98,7 @@ impl Problem {
     }
 
     /// A row's target and its weight.
-    pub(super) fn label(&self, rows: &Rows, row: usize) -> (f32, f32) {
+    pub fn label(&self, rows: &Rows, row: usize) -> (f32, f32) {
         let target = rows.targets[row];
         (target, if self.task == Task::Classification { self.class_weights[target as usize] } else { 1.0 })
     }
@@ -153,7 +161,7 @@ impl Problem {
             Size::Neurons => SizeScale::Linear { largest: layout.hidden().iter().sum::<usize>() as u32 },
             Size::Parameters => SizeScale::Logarithmic { largest: layout.genes() as u32 },
         };
-        Frame { worst_loss: constant[0].loss, size }
+        Frame { worst_loss: constant[0], size }
     }
 
     pub fn size(&self, neurons: usize, network: &Network) -> u32 {
@@ -168,13 +176,23 @@ impl Problem {
         if self.loss == Loss::MaeOverF1 { Loss::CrossEntropy } else { self.loss }
     }
 
-    /// The rows that a job is scored on, unless they are a mini-batch and so must be gathered first.
+    /// The rows that a job is scored on. A calibration has folds of its own.
+    pub fn scope<'a>(&self, job: &'a Job) -> Scope<'a> {
+        let stage = job.subset.stage_rows;
+        match (job.purpose, &job.subset.batch) {
+            (Purpose::Validate, _) => Scope::Validation,
+            (Purpose::Probe, _) => Scope::Training(stage / BLOCK_ROWS * BLOCK_ROWS..self.training.len()),
+            (_, Some(batch)) => Scope::Batch(batch),
+            (_, None) => Scope::Training(0..stage),
+        }
+    }
+
+    /// The same rows for the kernel, unless they are a mini-batch and so must be gathered first.
     pub(super) fn span(&self, job: &Job) -> Option<Span<'_>> {
-        let (training, stage) = (self.training_blocks.all(), job.subset.stage_rows);
-        match job.purpose {
-            Purpose::Validate => Some(self.validation_blocks.all()),
-            Purpose::Probe => Some(training.part(stage / BLOCK_ROWS * BLOCK_ROWS, training.len())),
-            _ => job.subset.batch.is_none().then(|| training.part(0, stage)),
+        match self.scope(job) {
+            Scope::Training(rows) => Some(self.training_blocks.all().part(rows.start, rows.len())),
+            Scope::Batch(_) => None,
+            Scope::Validation => Some(self.validation_blocks.all()),
         }
     }
 
