@@ -13,6 +13,7 @@ mod loss;
 mod math;
 mod orthogonal;
 pub mod plain;
+mod predict;
 mod product;
 mod sums;
 #[cfg(test)]
@@ -27,7 +28,6 @@ pub use loss::{ClassCounts, Loss, macro_f1, mean_loss, softmax};
 use blocks::{Strip, grow};
 use fearless_simd::dispatch;
 use loss::Tally;
-use nalgebra::DMatrix;
 
 /// Runs networks over rows. It holds only scratch space: no result depends on an earlier call.
 pub struct Kernel {
@@ -52,21 +52,5 @@ impl Kernel {
             }
         });
         tallies.into_iter().map(|tally| tally.finish(rows.len())).collect()
-    }
-
-    /// The last layer's values, before any softmax, with one column for each column of `features`.
-    pub fn apply(&mut self, network: &Network, features: &DMatrix<f32>) -> DMatrix<f32> {
-        let (scratch, mut packed) = (grow(&mut self.strips, 2 * network.widest()), Blocks::default());
-        let mut values = Vec::with_capacity(network.outputs() * features.ncols());
-        for first in (0..features.ncols()).step_by(BLOCK_ROWS) {
-            packed.gather(features, first..features.ncols().min(first + BLOCK_ROWS), |_| (0.0, 0.0));
-            for block in packed.all().blocks() {
-                let outputs = dispatch!(self.isa.level(), simd => forward::run(simd, network, block, scratch));
-                for lane in 0..block.rows {
-                    values.extend(outputs.iter().map(|strip| strip.0[lane]));
-                }
-            }
-        }
-        DMatrix::from_vec(network.outputs(), features.ncols(), values)
     }
 }
