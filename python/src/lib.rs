@@ -12,7 +12,6 @@ use std::{
 use bohta::{
     Changes, Choice, Column, Error, Limits, Model, Options, Outcome, Plan, Predictions, Replay, Roles, Scenario, Table,
     Task,
-    data::{Recipe, prepare},
     export::{self, Format},
     search::scenario,
     store::{Change, Disk, Folder, RealDisk, data_hash},
@@ -78,20 +77,21 @@ fn member(json: &[u8], member: &str) -> PyResult<(Model, Choice)> {
     Ok((Model::from_json("the model", json).map_err(raised)?, choice))
 }
 
-fn search(table: &Table, settings: Settings, options: &Options) -> bohta::Result<Outcome> {
+fn search(table: Table, settings: Settings, options: &Options) -> bohta::Result<Outcome> {
     let Settings { task, categorical, numeric, test_fraction, changes, limits, seed, folder, .. } = settings;
     let text = settings.scenario_text.as_deref().map_or_else(|| scenario::built_in(&settings.scenario), Ok)?;
     let scenario = Scenario::parse(text, &changes, &options.registry)?.limited(limits);
     // Python tells "a" from "A", and so must the labels.
     let roles = Roles { task: Some(task), categorical, numeric, test_fraction, keep_case: true, ..Roles::default() };
-    if !settings.resume || Folder::check_vacant(&folder).is_ok() {
-        let plan =
-            Plan { table, test: None, roles, scenario, scenario_name: settings.scenario, seed, out: Some(&folder) };
-        return bohta::train(&plan, options);
+    let is_new = !settings.resume || Folder::check_vacant(&folder).is_ok();
+    let (scenario_name, out) = (settings.scenario.clone(), is_new.then_some(&*folder));
+    let prepared = Plan { table: &table, test: None, roles, scenario, scenario_name, seed, out }.prepare(options)?;
+    drop(table);
+    if is_new {
+        return prepared.train(options);
     }
-    let manifest = Folder::open(&folder, options.disk.clone())?.manifest()?;
-    let recipe = Recipe { seed, validation_fraction: scenario.data.validation, scaling: scenario.data.scaling };
-    let rows = data_hash(&prepare(table, None, &roles, &recipe)?.0);
+    let (manifest, rows) = (Folder::open(&folder, options.disk.clone())?.manifest()?, data_hash(&prepared.dataset));
+    drop(prepared);
     if (manifest.data_hash, manifest.seed, manifest.scenario_name) != (rows, seed, settings.scenario) {
         let cause = format!("{} holds a run with other rows, another seed or another scenario", folder.display());
         return Err(Error::input(cause, "Give the same as before, or another run_dir."));
@@ -114,7 +114,7 @@ fn train(py: Python<'_>, columns: Vec<(String, Cells)>, settings: &str) -> PyRes
     let (cancel, caller) = (options.cancel.clone(), thread::current());
     let worker = thread::spawn(move || {
         let folder = settings.folder.clone();
-        let Outcome { summary, model } = search(&table(columns)?, settings, &options)?;
+        let Outcome { summary, model } = search(table(columns)?, settings, &options)?;
         let (replay, mut steps) = (Replay::open(&folder, None, &options)?, Vec::new());
         replay.history(|step| {
             steps.push(step.clone());

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     data::{Roles, Table},
-    engine::{Plan, Source, train},
+    engine::{Plan, Source},
     search::{Registry, scenario},
 };
 
@@ -55,10 +55,14 @@ impl Train {
         let scenario_name = stem(&self.scenario);
         let folder = self.out.unwrap_or_else(|| vacant_folder(&format!("{}-{scenario_name}", stem(&self.data))));
         let (roles, seed) = (self.roles.roles(self.test_fraction), self.seed);
-        let plan =
-            Plan { table: &table, test: test.as_ref(), roles, scenario, scenario_name, seed, out: Some(&folder) };
         let data = Some(&*self.data).filter(|data| *data != Path::new("-"));
-        self.session.run((registry, out), (&folder, data), |options| train(&plan, options))
+        self.session.run((registry, out), (&folder, data), |options| {
+            let plan =
+                Plan { table: &table, test: test.as_ref(), roles, scenario, scenario_name, seed, out: Some(&folder) };
+            let prepared = plan.prepare(options)?;
+            drop((table, test));
+            prepared.train(options)
+        })
     }
 }
 

@@ -24,8 +24,8 @@ pub use resume::resume;
 pub use source::Source;
 pub use status::{Condition, Status, status};
 pub use summary::{Outcome, Summary};
-pub use train::{Plan, train};
-pub(crate) use train::{free_memory, train_on};
+pub(crate) use train::free_memory;
+pub use train::{Plan, Prepared, train};
 
 /// Raise this whenever a built-in method computes other bits. The golden digests in the tests say when.
 pub const REVISION: u32 = 1;

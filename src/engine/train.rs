@@ -1,6 +1,6 @@
 //! Starting a run.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{
     Options, Outcome,
@@ -41,45 +41,63 @@ impl<'a> Plan<'a> {
     pub fn named(table: &'a Table, scenario: &str, changes: &[&str]) -> Result<Self> {
         Ok(Self { scenario: Scenario::named(scenario, changes)?, scenario_name: scenario.into(), ..Self::new(table) })
     }
+
+    /// Splits and encodes the rows. The search then needs no table, so a large one can be dropped.
+    pub fn prepare(&self, options: &Options) -> Result<Prepared> {
+        let scenario = self.scenario.clone().checked(&options.registry)?;
+        self.out.map(Folder::check_vacant).transpose()?;
+        let (seed, data) = (self.seed, &scenario.data);
+        let recipe = Recipe { seed, validation_fraction: data.validation, scaling: data.scaling };
+        let (dataset, notices) = prepare(self.table, self.test, &self.roles, &recipe)?;
+        notices.iter().for_each(|notice| (options.notify)(notice));
+        let (table_name, scenario_name) = (self.table.name().into(), self.scenario_name.clone());
+        Ok(Prepared { dataset, table_name, scenario, scenario_name, seed, out: self.out.map(Path::to_owned) })
+    }
+}
+
+/// A [`Plan`] with encoded rows in place of its tables, and with its scenario checked.
+pub struct Prepared {
+    pub dataset: Dataset,
+    pub(crate) table_name: String,
+    pub(crate) scenario: Scenario,
+    pub(crate) scenario_name: String,
+    pub(crate) seed: u64,
+    pub(crate) out: Option<PathBuf>,
 }
 
 /// Searches until the scenario's stopping rule, or [`Options::cancel`], says so.
 pub fn train(plan: &Plan<'_>, options: &Options) -> Result<Outcome> {
-    let scenario = plan.scenario.clone().checked(&options.registry)?;
-    plan.out.map(Folder::check_vacant).transpose()?;
-    let recipe =
-        Recipe { seed: plan.seed, validation_fraction: scenario.data.validation, scaling: scenario.data.scaling };
-    let (dataset, notices) = prepare(plan.table, plan.test, &plan.roles, &recipe)?;
-    notices.iter().for_each(|notice| (options.notify)(notice));
-    train_on(&Plan { scenario, ..plan.clone() }, dataset, options)
+    plan.prepare(options)?.train(options)
 }
 
-/// [`train`] for a checked scenario, on rows that were prepared as the plan says.
-pub(crate) fn train_on(plan: &Plan<'_>, dataset: Dataset, options: &Options) -> Result<Outcome> {
-    let mut scenario = plan.scenario.clone();
-    scenario.fix_horizon();
-    if let Some(leader) = scenario.favour_leader(&dataset) {
-        (options.notify)(&format!("The rules predict that {leader} will lead, so its floor is raised."));
-    }
-    scenario.check_with(&dataset, &options.registry, free_memory())?;
-    (options.notify)(&describe(plan.table, &dataset));
+impl Prepared {
+    /// The search of [`train`].
+    pub fn train(self, options: &Options) -> Result<Outcome> {
+        let Self { dataset, table_name, mut scenario, scenario_name, seed, out } = self;
+        scenario.fix_horizon();
+        if let Some(leader) = scenario.favour_leader(&dataset) {
+            (options.notify)(&format!("The rules predict that {leader} will lead, so its floor is raised."));
+        }
+        scenario.check_with(&dataset, &options.registry, free_memory())?;
+        (options.notify)(&describe(&table_name, &dataset));
 
-    let manifest = Manifest {
-        seed: plan.seed,
-        table: plan.table.name().into(),
-        scenario_name: plan.scenario_name.clone(),
-        data_hash: data_hash(&dataset),
-        roster: scenario.portfolio.members.clone(),
-        eras: vec![Era::new(0, &scenario)],
-    };
-    let Some(out) = plan.out else {
-        let (run, goal) = (Run::new(manifest, dataset, options)?, Goal::Limits { at_least: 0, saved: None });
-        return Ok(drive(&run, run.state(None)?, goal, Box::new(Nowhere), options)?.into_outcome());
-    };
-    let (folder, lock) = Folder::create(out, options.disk.clone())?;
-    folder.write_dataset(&dataset)?;
-    folder.write_manifest(&manifest)?;
-    carry_on((folder, lock), manifest, dataset, options)
+        let manifest = Manifest {
+            seed,
+            table: table_name,
+            scenario_name,
+            data_hash: data_hash(&dataset),
+            roster: scenario.portfolio.members.clone(),
+            eras: vec![Era::new(0, &scenario)],
+        };
+        let Some(out) = out else {
+            let (run, goal) = (Run::new(manifest, dataset, options)?, Goal::Limits { at_least: 0, saved: None });
+            return Ok(drive(&run, run.state(None)?, goal, Box::new(Nowhere), options)?.into_outcome());
+        };
+        let (folder, lock) = Folder::create(&out, options.disk.clone())?;
+        folder.write_dataset(&dataset)?;
+        folder.write_manifest(&manifest)?;
+        carry_on((folder, lock), manifest, dataset, options)
+    }
 }
 
 /// The bytes that this process could still get, within its container if it has one.
@@ -90,11 +108,10 @@ pub(crate) fn free_memory() -> u64 {
     if system.total_memory() == 0 { u64::MAX } else { system.available_memory().min(contained) }
 }
 
-fn describe(table: &Table, Dataset { encoding, training, validation, test }: &Dataset) -> String {
+fn describe(table: &str, Dataset { encoding, training, validation, test }: &Dataset) -> String {
     let classes = if encoding.outputs() > 1 { format!(" ({} classes)", encoding.outputs()) } else { String::new() };
     format!(
-        "{}: {} of {:?}{classes} from {} of its columns; {} training, {} validation and {} test rows",
-        table.name(),
+        "{table}: {} of {:?}{classes} from {} of its columns; {} training, {} validation and {} test rows",
         encoding.task(),
         encoding.target.column(),
         encoding.features.len(),

@@ -12,7 +12,7 @@ use super::plan::Pick;
 use crate::{
     Error, Result,
     data::{Dataset, Fold, ReadOptions, Recipe, Roles, Rows, Scaling, Table, Task, prepare},
-    engine::{Changes, Options, Outcome, Plan, REVISION, Replay, resume, train_on},
+    engine::{Changes, Options, Outcome, Prepared, REVISION, Replay, resume},
     kernel::Kernel,
     search::{Problem, Registry, Scenario, Step, StopReason, Verdict, hypervolume::unit_area, scenario::Data},
     store::Folder,
@@ -174,17 +174,15 @@ impl Job {
                 outcome
             }
             None => {
-                let (table, roles, seed) = (&subject.table, self.roles(), self.seed);
-                let plan = Plan {
-                    table,
-                    test: None,
-                    roles,
+                let prepared = Prepared {
+                    dataset: Dataset::clone(&dataset),
+                    table_name: subject.table.name().into(),
                     scenario: scenario.clone(),
                     scenario_name: method.clone(),
-                    seed,
-                    out: folder,
+                    seed: self.seed,
+                    out: folder.map(Path::to_owned),
                 };
-                train_on(&plan, Dataset::clone(&dataset), &Options { follow: Some(Arc::new(note)), ..options.clone() })?
+                prepared.train(&Options { follow: Some(Arc::new(note)), ..options.clone() })?
             }
         };
         let members = dynamics(&scenario.portfolio.members, &history.lock().expect("no note panics"));
