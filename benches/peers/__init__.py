@@ -1,0 +1,1 @@
+"""bohta beside its peers, on the same work and the same cores."""

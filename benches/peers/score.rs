@@ -1,0 +1,50 @@
+//! bohta's side of the scoring comparison: `score CASE ROWS` prints each network's loss and the median time as JSON.
+//!
+//! `CASE` is a JSON file of [`Case`]. `ROWS` has little-endian floats: all the targets, then each row's inputs.
+
+use std::{
+    error::Error,
+    fs,
+    hint::black_box,
+    time::{Duration, Instant},
+};
+
+use bohta::kernel::{Blocks, Isa, Kernel, Loss, Network};
+use nalgebra::DMatrix;
+use serde::Deserialize;
+
+#[derive(Deserialize)]
+struct Case {
+    /// As in a model file.
+    networks: Vec<Network>,
+    loss: Loss,
+    /// By default the widest.
+    simd: Option<String>,
+    least_seconds: f64,
+}
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let words: Vec<_> = std::env::args().skip(1).collect();
+    let [case, rows] = &words[..] else {
+        println!("This benchmark takes its work from `benches/peers/run scoring`.");
+        return Ok(());
+    };
+    let case: Case = serde_json::from_slice(&fs::read(case)?)?;
+    let values: Vec<_> = fs::read(rows)?.as_chunks().0.iter().map(|bytes| f32::from_le_bytes(*bytes)).collect();
+    let inputs = case.networks[0].inputs();
+    let (targets, features) = values.split_at(values.len() / (inputs + 1));
+    let blocks = Blocks::new(&DMatrix::from_column_slice(inputs, targets.len(), features), |row| (targets[row], 1.0));
+    let isa = case.simd.map_or_else(|| Ok(Isa::default()), |name| name.parse())?;
+
+    let mut kernel = Kernel::new(isa);
+    let losses = kernel.score(&case.networks, blocks.all(), case.loss);
+    let (began, mut times) = (Instant::now(), Vec::<Duration>::new());
+    while times.is_empty() || began.elapsed().as_secs_f64() < case.least_seconds {
+        let start = Instant::now();
+        black_box(kernel.score(black_box(&case.networks), blocks.all(), case.loss));
+        times.push(start.elapsed());
+    }
+    times.sort();
+    println!("{}", serde_json::json!({ "losses": losses, "seconds": times[times.len() / 2].as_secs_f64() }));
+    Ok(())
+}
