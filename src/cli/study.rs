@@ -19,6 +19,7 @@ use super::{
 use crate::{
     Error,
     engine::Options,
+    observe::park_cursor,
     search::Registry,
     study::{self, Job, Ledger, Narrowing, Record, Results, Runner, Shard, slurm},
 };
@@ -85,6 +86,7 @@ impl Pace {
         let style = ProgressStyle::with_template(&template).expect("the template is sound");
         let bar = (!is_quiet).then(|| ProgressBar::new(all as u64).with_style(style));
         bar.iter().for_each(ProgressBar::tick);
+        bar.iter().for_each(park_cursor);
         Self { bar, logged: Instant::now() }
     }
 
@@ -95,6 +97,7 @@ impl Pace {
         let left = HumanDuration(bar.elapsed().mul_f64(all.saturating_sub(done) as f64 / done as f64));
         bar.set_position(done);
         bar.set_message(format!("({left} left)"));
+        park_cursor(bar);
         if bar.is_hidden() && self.logged.elapsed() > Duration::from_secs(30) {
             self.logged = Instant::now();
             notice(&format!("{done} of {all} done, {left} left"));
@@ -103,6 +106,7 @@ impl Pace {
 
     fn say(&self, line: &str) {
         self.bar.as_ref().map_or_else(|| notice(line), |bar| bar.suspend(|| notice(line)));
+        self.bar.iter().for_each(park_cursor);
     }
 }
 

@@ -16,6 +16,7 @@ mod vitals;
 pub use board::{Board, Timing};
 pub use http::Address;
 pub use progress::Progress;
+pub(crate) use progress::park_cursor;
 pub use server::Server;
 pub use study::StudyViewer;
 pub use timeline::{Span, Timeline};

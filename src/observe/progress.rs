@@ -33,6 +33,7 @@ impl Progress {
                 shown.set_prefix(pace);
                 shown.set_message(search);
                 shown.tick();
+                park_cursor(&shown);
             } else {
                 _ = writeln!(stderr(), "{pace}; {search}");
             }
@@ -43,7 +44,10 @@ impl Progress {
     /// Prints a line above the display.
     pub fn printer(&self) -> impl Fn(&str) + Send + Sync + use<> {
         let bar = self.bar.clone();
-        move |line| _ = bar.suspend(|| writeln!(stderr(), "{line}"))
+        move |line| {
+            _ = bar.suspend(|| writeln!(stderr(), "{line}"));
+            park_cursor(&bar);
+        }
     }
 }
 
@@ -52,6 +56,14 @@ impl Drop for Progress {
         // A last tick must not draw after the clearing.
         self.ticker = None;
         self.bar.finish_and_clear();
+    }
+}
+
+/// A bar leaves the cursor at the right edge. The `^C` that a terminal echoes would wrap there, and clearing the bar
+/// would then miss a line.
+pub fn park_cursor(bar: &ProgressBar) {
+    if !bar.is_hidden() {
+        _ = write!(stderr(), "\r");
     }
 }
 
