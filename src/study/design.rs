@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     Error, Result,
-    data::{MetaFeatures, ReadOptions, Roles},
+    data::{MetaFeatures, Roles},
     engine::{Source, free_memory},
     search::{Limits, Registry, scenario::require},
 };
@@ -234,7 +234,7 @@ fn check_table(
         "Raise folds or test_fraction.",
     )?;
     let roles = Roles { target, ignore, categorical, numeric, dates, keep_case, task, test_fraction, fold: None };
-    let subject = Arc::new(Subject::open(&name, &file.unwrap_or_default(), &ReadOptions::default(), roles, folds)?);
+    let subject = Arc::new(Subject::open(&name, &file.unwrap_or_default(), &table.reading()?, roles, folds)?);
 
     let memory = free_memory();
     let check = |variant: &Variant<'_>| {
@@ -254,5 +254,5 @@ fn check_table(
     let settings: Vec<_> = checked.collect::<Result<_>>()?;
     let (features, hashes) =
         (MetaFeatures::of(&subject.whole()?.0), settings.iter().map(|setting| setting.hash).collect());
-    Ok((Sheet { name, file_hash: subject.file_hash, folds, features, settings: hashes }, settings))
+    Ok((Sheet { name, file_hash: subject.file_hash(), folds, features, settings: hashes }, settings))
 }

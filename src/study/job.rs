@@ -2,7 +2,7 @@
 
 use std::{
     path::Path,
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, OnceLock},
 };
 
 use serde::{Deserialize, Serialize};
@@ -33,7 +33,7 @@ pub struct Subject {
     roles: Roles,
     /// 1 is a hold-out split.
     pub folds: usize,
-    pub file_hash: u64,
+    file_hash: OnceLock<u64>,
     /// The last split, since the methods that share one follow each other.
     latest: Mutex<Option<(Cut, Arc<Dataset>)>>,
 }
@@ -41,7 +41,11 @@ pub struct Subject {
 impl Subject {
     pub fn open(name: &str, file: &Path, reading: &ReadOptions, roles: Roles, folds: usize) -> Result<Self> {
         let table = Table::open(file, reading)?;
-        Ok(Self { name: name.into(), file_hash: table.hash(), table, roles, folds, latest: Mutex::default() })
+        Ok(Self { name: name.into(), file_hash: OnceLock::new(), table, roles, folds, latest: Mutex::default() })
+    }
+
+    pub fn file_hash(&self) -> u64 {
+        *self.file_hash.get_or_init(|| self.table.hash())
     }
 
     /// All rows as training rows, and what the reader has to say of them.
@@ -68,7 +72,7 @@ impl Setting {
         let columns = (target, ignore, categorical, numeric, dates, keep_case, task);
         // JSON sorts the keys, so their order in a file does not count.
         let all = serde_json::json!([REVISION, columns, test_fraction, subject.folds, scenario.to_table(), member]);
-        let hash = xxh3_64_with_seed(all.to_string().as_bytes(), subject.file_hash);
+        let hash = xxh3_64_with_seed(all.to_string().as_bytes(), subject.file_hash());
         Arc::new(Self { subject: subject.clone(), method: method.into(), scenario, member, hash })
     }
 }

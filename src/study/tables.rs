@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use crate::{
     Error, Result,
-    data::{BUILT_IN, ReadOptions, Table, Task},
+    data::{BUILT_IN, DateOrder, DecimalMark, ReadOptions, Table, Task},
     search::scenario::require,
 };
 
@@ -23,15 +23,35 @@ pub struct TableEntry {
     pub numeric: Vec<String>,
     pub dates: Vec<String>,
     pub keep_case: bool,
+    /// A name or a number.
+    sheet: Option<toml::Value>,
+    delimiter: Option<String>,
+    decimal: Option<DecimalMark>,
+    date_order: Option<DateOrder>,
+    header: Option<bool>,
     pub folds: Option<usize>,
     pub set: toml::Table,
+}
+
+impl TableEntry {
+    pub fn reading(&self) -> Result<ReadOptions> {
+        let delimiter = self.delimiter.as_deref().map(str::parse).transpose();
+        Ok(ReadOptions {
+            delimiter: delimiter.map_err(|why| Error::input(format!("delimiter: {why}"), "Correct that."))?,
+            decimal: self.decimal,
+            date_order: self.date_order,
+            header: self.header,
+            sheet: self.sheet.as_ref().map(|sheet| sheet.as_str().map_or_else(|| sheet.to_string(), String::from)),
+        })
+    }
 }
 
 /// Its columns `ignore` and `leaks` both name columns to leave out, separated by spaces.
 fn read_manifest(path: &Path) -> Result<Vec<TableEntry>> {
     let list = Table::open(path, &ReadOptions { header: Some(true), ..ReadOptions::default() })?;
     let (codes, files) = (list.texts("code", "to name the tables")?, list.texts("file", "to find the tables")?);
-    let [tasks, targets, ignored, leaks] = ["task", "target", "ignore", "leaks"].map(|name| list.optional_texts(name));
+    let [tasks, targets, ignored, leaks, sheets] =
+        ["task", "target", "ignore", "leaks", "sheet"].map(|name| list.optional_texts(name));
     let entry = |row: usize| {
         let task = [Task::Classification, Task::Regression]
             .into_iter()
@@ -43,6 +63,7 @@ fn read_manifest(path: &Path) -> Result<Vec<TableEntry>> {
             file: Some(path.with_file_name(files[row])),
             target: Some(targets[row].to_owned()).filter(|target| !target.is_empty()),
             task,
+            sheet: Some(sheets[row]).filter(|sheet| !sheet.is_empty()).map(Into::into),
             ignore: [ignored[row], leaks[row]].into_iter().flat_map(str::split_whitespace).map(String::from).collect(),
             ..TableEntry::default()
         })
@@ -60,6 +81,7 @@ pub fn resolve(mut entries: Vec<TableEntry>, manifest: Option<&Path>, folder: &P
         if let Some(row) = listed.iter().find(|row| row.name == entry.name && entry.file.is_none()) {
             (entry.file, entry.task) = (row.file.clone(), entry.task.or(row.task));
             entry.target = entry.target.take().or(row.target.clone());
+            entry.sheet = entry.sheet.take().or(row.sheet.clone());
             entry.ignore.extend_from_slice(&row.ignore);
             continue;
         }

@@ -42,3 +42,19 @@ def test_sheets_are_chosen_and_cells_named(tmp_path: Path) -> None:
     assert 'Its sheets are "First", "Second try"' in bohta("inspect", path, "--sheet", "Third", status=2)
     path.write_bytes(path.read_bytes()[:900])
     assert "damaged" in bohta("inspect", path, status=2)
+
+
+def test_a_plan_names_its_sheets(tmp_path: Path) -> None:
+    frame = pd.read_csv(BUILT_IN[0].with_stem("iris"))
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        for name, rows in [("All", frame), ("Half", frame[::2]), ("Third", frame[::3])]:
+            rows.to_excel(book, sheet_name=name, index=False)
+    (tmp_path / "list.csv").write_text("code,file,sheet\nc,t.xlsx,Half\n")
+    (tmp_path / "plan.toml").write_text("""seeds = 1
+        manifest = "list.csv"
+        tables = [{ name = "a", file = "t.xlsx" }, { name = "b", file = "t.xlsx", sheet = 3 }, "c"]
+        methods = ["nsga2"]
+        budget = { generations = 1 }""")
+    bohta("study", tmp_path / "plan.toml", "--out", tmp_path / "study")
+    design = json.loads((tmp_path / "study" / "study.json").read_text())["design"]
+    assert [table["features"]["rows"] for table in design["tables"]] == [150, 50, 75]
