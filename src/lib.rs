@@ -34,8 +34,8 @@ pub mod search;
 pub mod store;
 pub mod study;
 
-pub use data::{Column, ReadOptions, Roles, Table, Task};
+pub use data::{Column, ReadOptions, Roles, Table, Task, View};
 pub use engine::{Changes, Options, Outcome, Plan, Replay, Summary, fork, resume, status, train};
 pub use error::{Error, Result};
-pub use network::{Choice, Model, Predictions};
+pub use network::{Choice, Model, Predictions, Predictor};
 pub use search::{Limits, Registry, Scenario, SubAlgorithm};

@@ -5,7 +5,7 @@ mod common;
 
 use std::fs;
 
-use bohta::{Choice, Model, data::BUILT_IN};
+use bohta::{Choice, Column, Model, Predictions, Table, View, data::BUILT_IN};
 use common::{printed, printed_json, program, refusal};
 use tempfile::{TempDir, tempdir};
 
@@ -70,6 +70,38 @@ fn predict_counts_over_all_batches_and_reads_a_column_in_one_way() {
 
     fs::write(folder.path().join("new.csv"), long + &"1,1/13/2024,red\n".repeat(40_000)).unwrap();
     assert!(refusal(folder.path(), &["predict", "run", "new.csv"], 2).contains("row 80002, column \"day\""));
+}
+
+#[test]
+fn borrowed_columns_are_answered_as_a_table_is() {
+    let model = Model::load(&trained().path().join("run/model.json")).unwrap();
+    let x: Vec<f32> = (0..1001).map(|row| if row == 5 { f32::NAN } else { row as f32 / 4.0 - 120.0 }).collect();
+    let pairs: Vec<f64> = x.iter().flat_map(|&x| [1e200, x.into()]).collect();
+    let (days, texts) = (vec!["1/20/2024"; x.len()], [" RED ", "Blue", "green", ""].map(String::from));
+    let places: Vec<u32> = (0..1001).map(|row| row % 4).collect();
+    let colours: Vec<&str> = places.iter().map(|&place| &*texts[place as usize]).collect();
+    let plain = [View::from(&x[..]), View::Text(&days), View::Text(&colours)];
+    let mut other =
+        [View::Doubles { values: &pairs[1..], step: 2 }, plain[1], View::Coded { places: &places, texts: &texts }];
+
+    let mut predictor = model.predictor(Choice::Chosen).unwrap();
+    let columns: Vec<(String, Column)> =
+        predictor.columns().map(String::from).zip(plain.map(|view| view.to_column())).collect();
+    let expected = (predictor.predict(&Table::from_columns("m", columns).unwrap()).unwrap(), predictor.notices());
+    assert!(matches!(&expected.0, Predictions::Classes { labels, .. } if (labels[0], labels[1000]) == (0, 1)));
+    assert_eq!(expected.1.len(), 3);
+    for views in [plain, other] {
+        predictor.restart();
+        assert_eq!((predictor.predict_views("m", &views).unwrap(), predictor.notices()), expected);
+    }
+
+    let mut error = |views: &[View]| predictor.predict_views("m", views).unwrap_err().to_string();
+    assert!(error(&plain[..2]).contains("m has 2 columns, and the model reads 3"));
+    assert!(error(&[View::from(&x[1..]), plain[1], plain[2]]).contains("1001 rows, but the first column has 1000"));
+    let mut spoilt = x.clone();
+    spoilt[700] = f32::INFINITY;
+    other[0] = View::from(&spoilt[..]);
+    assert!(error(&other).contains("m, row 701, column \"x\": \"inf\" is too large"));
 }
 
 #[test]

@@ -193,6 +193,32 @@ fn gaps_and_unseen_categories_have_stated_inputs() {
 }
 
 #[test]
+fn notices_of_many_columns_are_grouped() {
+    let header = (0..8).map(|column| format!("x{column},")).collect::<String>() + "one,two,town,soil,y";
+    let row = |row: usize| format!("{}1,2,t{},s{},{}", format!("{row}.5,").repeat(8), row % 3, row % 5, row % 2);
+    let text = lines(&header, 60, row);
+    let left_out = "t.csv: 2 columns left out, because each does not vary in the training rows: \"one\", \"two\"";
+    assert_says(&prepared(&text, &Roles::default()).unwrap().1, left_out);
+    let new = format!("{header}\n,,,,,,,,1,2,new,odd,0\n1,1,1,1,1,1,,1,1,2,t0,other,0");
+    assert_eq!(
+        measures(&learnt(&text, Roles::default()), &new).1,
+        "t.csv: 9 gaps, read as the training median, in \"x6\" (2), \"x0\" (1), \"x1\" (1), \"x2\" (1), \"x3\" (1) and \
+         3 more columns\n\
+         t.csv: 3 cells with a category that training saw seldom or never, read as the commonest category, in \
+         \"soil\" (2, such as \"odd\"), \"town\" (1, such as \"new\")"
+    );
+}
+
+#[test]
+fn a_table_that_is_given_encodes_as_one_that_is_lent() {
+    let long = |row: usize| if row % 9 == 0 { String::new() } else { (row as f64 / 7.0).to_string() };
+    let text = lines("x,z,y", 1500, |row| format!("{},{},{}", long(row), row % 7, ["no", "yes", "", "no"][row % 4]));
+    let given = prepare(table(&text).unwrap(), None, &Roles::default(), &RECIPE).unwrap().0;
+    assert_eq!(given.encoding.column_of_input(), ["x", "x", "z"]);
+    assert_eq!(given, prepared(&text, &Roles::default()).unwrap().0);
+}
+
+#[test]
 fn later_files_are_matched_by_name_and_read_as_training_was() {
     let european =
         lines("Net weight;day;y", 28, |row| format!("{row},5;{}/0{}/1970;{}", row + 1, row % 2 + 1, row % 2));
@@ -423,6 +449,12 @@ proptest! {
             (input.offset, input.scale) = (cell.parse().unwrap(), 1e-20);
             prop_assert_eq!(encoding.encode(&table).unwrap().0[row], 0.0);
         }
+    }
+
+    #[test]
+    fn digits_with_a_stray_byte_keep_their_spelling(cell in "[0-9]{1,21}\\.[0-9]{0,17}[/:.eé-]?[0-9]{0,9}") {
+        let table = table(format!("x,y\n{cell},a")).unwrap();
+        prop_assert_eq!(table.cell(0, 0), cell);
     }
 
     #[test]

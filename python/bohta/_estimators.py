@@ -17,7 +17,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d
 
 from . import _bohta
-from ._columns import Cells, cells_of, columns_of
+from ._columns import cells_of, checked, columns_to_fit, is_frame, is_matrix, named, names_of, selected
 
 
 class DataWarning(UserWarning):
@@ -30,6 +30,8 @@ def _plain(value: Any) -> Any:
 
 
 class _Bohta(BaseEstimator):  # type: ignore[misc]
+    _model: _bohta.Model
+
     def __init__(
         self,
         scenario: str | PathLike[str] = "auto",
@@ -74,27 +76,34 @@ class _Bohta(BaseEstimator):  # type: ignore[misc]
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "model_")
+        return hasattr(self, "_model")
+
+    @property
+    def model_(self) -> bytes:
+        """The model file."""
+        check_is_fitted(self)
+        return self._model.json()
 
     def export(self, path: str | PathLike[str], format: Literal["json", "onnx", "c"] | None = None) -> None:
         """Writes `member` as a file that takes raw columns, by default in the format that its extension names."""
         check_is_fitted(self)
-        _bohta.write(self.model_, str(self.member), format, path)
+        self._model.write(str(self.member), format, path)
 
     def _target(self, X: Any, y: Any) -> NDArray[Any]:
         # A fit that fails must not leave the last model beside new columns or classes.
-        if hasattr(self, "model_"):
-            delattr(self, "model_")
+        if hasattr(self, "_model"):
+            del self._model
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
         target: NDArray[Any] = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
         check_consistent_length(X, target)
         return target
 
-    def _search(self, X: Any, task: str, name: object, target: Cells) -> bytes:
-        columns = columns_of(self, X, reset=True)
+    def _search(self, X: Any, task: str, name: object, target: NDArray[Any]) -> _bohta.Model:
+        columns = columns_to_fit(self, X)
+        self._names = columns.names
         target_name = name if isinstance(name, str) and name else "target"
-        while any(target_name == taken for taken, _ in columns.cells):
+        while target_name in columns.names:
             target_name += "_"
         if self.resume and self.run_dir is None:
             raise ValueError("resume=True needs a run_dir")
@@ -120,7 +129,7 @@ class _Bohta(BaseEstimator):  # type: ignore[misc]
         # The history is kept only in a run folder.
         with TemporaryDirectory(prefix="bohta-") as temporary:
             settings["folder"] = temporary if self.run_dir is None else self.run_dir
-            table = [*columns.cells, (target_name, target)]
+            table = [*zip(columns.names, columns.cells, strict=True), (target_name, target)]
             model, record, self.notices_ = _bohta.train(table, json.dumps(settings, default=_plain))
         self.summary_, roster, steps = json.loads(record)
         self.front_: list[dict[str, Any]] = self.summary_["front"]
@@ -131,14 +140,31 @@ class _Bohta(BaseEstimator):  # type: ignore[misc]
             self.history_ += [
                 {"sub_algorithm": name, **share, **whole} for name, share in zip(roster, shares, strict=False)
             ]
-        return model
+        return _bohta.Model(model, columns.names)
 
-    def _apply(self, X: Any) -> tuple[list[str], NDArray[np.float64]]:
-        check_is_fitted(self)
-        labels, values, notices = _bohta.predict(self.model_, str(self.member), columns_of(self, X, reset=False).cells)
+    def _apply(self, X: Any, probabilities: bool = False) -> NDArray[Any]:
+        # scikit-learn's checks take far longer than predicting a row, so they are run only to word a fault.
+        if not hasattr(self, "_model"):
+            check_is_fitted(self)
+        model, member, names = self._model, str(self.member), self._names
+        if isinstance(X, dict):
+            columns = named(X, [names[place] for place in model.places(member)])
+            answers, notices = model.predict_columns(member, columns, probabilities)
+        else:
+            if not self._is_as_fitted(X):
+                X = checked(self, X, reset=False)
+            if is_matrix(X):
+                answers, notices = model.predict_matrix(member, X, probabilities)
+            else:
+                answers, notices = model.predict_columns(member, selected(X, model.places(member)), probabilities)
         for notice in notices:
             warnings.warn(notice, DataWarning, stacklevel=3)
-        return labels, np.frombuffer(values).copy()
+        return answers
+
+    def _is_as_fitted(self, X: Any) -> bool:
+        if hasattr(self, "feature_names_in_"):
+            return is_frame(X) and names_of(X) == self._names
+        return is_matrix(X) and len(X) > 0 and X.shape[1] == len(self._names)
 
 
 class BohtaClassifier(ClassifierMixin, _Bohta):  # type: ignore[misc]
@@ -152,25 +178,26 @@ class BohtaClassifier(ClassifierMixin, _Bohta):  # type: ignore[misc]
         target = self._target(X, y)
         check_classification_targets(target)
         self.classes_, indices = np.unique(target, return_inverse=True)
-        self._labels = [str(label).strip() for label in self.classes_]
-        model = self._search(X, "classification", getattr(y, "name", None), [self._labels[at] for at in indices])
-        read = json.loads(model)["encoding"]["target"]["classes"]["labels"]
-        if sorted(read) != sorted(self._labels):
-            raise ValueError(f"of the labels {self._labels}, some are marks for a gap or count as one; rename them")
-        self._order = [read.index(label) for label in self._labels]
-        self.model_ = model
+        labels = [str(label).strip() for label in self.classes_]
+        model = self._search(X, "classification", getattr(y, "name", None), np.array(labels, object)[indices])
+        read = model.labels()
+        if sorted(read) != sorted(labels):
+            raise ValueError(f"of the labels {labels}, some are marks for a gap or count as one; rename them")
+        self._order = np.array([read.index(label) for label in labels])
+        self._classes_as_read = self.classes_[np.argsort(self._order)]
+        self._model = model
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
-        labels, _ = self._apply(X)
-        places = {label: place for place, label in enumerate(self._labels)}
-        return np.asarray(self.classes_[[places[label] for label in labels]])
+        places = self._apply(X)
+        labels: NDArray[Any] = self._classes_as_read.take(places)
+        return labels
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """One column for each of `classes_`. `predict` leans towards rare classes, and these do not."""
-        labels, values = self._apply(X)
-        shares = values.reshape(len(labels), -1)[:, self._order]
-        return np.asarray(shares / shares.sum(axis=1, keepdims=True))
+        shares = self._apply(X, True).reshape(-1, len(self._order)).take(self._order, axis=1).astype(np.float64)
+        shares /= shares.sum(axis=1, keepdims=True)
+        return shares
 
 
 class BohtaRegressor(RegressorMixin, _Bohta):  # type: ignore[misc]
@@ -178,8 +205,8 @@ class BohtaRegressor(RegressorMixin, _Bohta):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any) -> Self:
         target = cells_of(self._target(X, y).astype(np.float64))
-        self.model_ = self._search(X, "regression", getattr(y, "name", None), target)
+        self._model = self._search(X, "regression", getattr(y, "name", None), target)
         return self
 
     def predict(self, X: Any) -> NDArray[np.float64]:
-        return self._apply(X)[1]
+        return self._apply(X)

@@ -1,5 +1,8 @@
 //! The extension module under the estimators: columns and settings in, one library call, plain data out.
 
+mod cells;
+mod model;
+
 use std::{
     io,
     num::NonZero,
@@ -10,26 +13,16 @@ use std::{
 };
 
 use bohta::{
-    Changes, Choice, Column, Error, Limits, Model, Options, Outcome, Plan, Predictions, Replay, Roles, Scenario, Table,
-    Task,
-    export::{self, Format},
+    Changes, Column, Error, Limits, Options, Outcome, Plan, Replay, Roles, Scenario, Table, Task,
     search::scenario,
     store::{Change, Disk, Folder, RealDisk, data_hash},
 };
+use cells::Cells;
 use pyo3::{
     exceptions::{PyOSError, PyValueError},
     prelude::*,
-    pybacked::PyBackedBytes,
-    types::PyBytes,
 };
 use serde::Deserialize;
-
-#[derive(FromPyObject)]
-enum Cells {
-    /// Doubles in the machine's byte order.
-    Numbers(PyBackedBytes),
-    Text(Vec<String>),
-}
 
 #[derive(Deserialize)]
 struct Settings {
@@ -62,21 +55,6 @@ fn raised(error: Error) -> PyErr {
     if error.is_input() { PyValueError::new_err(error.to_string()) } else { PyOSError::new_err(error.to_string()) }
 }
 
-fn table(columns: Vec<(String, Cells)>) -> bohta::Result<Table> {
-    let column = |cells| match cells {
-        Cells::Numbers(bytes) => {
-            Column::Numbers(bytes.as_chunks().0.iter().map(|&one| f64::from_ne_bytes(one)).collect())
-        }
-        Cells::Text(texts) => Column::Text(texts),
-    };
-    Table::from_columns("X", columns.into_iter().map(|(name, cells)| (name, column(cells))).collect())
-}
-
-fn member(json: &[u8], member: &str) -> PyResult<(Model, Choice)> {
-    let choice = member.parse().map_err(|why| PyValueError::new_err(format!("member={member:?}: {why}")))?;
-    Ok((Model::from_json("the model", json).map_err(raised)?, choice))
-}
-
 fn search(table: Table, settings: Settings, options: &Options) -> bohta::Result<Outcome> {
     let Settings { task, categorical, numeric, test_fraction, changes, limits, seed, folder, .. } = settings;
     let text = settings.scenario_text.as_deref().map_or_else(|| scenario::built_in(&settings.scenario), Ok)?;
@@ -85,8 +63,7 @@ fn search(table: Table, settings: Settings, options: &Options) -> bohta::Result<
     let roles = Roles { task: Some(task), categorical, numeric, test_fraction, keep_case: true, ..Roles::default() };
     let is_new = !settings.resume || Folder::check_vacant(&folder).is_ok();
     let (scenario_name, out) = (settings.scenario.clone(), is_new.then_some(&*folder));
-    let prepared = Plan { table: &table, test: None, roles, scenario, scenario_name, seed, out }.prepare(options)?;
-    drop(table);
+    let prepared = Plan { table, test: None, roles, scenario, scenario_name, seed, out }.prepare(options)?;
     if is_new {
         return prepared.train(options);
     }
@@ -102,8 +79,14 @@ fn search(table: Table, settings: Settings, options: &Options) -> bohta::Result<
 /// Searches with the last column as the target. Returns the model, the summary, the roster and the history as JSON,
 /// and the notices.
 #[pyfunction]
-fn train(py: Python<'_>, columns: Vec<(String, Cells)>, settings: &str) -> PyResult<(Vec<u8>, String, Vec<String>)> {
+fn train(
+    py: Python<'_>,
+    columns: Vec<(String, Bound<'_, PyAny>)>,
+    settings: &str,
+) -> PyResult<(Vec<u8>, String, Vec<String>)> {
     let settings: Settings = serde_json::from_str(settings).map_err(|why| PyValueError::new_err(why.to_string()))?;
+    let copied = columns.into_iter().map(|(name, array)| Ok((name, Cells::new(&array)?.view()?.to_column())));
+    let columns: Vec<(String, Column)> = copied.collect::<PyResult<_>>()?;
     let (notices, mut options) = (Arc::new(Mutex::new(Vec::new())), Options::default());
     let noted = notices.clone();
     options.notify = Arc::new(move |notice| noted.lock().expect("pushing does not panic").push(notice.to_owned()));
@@ -114,7 +97,7 @@ fn train(py: Python<'_>, columns: Vec<(String, Cells)>, settings: &str) -> PyRes
     let (cancel, caller) = (options.cancel.clone(), thread::current());
     let worker = thread::spawn(move || {
         let folder = settings.folder.clone();
-        let Outcome { summary, model } = search(table(columns)?, settings, &options)?;
+        let Outcome { summary, model } = search(Table::from_columns("X", columns)?, settings, &options)?;
         let (replay, mut steps) = (Replay::open(&folder, None, &options)?, Vec::new());
         replay.history(|step| {
             steps.push(step.clone());
@@ -138,35 +121,8 @@ fn train(py: Python<'_>, columns: Vec<(String, Cells)>, settings: &str) -> PyRes
     Ok((model, record, notices))
 }
 
-/// Returns each row's label, if there are classes; its probabilities or its number, as doubles; and the notices.
-#[pyfunction]
-fn predict<'py>(
-    py: Python<'py>,
-    model: &[u8],
-    choice: &str,
-    columns: Vec<(String, Cells)>,
-) -> PyResult<(Vec<String>, Bound<'py, PyBytes>, Vec<String>)> {
-    let (model, choice) = member(model, choice)?;
-    let (predictions, notices) = py.detach(|| model.predict(&table(columns)?, choice)).map_err(raised)?;
-    let (labels, values) = match predictions {
-        Predictions::Numbers(numbers) => (Vec::new(), numbers),
-        Predictions::Classes { labels, probabilities } => {
-            (labels.into_iter().map(String::from).collect(), probabilities.iter().map(|&share| share.into()).collect())
-        }
-    };
-    let bytes: Vec<u8> = values.into_iter().flat_map(f64::to_ne_bytes).collect();
-    Ok((labels, PyBytes::new(py, &bytes), notices))
-}
-
-#[pyfunction]
-fn write(model: &[u8], choice: &str, format: Option<&str>, path: PathBuf) -> PyResult<()> {
-    let (model, choice) = member(model, choice)?;
-    let named = |name| Format::named(name).ok_or_else(|| PyValueError::new_err("format must be json, onnx or c"));
-    export::write(&model, choice, format.map(named).transpose()?, &path).map_err(raised)
-}
-
 #[pymodule]
 mod _bohta {
     #[pymodule_export]
-    use super::{predict, train, write};
+    use super::{model::Model, train};
 }

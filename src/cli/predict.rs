@@ -49,6 +49,8 @@ impl Predict {
         };
         let (mut predictor, reader) =
             (model.predictor(self.member)?, Reader::open(&self.data, &self.reading.options())?);
+        predictor.gives_probabilities = self.probabilities;
+        let labels: Vec<_> = model.encoding.target.labels().iter().map(|label| inert(label)).collect();
         reader.heading().notices().iter().for_each(|line| notice(line));
         let names: Vec<_> = reader.heading().column_names().collect();
         let kept = self.keep.iter().map(|name| reader.heading().require(name, "to keep"));
@@ -67,9 +69,9 @@ impl Predict {
                 let cells: Vec<_> = kept.iter().map(|&column| inert(batch.cell(column, row))).collect();
                 match &predictions {
                     Predictions::Numbers(numbers) => csv.serialize((cells, numbers[row]))?,
-                    Predictions::Classes { labels, probabilities } => {
-                        let shares = probabilities.column(row);
-                        csv.serialize((cells, inert(labels[row]), &shares.as_slice()[..classes.len()]))?;
+                    Predictions::Classes { labels: places, probabilities } => {
+                        let shares = &probabilities.as_slice()[row * classes.len()..][..classes.len()];
+                        csv.serialize((cells, &labels[places[row] as usize], shares))?;
                     }
                 }
             }

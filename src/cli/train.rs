@@ -57,10 +57,9 @@ impl Train {
         let (roles, seed) = (self.roles.roles(self.test_fraction), self.seed);
         let data = Some(&*self.data).filter(|data| *data != Path::new("-"));
         self.session.run((registry, out), (&folder, data), |options| {
-            let plan =
-                Plan { table: &table, test: test.as_ref(), roles, scenario, scenario_name, seed, out: Some(&folder) };
+            let plan = Plan { table, test: test.as_ref(), roles, scenario, scenario_name, seed, out: Some(&folder) };
             let prepared = plan.prepare(options)?;
-            drop((table, test));
+            drop(test);
             prepared.train(options)
         })
     }

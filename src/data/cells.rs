@@ -9,6 +9,8 @@ use std::{
 use serde::Serialize;
 
 const MOST_CELL_BYTES: usize = 1 << 20;
+const RECENT_TEXTS: usize = 4;
+const MOST_DIGITS: usize = 17;
 
 // From the lowest bit, a code holds the sign, the count of decimals, and the digits.
 const DECIMALS_SHIFT: u32 = 1;
@@ -25,6 +27,15 @@ const POWERS: [f64; 23] = {
     powers
 };
 
+const FIVES: [u64; POWERS.len()] = {
+    let (mut fives, mut at) = ([1; POWERS.len()], 1);
+    while at < fives.len() {
+        fives[at] = fives[at - 1] * 5;
+        at += 1;
+    }
+    fives
+};
+
 #[derive(Clone, Copy)]
 pub enum Cell<'a> {
     Decimal(Decimal),
@@ -38,23 +49,34 @@ pub enum Cell<'a> {
 pub struct Decimal(u64);
 
 impl Decimal {
+    #[inline]
     fn parse(cell: &str) -> Option<Self> {
         // Signs come at random, so a branch on one would often be mispredicted.
         let sign = u8::from(*cell.as_bytes().first()? == b'-');
         let unsigned = &cell.as_bytes()[usize::from(sign)..];
-        let (mut digits, mut point) = (0_u64, None);
-        for (at, &byte) in unsigned.iter().enumerate() {
-            match byte {
-                b'0'..=b'9' if digits < 10_u64.pow(16) => digits = digits * 10 + u64::from(byte - b'0'),
-                b'.' if point.is_none() => point = Some(at),
-                _ => return None,
-            }
+        let (mut digits, mut whole) = (0_u64, 0);
+        while let Some(&byte @ b'0'..=b'9') = unsigned.get(whole) {
+            (digits, whole) = (digits.wrapping_mul(10).wrapping_add(u64::from(byte - b'0')), whole + 1);
         }
-        let whole = point.unwrap_or(unsigned.len());
-        let decimals = unsigned.len().saturating_sub(whole + 1);
-        let is_plain = (whole == 1 || whole > 1 && unsigned[0] != b'0') && point.is_some() == (decimals > 0);
-        (is_plain && decimals < POWERS.len())
-            .then_some(Self(digits << DIGITS_SHIFT | (decimals as u64) << DECIMALS_SHIFT | u64::from(sign)))
+        let fraction = match &unsigned[whole..] {
+            [] => &[],
+            [b'.', fraction @ ..] if (1..POWERS.len()).contains(&fraction.len()) => fraction,
+            _ => return None,
+        };
+        if whole != 1 && !((2..=MOST_DIGITS).contains(&whole) && unsigned[0] != b'0') {
+            return None;
+        }
+        let (eights, rest) = fraction.as_chunks();
+        for &eight in eights {
+            digits = digits.checked_mul(100_000_000)?.checked_add(eight_digits(eight)?)?;
+        }
+        let mut tail = 0;
+        for &byte in rest {
+            tail = tail * 10 + u64::from(byte.is_ascii_digit().then(|| byte - b'0')?);
+        }
+        let digits = digits.checked_mul(FIVES[rest.len()] << rest.len())?.checked_add(tail)?;
+        (digits < 10_u64.pow(MOST_DIGITS as u32))
+            .then_some(Self(digits << DIGITS_SHIFT | (fraction.len() as u64) << DECIMALS_SHIFT | u64::from(sign)))
     }
 
     fn digits(self) -> u64 {
@@ -73,13 +95,37 @@ impl Decimal {
     /// The float nearest to it.
     #[inline]
     pub fn value(self) -> f64 {
-        if self.digits() >> f64::MANTISSA_DIGITS > 0 {
-            return self.to_string().parse().expect("a decimal is a number");
-        }
-        // Both sides are exact, so the division rounds once.
-        let size = self.digits() as i64 as f64 / POWERS[self.decimals()];
+        let size = match self.digits() >> f64::MANTISSA_DIGITS {
+            // Both sides are exact, so the division rounds once.
+            0 => self.digits() as i64 as f64 / POWERS[self.decimals()],
+            _ => self.long_size(),
+        };
         f64::from_bits(size.to_bits() | self.0 << 63)
     }
+
+    /// For more digits than a float holds. A quotient of over 60 bits, made odd if it is inexact, also rounds once.
+    fn long_size(self) -> f64 {
+        let fives = FIVES[self.decimals()];
+        let shift = 61 + fives.ilog2() - self.digits().ilog2();
+        let (dividend, fives) = (u128::from(self.digits()) << shift, u128::from(fives));
+        let quotient = dividend / fives;
+        let rounded = (quotient as i64 | i64::from(quotient * fives != dividend)) as f64;
+        rounded * f64::from_bits((1023 - u64::from(shift) - self.decimals() as u64) << 52)
+    }
+}
+
+/// All at once: neighbouring digits are joined into pairs, those into fours, and those into one number.
+#[inline]
+fn eight_digits(bytes: [u8; 8]) -> Option<u64> {
+    const EACH: u64 = 0x0101_0101_0101_0101;
+    let ones = u64::from_le_bytes(bytes) ^ (EACH * u64::from(b'0'));
+    // Any byte above 9 now has its top bit set, or gets it.
+    if (ones | ones.wrapping_add(EACH * 0x76)) & (EACH * 0x80) != 0 {
+        return None;
+    }
+    let pairs = (ones * 10 + (ones >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+    Some((fours & 0xffff) * 10_000 + (fours >> 32))
 }
 
 impl fmt::Display for Decimal {
@@ -106,6 +152,17 @@ impl Texts {
         self.ends.push(self.text.len());
     }
 
+    /// Gaps and categories mostly repeat one of the last few texts, and then take no more room.
+    fn place_for(&mut self, text: &str) -> usize {
+        let count = self.ends.len();
+        (count.saturating_sub(RECENT_TEXTS)..count).rfind(|&place| self.get(place) == text).unwrap_or_else(|| {
+            self.text.push_str(text);
+            self.ends.push(self.text.len());
+            count
+        })
+    }
+
+    #[inline]
     fn get(&self, index: usize) -> &str {
         &self.text[index.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[index]]
     }
@@ -130,19 +187,18 @@ impl Cells {
         Self { floats, ..Self::default() }
     }
 
+    /// Whether its numbers take more room than single-precision ones would.
+    pub fn is_bulky(&self) -> bool {
+        self.high.len() + self.floats.len() + self.texts.ends.len() > self.low.len() / 8
+    }
+
     /// Adds a cell, or says that it is too long.
     #[inline]
     pub fn push(&mut self, cell: &str) -> bool {
         let code = match Decimal::parse(cell) {
             Some(Decimal(code)) => code,
             None if cell.len() > MOST_CELL_BYTES => return false,
-            None => {
-                // Gaps and sorted categories repeat the text before them.
-                if self.texts.ends.len().checked_sub(1).is_none_or(|last| self.texts.get(last) != cell) {
-                    self.texts.push(cell);
-                }
-                (self.texts.ends.len() as u64 - 1) << DIGITS_SHIFT | TEXT << DECIMALS_SHIFT
-            }
+            None => (self.texts.place_for(cell) as u64) << DIGITS_SHIFT | TEXT << DECIMALS_SHIFT,
         };
         if code >> 32 > 0 {
             self.high.resize(self.low.len(), 0);
@@ -170,9 +226,9 @@ impl Cells {
     }
 
     /// The cells in `rows` that are not held as numbers.
-    pub fn texts<'a>(&'a self, rows: &'a [usize]) -> impl Iterator<Item = &'a str> + Clone {
-        let rows = if self.texts.ends.is_empty() { &[] } else { rows };
-        rows.iter().filter_map(|&row| self.text(row))
+    pub fn texts(&self, rows: impl Iterator<Item = usize>) -> impl Iterator<Item = &str> {
+        let has_any = !self.texts.ends.is_empty() || !self.floats.is_empty();
+        rows.take(if has_any { usize::MAX } else { 0 }).filter_map(|row| self.text(row))
     }
 
     /// The cell as it was written.

@@ -1,36 +1,81 @@
-//! Applies an encoding to a table, or to one batch of it after another.
+//! Applies an encoding to a table, to one batch of it after another, or to borrowed columns.
+//!
+//! Rows go through in chunks that stay in cache. Within a chunk each input's values lie together, so that the loops
+//! run on vector instructions.
 
+use std::ops::Range;
+
+use fearless_simd::{Level, dispatch};
 use nalgebra::DMatrix;
 
 use super::{
-    Encoding, Feature, Kind, Measure, Notation, Table, counted,
-    encoding::UNLISTED,
+    Encoding, Feature, Kind, Notation, Table, View, counted,
+    lexicon::{Lexicon, UNLISTED},
     quoted,
-    source::{Purpose, Source},
+    source::{LARGEST_NUMBER, Purpose, Source},
+    stand_ins::{self, StandIns},
 };
 use crate::{Error, Result};
 
 /// 16 GiB of inputs.
 const MOST_VALUES: u64 = 1 << 32;
+const CHUNK_VALUES: usize = 1 << 15;
 
 pub struct Encoder {
     encoding: Encoding,
-    /// For each feature, what the batches so far have held.
-    seen: Vec<Seen>,
+    /// One for each feature.
+    tracks: Vec<Track>,
+    /// Of the table that came last.
+    name: String,
+    level: Level,
+    values: Vec<f64>,
+    chunk: Vec<f32>,
 }
 
-#[derive(Clone, Default)]
-struct Seen {
-    place: String,
+/// A feature, and what the batches so far have held for it.
+struct Track {
+    /// Of the feature's inputs that are wanted.
+    positions: Vec<usize>,
+    lexicon: Lexicon,
     notation: Notation,
-    gaps: usize,
-    unlisted: usize,
-    first_unlisted: Option<String>,
+    stand_ins: StandIns,
+}
+
+/// Where one feature's cells come from.
+pub(super) enum Feed<'a> {
+    /// These rows of a table's column.
+    Cells(Source<'a>, &'a [usize]),
+    /// Cells that need no parsing.
+    View(View<'a>),
+    /// For each of the feature's inputs in turn, all rows from [`Encoder::scale_ahead`].
+    Scaled(&'a [f32]),
 }
 
 impl Encoder {
     pub fn new(encoding: Encoding) -> Self {
-        Self { seen: vec![Seen::default(); encoding.features.len()], encoding }
+        Self::selecting(encoding, None)
+    }
+
+    /// Makes only the inputs at `places`, which rise.
+    pub(crate) fn selecting(encoding: Encoding, places: Option<&[u32]>) -> Self {
+        let mut inputs = 0..;
+        let mut track = |feature: &Feature| {
+            let wanted = (0..feature.inputs.len())
+                .zip(&mut inputs)
+                .filter(|(_, place)| places.is_none_or(|places| places.binary_search(place).is_ok()));
+            Track {
+                positions: wanted.map(|(position, _)| position).collect(),
+                lexicon: Lexicon::new(feature, encoding.keep_case),
+                notation: Notation::default(),
+                stand_ins: StandIns::default(),
+            }
+        };
+        let tracks = encoding.features.iter().map(&mut track).collect();
+        Self { encoding, tracks, name: String::new(), level: Level::new(), values: Vec::new(), chunk: Vec::new() }
+    }
+
+    pub fn encoding(&self) -> &Encoding {
+        &self.encoding
     }
 
     /// One matrix column for each row of `table`. Columns are found by name, and others are ignored.
@@ -40,70 +85,223 @@ impl Encoder {
 
     /// The gaps and unseen categories in all that it has encoded.
     pub fn notices(&self) -> Vec<String> {
-        self.encoding.features.iter().zip(&self.seen).flat_map(|(feature, seen)| seen.notices(feature)).collect()
+        let stand_ins = self.tracks.iter().map(|track| &track.stand_ins);
+        stand_ins::notices(&self.name, self.encoding.features.iter().zip(stand_ins))
+    }
+
+    /// What comes next is another table, and no further batch of this one.
+    pub fn restart(&mut self) {
+        self.tracks.iter_mut().for_each(|track| (track.notation, track.stand_ins) = Default::default());
     }
 
     pub(super) fn encode_rows(&mut self, table: &Table, rows: &[usize]) -> Result<DMatrix<f32>> {
-        let columns = self.encoding.columns_in(table)?;
-        let (mut sources, _) = Source::settle(table, &columns, rows, Purpose::Model, self.encoding.notation);
-        // One column is read in one way, so a later batch that contradicts an earlier one is an error.
-        for (source, seen) in sources.iter_mut().zip(&mut self.seen) {
-            source.notation = seen.notation.or(source.notation);
-            (seen.notation, seen.place) = (source.notation, source.place());
-        }
-        self.matrix(&sources, rows)
+        let feeds = self.feeds_of(table, rows)?;
+        let [matrix] = self.matrices(&feeds, [rows.len()], (0..rows.len()).map(|place| (0, place)))?;
+        Ok(matrix)
     }
 
-    /// `sources` has one column for each feature.
-    pub(super) fn matrix(&mut self, sources: &[Source], rows: &[usize]) -> Result<DMatrix<f32>> {
-        let inputs = self.encoding.inputs();
-        if inputs as u64 * rows.len() as u64 > MOST_VALUES {
-            let cause = format!("{} rows of {inputs} inputs pass the limit of 16 GiB", rows.len());
+    /// Shows `visit` each chunk of `table`: its rows, and for each input in turn their values.
+    pub(crate) fn chunks(
+        &mut self,
+        table: &Table,
+        visit: impl FnMut(Range<usize>, &[f32]) -> Result<()>,
+    ) -> Result<()> {
+        let rows: Vec<_> = (0..table.rows()).collect();
+        let feeds = self.feeds_of(table, &rows)?;
+        self.each_chunk(&feeds, rows.len(), visit)
+    }
+
+    /// The same for one view for each feature. Messages call them `name`.
+    pub(crate) fn chunks_of_views(
+        &mut self,
+        (name, views): (&str, &[View]),
+        visit: impl FnMut(Range<usize>, &[f32]) -> Result<()>,
+    ) -> Result<()> {
+        let (features, rows) = (&self.encoding.features, views.first().map_or(0, View::rows));
+        if views.len() != features.len() {
+            let cause =
+                format!("{name} has {}, and the model reads {}", counted(views.len(), "column"), features.len());
+            return Err(Error::input(cause, "Give the columns that the predictor lists, in that order."));
+        }
+        let lengths = features.iter().zip(views).map(|(feature, view)| (&*feature.column, view.rows()));
+        Table::check_lengths(name, lengths)?;
+        name.clone_into(&mut self.name);
+
+        let parsed: Vec<_> = (0..views.len()).filter(|&place| needs_parsing(&features[place], &views[place])).collect();
+        let (table, all_rows): (Table, Vec<usize>);
+        let mut feeds: Vec<_> = views.iter().map(|&view| Feed::View(view)).collect();
+        if !parsed.is_empty() {
+            let columns = parsed.iter().map(|&place| (features[place].column.clone(), views[place].to_column()));
+            (table, all_rows) = (Table::from_columns(name, columns.collect())?, (0..rows).collect());
+            let columns: Vec<_> = (0..parsed.len()).collect();
+            let (sources, _) = Source::settle(&table, &columns, &all_rows, Purpose::Model, self.encoding.notation);
+            for (place, source) in parsed.into_iter().zip(sources) {
+                feeds[place] = self.tracks[place].feed(source, &all_rows);
+            }
+        }
+        self.each_chunk(&feeds, rows, visit)
+    }
+
+    fn feeds_of<'a>(&mut self, table: &'a Table, rows: &'a [usize]) -> Result<Vec<Feed<'a>>> {
+        let columns = self.encoding.columns_in(table)?;
+        let (sources, _) = Source::settle(table, &columns, rows, Purpose::Model, self.encoding.notation);
+        table.name().clone_into(&mut self.name);
+        Ok(sources.into_iter().zip(&mut self.tracks).map(|(source, track)| track.feed(source, rows)).collect())
+    }
+
+    /// One feature's inputs, so that its cells can go before the others are read.
+    pub(super) fn scale_ahead(&mut self, place: usize, source: Source, rows: &[usize]) -> Result<Vec<f32>> {
+        let (feature, track) = (&self.encoding.features[place], &mut self.tracks[place]);
+        let mut inputs = vec![0.0; track.positions.len() * rows.len()];
+        let origin = (&*self.name, feature, &Feed::Cells(source, rows));
+        track.write(self.level, origin, (0..rows.len(), &mut self.values), &mut inputs)?;
+        Ok(inputs)
+    }
+
+    /// Matrices with `sizes` columns. For each row of the feeds, `homes` names a matrix and a column of it.
+    pub(super) fn matrices<const PARTS: usize>(
+        &mut self,
+        feeds: &[Feed],
+        sizes: [usize; PARTS],
+        mut homes: impl Iterator<Item = (usize, usize)>,
+    ) -> Result<[DMatrix<f32>; PARTS]> {
+        let inputs = self.inputs();
+        if let Some(rows) = sizes.iter().find(|&&rows| inputs as u64 * rows as u64 > MOST_VALUES) {
+            let cause = format!("{rows} rows of {inputs} inputs pass the limit of 16 GiB");
             return Err(Error::input(cause, "Use fewer rows, or --ignore the columns with the most categories."));
         }
-        let (mut matrix, mut first_input) = (vec![0.0; inputs * rows.len()], 0);
-        for ((feature, source), seen) in self.encoding.features.iter().zip(sources).zip(&mut self.seen) {
-            let values = feature.read(source, rows, self.encoding.keep_case)?;
-            for ((&value, &row), slots) in values.iter().zip(rows).zip(matrix.chunks_exact_mut(inputs)) {
-                for (position, slot) in slots[first_input..][..feature.inputs.len()].iter_mut().enumerate() {
-                    *slot = feature.inputs[position].scaled(feature.measure(position, value));
-                    if !slot.is_finite() {
-                        return Err(source.too_large(row));
-                    }
-                }
+        let mut matrices = sizes.map(|rows| DMatrix::from_vec(inputs, rows, vec![0.0; inputs * rows]));
+        self.each_chunk(feeds, sizes.iter().sum(), |rows, chunk| {
+            for (row, (part, place)) in (0..rows.len()).zip(&mut homes) {
+                let slots = matrices[part].as_mut_slice()[place * inputs..][..inputs].iter_mut();
+                slots.enumerate().for_each(|(input, slot)| *slot = chunk[input * rows.len() + row]);
             }
-            first_input += feature.inputs.len();
-            seen.gaps += values.iter().filter(|value| value.is_nan()).count();
-            if let Kind::Category { .. } = feature.kind {
-                for (_, &row) in values.iter().zip(rows).filter(|(value, _)| **value == UNLISTED) {
-                    seen.unlisted += 1;
-                    seen.first_unlisted.get_or_insert_with(|| quoted(source.cell(row)));
-                }
+            Ok(())
+        })?;
+        Ok(matrices)
+    }
+
+    fn inputs(&self) -> usize {
+        self.tracks.iter().map(|track| track.positions.len()).sum()
+    }
+
+    fn each_chunk(
+        &mut self,
+        feeds: &[Feed],
+        rows: usize,
+        mut visit: impl FnMut(Range<usize>, &[f32]) -> Result<()>,
+    ) -> Result<()> {
+        let inputs = self.inputs();
+        // Whole blocks for the kernel, and an odd number of them, so that the inputs fall in different cache sets.
+        let step = 64 * ((CHUNK_VALUES / 64 / inputs.max(1)).min(7) | 1);
+        for rows in (0..rows).step_by(step).map(|first| first..rows.min(first + step)) {
+            self.chunk.resize(inputs * rows.len(), 0.0);
+            let mut room = &mut self.chunk[..];
+            for ((feature, track), feed) in self.encoding.features.iter().zip(&mut self.tracks).zip(feeds) {
+                let own = room.split_off_mut(..track.positions.len() * rows.len()).expect("each input has its room");
+                track.write(self.level, (&self.name, feature, feed), (rows.clone(), &mut self.values), own)?;
             }
+            visit(rows, &self.chunk)?;
         }
-        Ok(DMatrix::from_vec(inputs, rows.len(), matrix))
+        Ok(())
     }
 }
 
-impl Seen {
-    fn notices(&self, feature: &Feature) -> Vec<String> {
-        let stand_in = |own: Measure, otherwise: &str| match &feature.kind {
-            Kind::Category { .. } if feature.inputs.iter().any(|input| input.measure == own) => otherwise.to_owned(),
-            Kind::Category { baseline } => format!("the commonest category, {}", quoted(baseline)),
-            _ => "the training median".to_owned(),
-        };
-        let (place, mut notices) = (&self.place, Vec::new());
-        if self.gaps > 0 {
-            let read_as = stand_in(Measure::Gap, "a category of its own");
-            notices.push(format!("{place}: {}, read as {read_as}", counted(self.gaps, "gap")));
+fn needs_parsing(feature: &Feature, view: &View) -> bool {
+    match &feature.kind {
+        Kind::Category { .. } => false,
+        // A bare number among percentages is an error, which the parser words.
+        Kind::Number { unit, .. } => view.is_text() || unit.as_deref() == Some("%"),
+        Kind::Date { .. } => true,
+    }
+}
+
+/// The table's name, a feature, and its cells.
+type Origin<'a> = (&'a str, &'a Feature, &'a Feed<'a>);
+
+impl Track {
+    /// One column is read in one way, so a later batch that contradicts an earlier one is an error.
+    fn feed<'a>(&mut self, mut source: Source<'a>, rows: &'a [usize]) -> Feed<'a> {
+        self.notation = self.notation.or(source.notation);
+        source.notation = self.notation;
+        Feed::Cells(source, rows)
+    }
+
+    /// Fills `inputs` with each wanted input's values for `rows`. `values` is scratch space.
+    fn write(
+        &mut self,
+        level: Level,
+        origin @ (_, feature, feed): Origin,
+        (rows, values): (Range<usize>, &mut Vec<f64>),
+        inputs: &mut [f32],
+    ) -> Result<()> {
+        values.clear();
+        match *feed {
+            Feed::Scaled(all) => {
+                let columns = all.chunks_exact(all.len() / self.positions.len());
+                let pairs = inputs.chunks_exact_mut(rows.len()).zip(columns);
+                pairs.for_each(|(input, column)| input.copy_from_slice(&column[rows.clone()]));
+                return Ok(());
+            }
+            Feed::Cells(source, all) => feature.read(&source, &all[rows.clone()], &mut self.lexicon, values)?,
+            Feed::View(View::Text(texts)) => {
+                values.extend(texts[rows.clone()].iter().map(|text| self.lexicon.code(text)))
+            }
+            Feed::View(View::Coded { places, texts }) if texts.len() <= rows.len() => {
+                let codes: Vec<_> = texts.iter().map(|text| self.lexicon.code(text)).collect();
+                values.extend(places[rows.clone()].iter().map(|&place| codes[place as usize]));
+            }
+            Feed::View(View::Coded { places, texts }) => {
+                values.extend(places[rows.clone()].iter().map(|&place| self.lexicon.code(&texts[place as usize])));
+            }
+            Feed::View(numbers) => dispatch!(level, _ => numbers.append_numbers(rows.clone(), values)),
         }
-        if let Some(first) = &self.first_unlisted {
-            notices.push(format!(
-                "{place}: {} with a category that training saw seldom or never, such as {first}, read as {}",
-                counted(self.unlisted, "cell"),
-                stand_in(Measure::Other, "one of the rare categories"),
-            ));
+        let is_category = matches!(feature.kind, Kind::Category { .. });
+        if is_category && matches!(feed, Feed::View(view) if !view.is_text()) {
+            values.iter_mut().for_each(|value| *value = self.lexicon.code_of_number(*value));
         }
-        notices
+
+        let (gaps, unlisted, unsound) = dispatch!(level, _ => {
+            for (&position, input) in self.positions.iter().zip(inputs.chunks_exact_mut(rows.len())) {
+                feature.scale(position, values, input);
+            }
+            let unlisted = if is_category { count(values, |value| value == UNLISTED) } else { 0 };
+            let unsound = count(values, is_too_large) + count(inputs, |input| !input.is_finite());
+            (count(values, f64::is_nan), unlisted, unsound)
+        });
+        if unsound > 0 {
+            let overflows = |row: usize| inputs[row..].iter().step_by(rows.len()).any(|input| !input.is_finite());
+            let row = (0..rows.len()).find(|&row| is_too_large(values[row]) || overflows(row)).unwrap_or(0);
+            return Err(with_cell(origin, rows.start + row, |source, row| source.too_large(row))?);
+        }
+        self.stand_ins.gaps += gaps;
+        self.stand_ins.unlisted += unlisted;
+        if unlisted > 0 && self.stand_ins.first_unlisted.is_none() {
+            let row = rows.start + values.iter().position(|&value| value == UNLISTED).unwrap_or(0);
+            self.stand_ins.first_unlisted = Some(with_cell(origin, row, |source, row| quoted(source.cell(row)))?);
+        }
+        Ok(())
+    }
+}
+
+#[inline(always)]
+fn is_too_large(value: f64) -> bool {
+    value.abs() > LARGEST_NUMBER
+}
+
+#[inline(always)]
+fn count<T: Copy>(values: &[T], holds: impl Fn(T) -> bool) -> usize {
+    values.iter().map(|&value| u32::from(holds(value))).sum::<u32>() as usize
+}
+
+/// Shows `word` the cell at `place` of a feed as a cell of a table, to put it in a message.
+fn with_cell<T>((name, feature, feed): Origin, place: usize, word: impl FnOnce(&Source, usize) -> T) -> Result<T> {
+    match feed {
+        Feed::Cells(source, rows) => Ok(word(source, rows[place])),
+        Feed::View(view) => {
+            let table = Table::of_cell(name, &feature.column, view, place)?;
+            Ok(word(&Source::new(&table, 0, Purpose::Model, Notation::default()), 0))
+        }
+        Feed::Scaled(_) => unreachable!("scaled inputs have been checked"),
     }
 }

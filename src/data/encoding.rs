@@ -6,14 +6,12 @@ use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Bend, Encoder, Notation, Table, Target, Task, cell, date, quoted,
+    Bend, Encoder, Notation, Table, Target, Task, cell, date,
+    lexicon::{Lexicon, UNLISTED},
+    quoted,
     source::{Quantity, Source},
 };
 use crate::Result;
-
-// A category is read as the position of its input, or as one of these.
-const BASELINE: f64 = -1.0;
-pub const UNLISTED: f64 = -2.0;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Encoding {
@@ -157,42 +155,86 @@ impl Encoding {
 
 impl Input {
     /// What the network receives.
+    #[inline(always)]
     pub(crate) fn scaled(&self, measure: f64) -> f32 {
-        ((self.bend.map_or(measure, |bend| bend.apply(measure)) - self.offset) / self.scale) as f32
+        self.straight(self.bend.map_or(measure, |bend| bend.apply(measure)))
+    }
+
+    #[inline(always)]
+    fn straight(&self, bent: f64) -> f32 {
+        ((bent - self.offset) / self.scale) as f32
     }
 }
 
 impl Feature {
-    /// One number for each cell in `rows`, with NaN for a gap.
-    pub(super) fn read(&self, source: &Source, rows: &[usize], keep_case: bool) -> Result<Vec<f64>> {
+    /// Appends one number for each cell in `rows`, with NaN for a gap.
+    pub(super) fn read(
+        &self,
+        source: &Source,
+        rows: &[usize],
+        lexicon: &mut Lexicon,
+        values: &mut Vec<f64>,
+    ) -> Result<()> {
         match &self.kind {
-            Kind::Number { unit, .. } => source.amounts(Quantity::Number(unit.as_deref()), rows),
-            Kind::Date { .. } => source.amounts(Quantity::Date, rows),
-            Kind::Category { .. } => {
-                let (codes, mut by_spelling) = (self.codes(), BTreeMap::new());
-                let code = |text: &&str| code_of(text, &codes, keep_case);
-                Ok(rows.iter().map(|&row| *by_spelling.entry(source.cell(row)).or_insert_with_key(code)).collect())
-            }
+            Kind::Number { unit, .. } => source.append_amounts(Quantity::Number(unit.as_deref()), rows, values)?,
+            Kind::Date { .. } => source.append_amounts(Quantity::Date, rows, values)?,
+            Kind::Category { .. } => values.extend(rows.iter().map(|&row| source.code(row, lexicon))),
         }
-    }
-
-    /// The code of each listed category.
-    pub(super) fn codes(&self) -> BTreeMap<&str, f64> {
-        let Kind::Category { baseline } = &self.kind else { return BTreeMap::new() };
-        let own = self.inputs.iter().zip(0..).filter_map(|(input, position)| match &input.measure {
-            Measure::Is(category) => Some((category.as_str(), f64::from(position))),
-            _ => None,
-        });
-        own.chain([(baseline.as_str(), BASELINE)]).collect()
+        Ok(())
     }
 
     /// What [`Self::read`] gives for the likely spellings of categories and gaps, for programs that only compare bytes.
     pub(crate) fn vocabulary(&self, keep_case: bool) -> BTreeMap<String, f64> {
-        let codes = self.codes();
-        let usual = codes.keys().chain(&cell::GAPS).flat_map(|key| cell::usual_spellings(key));
+        let lexicon = Lexicon::new(self, keep_case);
+        let usual = lexicon.keys().chain(cell::GAPS).flat_map(cell::usual_spellings);
         let spellings = usual.chain(self.spellings.iter().cloned()).chain(["NaN", "NaT"].map(String::from));
-        let coded = spellings.map(|text| (code_of(&text, &codes, keep_case), text));
+        let coded = spellings.map(|text| (lexicon.look_up(&text), text));
         coded.filter(|(code, _)| *code != UNLISTED).map(|(code, text)| (text, code)).collect()
+    }
+
+    /// The input at `position` for each of `values` from [`Self::read`]. The common cases have loops without branches.
+    #[inline(always)]
+    pub(super) fn scale(&self, position: usize, values: &[f64], scaled: &mut [f32]) {
+        #[inline(always)]
+        fn each(values: &[f64], scaled: &mut [f32], of: impl Fn(f64) -> f32) {
+            for (slot, &value) in scaled.iter_mut().zip(values) {
+                *slot = of(value);
+            }
+        }
+        let (input, fill) = (&self.inputs[position], self.measure(position, f64::NAN));
+        // Adding zero turns -0 into 0.
+        let filled = |value: f64| if value.is_nan() { fill } else { value + 0.0 };
+        match (&input.measure, input.bend) {
+            (Measure::Value, None) => each(
+                values,
+                scaled,
+                #[inline(always)]
+                |value| input.straight(filled(value)),
+            ),
+            (Measure::Value, Some(bend)) => {
+                each(
+                    values,
+                    scaled,
+                    #[inline(always)]
+                    |value| input.straight(bend.apply(filled(value))),
+                );
+            }
+            (Measure::Is(_), _) => {
+                let (on, off, own) = (input.scaled(1.0), input.scaled(0.0), position as f64);
+                each(
+                    values,
+                    scaled,
+                    #[inline(always)]
+                    |value| if value == own { on } else { off },
+                );
+            }
+            _ => each(
+                values,
+                scaled,
+                #[inline(always)]
+                |value| input.scaled(self.measure(position, value)),
+            ),
+        }
     }
 
     /// The unscaled input at `position`, for a value from [`Self::read`].
@@ -234,13 +276,6 @@ impl Feature {
         } else {
             None
         }
-    }
-}
-
-fn code_of(text: &str, codes: &BTreeMap<&str, f64>, keep_case: bool) -> f64 {
-    match cell::is_gap(text) {
-        true => f64::NAN,
-        false => codes.get(&*cell::category_key(text, keep_case)).copied().unwrap_or(UNLISTED),
     }
 }
 

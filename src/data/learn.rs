@@ -3,7 +3,9 @@
 use std::{borrow::Cow, collections::BTreeMap};
 
 use super::{
-    Feature, Input, Kind, Measure, Scaling, quoted,
+    Feature, Input, Kind, Measure, Scaling,
+    lexicon::{Lexicon, UNLISTED},
+    listed, quoted,
     source::{Category, Quantity, Source},
     survey::{self, Content},
 };
@@ -29,6 +31,8 @@ pub struct Learner<'a> {
     pub scaling: Scaling,
     pub keep_case: bool,
     pub notices: &'a mut Vec<String>,
+    /// Each column that is of no use, and why.
+    pub left_out: Vec<(String, String)>,
 }
 
 impl Learner<'_> {
@@ -52,24 +56,38 @@ impl Learner<'_> {
             measures.into_iter().map(|measure| Input { measure, bend: None, offset: 0.0, scale: 1.0 }).collect();
         let mut feature = Feature { column: source.name().to_owned(), kind, inputs, spellings: Vec::new() };
 
-        let values = feature.read(source, self.training, self.keep_case)?;
+        let (mut lexicon, mut values) = (Lexicon::new(&feature, self.keep_case), Vec::new());
+        feature.read(source, self.training, &mut lexicon, &mut values)?;
         let gaps = values.iter().filter(|value| value.is_nan()).count();
         // From fewer gaps a network could only learn the rows by heart.
         if gaps >= (values.len() / 100).clamp(5, 50) {
             feature.inputs.push(Input { measure: Measure::Gap, bend: None, offset: 0.0, scale: 1.0 });
         }
+        // One pass serves all of a column's categories.
+        let (mut counts, mut unlisted) = (vec![0; feature.inputs.len()], 0);
+        if let Kind::Category { .. } = feature.kind {
+            values.iter().filter(|&&code| code >= 0.0).for_each(|&code| counts[code as usize] += 1);
+            unlisted = values.iter().filter(|&&code| code == UNLISTED).count();
+        }
         let scaled = feature.inputs.iter().enumerate().filter_map(|(position, input)| {
-            let measures: Vec<_> = values.iter().map(|&value| feature.measure(position, value)).collect();
-            let (bend, offset, scale) = self.scaling.fit_input(&measures)?;
+            let flag = |ones| self.scaling.fit_flag(ones, values.len()).map(|(offset, scale)| (None, offset, scale));
+            let (bend, offset, scale) = match input.measure {
+                Measure::Is(_) => flag(counts[position]),
+                Measure::Other => flag(unlisted),
+                Measure::Gap => flag(gaps),
+                _ => self
+                    .scaling
+                    .fit_input(&values.iter().map(|&value| feature.measure(position, value)).collect::<Vec<_>>()),
+            }?;
             Some(Input { measure: input.measure.clone(), bend, offset, scale })
         });
         feature.inputs = scaled.collect();
         if let Kind::Category { .. } = feature.kind {
-            let (listed, categories) = (feature.codes(), source.categories(self.training, self.keep_case));
-            let spellings =
-                categories.iter().filter(|(key, _)| listed.contains_key(&***key)).flat_map(|(key, category)| {
-                    category.spellings.iter().map(|(spelling, _)| *spelling).filter(move |spelling| spelling != key)
-                });
+            let (listed, categories) =
+                (Lexicon::new(&feature, self.keep_case), source.categories(self.training, self.keep_case));
+            let spellings = categories.iter().filter(|(key, _)| listed.lists(key)).flat_map(|(key, category)| {
+                category.spellings.iter().map(|(spelling, _)| *spelling).filter(move |spelling| spelling != key)
+            });
             feature.spellings = spellings.map(String::from).collect();
         }
         Ok(if feature.inputs.is_empty() {
@@ -80,8 +98,20 @@ impl Learner<'_> {
     }
 
     fn leave_out<T>(&mut self, source: &Source, reason: &str) -> Option<T> {
-        self.notices.push(format!("{}: left out, because it {reason}", source.place()));
+        self.left_out.push((source.name().to_owned(), reason.to_owned()));
         None
+    }
+
+    /// Adds a notice for each reason to leave columns of `table` out.
+    pub fn finish(mut self, table: &str) {
+        self.left_out.sort_by(|a, b| a.1.cmp(&b.1));
+        self.notices.extend(self.left_out.chunk_by(|a, b| a.1 == b.1).map(|alike| match alike {
+            [(column, reason)] => format!("{table}, column {}: left out, because it {reason}", quoted(column)),
+            _ => {
+                let (count, names) = (alike.len(), listed(alike.iter().map(|(column, _)| column.as_str())));
+                format!("{table}: {count} columns left out, because each {}: {names}", alike[0].1)
+            }
+        }));
     }
 
     fn amounts(

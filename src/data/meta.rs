@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Dataset, Kind, Task};
+use super::{Dataset, Kind, Rows, Task};
 
 /// Each of [`Self::NAMES`] that the table has. A regression has no entropy.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -36,11 +36,7 @@ impl MetaFeatures {
         let categories = encoding.features.iter().filter(|feature| matches!(feature.kind, Kind::Category { .. }));
         let categorical = categories.map(|feature| feature.inputs.len()).sum::<usize>() as f64;
 
-        let shape_of = |input| {
-            let values = known.iter().flat_map(|rows| rows.features.column_iter().map(|row| f64::from(row[input])));
-            shape(&values.collect::<Vec<_>>())
-        };
-        let (kurtosis, skewness): (Vec<_>, Vec<_>) = (0..encoding.inputs()).filter_map(shape_of).unzip();
+        let (kurtosis, skewness): (Vec<_>, Vec<_>) = shapes(known).unzip();
 
         let mut classes = vec![0.0; encoding.outputs()];
         let entropy = (encoding.task() == Task::Classification).then(|| {
@@ -64,15 +60,26 @@ impl MetaFeatures {
     }
 }
 
-/// The excess kurtosis and the skewness, both corrected for bias.
-fn shape(values: &[f64]) -> Option<(f64, f64)> {
-    let count = values.len() as f64;
-    let mean = values.iter().sum::<f64>() / count;
-    let (mut second, mut third, mut fourth) = (0.0, 0.0, 0.0);
-    for gap in values.iter().map(|value| value - mean) {
-        let part = gap * gap / count;
-        (second, third, fourth) = (second + part, third + part * gap, fourth + part * gap * gap);
+/// The shape of each input that varies. The sums go row by row, as the values lie in memory.
+fn shapes(known: [&Rows; 2]) -> impl Iterator<Item = (f64, f64)> {
+    let (inputs, count) = (known[0].features.nrows(), (known[0].len() + known[1].len()) as f64);
+    let rows = || known.iter().flat_map(|rows| rows.features.as_slice().chunks_exact(inputs));
+    let mut means = vec![0.0; inputs];
+    rows().for_each(|row| means.iter_mut().zip(row).for_each(|(sum, &value)| *sum += f64::from(value)));
+    means.iter_mut().for_each(|sum| *sum /= count);
+    let mut moments = vec![[0.0; 3]; inputs];
+    for row in rows() {
+        for (([second, third, fourth], mean), &value) in moments.iter_mut().zip(&means).zip(row) {
+            let gap = f64::from(value) - mean;
+            let part = gap * gap / count;
+            (*second, *third, *fourth) = (*second + part, *third + part * gap, *fourth + part * gap * gap);
+        }
     }
+    moments.into_iter().filter_map(move |moments| shape(count, moments))
+}
+
+/// The excess kurtosis and the skewness, both corrected for bias.
+fn shape(count: f64, [second, third, fourth]: [f64; 3]) -> Option<(f64, f64)> {
     let excess = fourth / (second * second) - 3.0;
     let kurtosis = ((count + 1.0) * excess + 6.0) * (count - 1.0) / ((count - 2.0) * (count - 3.0));
     let skewness = third / (second * second.sqrt()) * (count * (count - 1.0)).sqrt() / (count - 2.0);

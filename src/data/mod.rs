@@ -11,6 +11,7 @@ mod encoding;
 mod giveaway;
 mod layout;
 mod learn;
+mod lexicon;
 mod lists;
 mod meta;
 mod notation;
@@ -22,10 +23,12 @@ mod records;
 mod scaling;
 mod source;
 mod spreadsheet;
+mod stand_ins;
 mod survey;
 mod table;
 mod target;
 mod text;
+mod view;
 mod workbook;
 
 use std::fmt;
@@ -33,8 +36,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 pub use encoder::Encoder;
-pub(crate) use encoding::UNLISTED;
 pub use encoding::{Encoding, Feature, Input, Kind, Measure};
+pub(crate) use lexicon::UNLISTED;
 pub use meta::MetaFeatures;
 pub use notation::{DateOrder, DecimalMark, Notation};
 pub use order::{Fold, stratified_order};
@@ -44,6 +47,7 @@ pub use scaling::{Bend, Scaling};
 pub use spreadsheet::inert;
 pub use table::{Column, Table};
 pub use target::Target;
+pub use view::View;
 
 /// The tables that ship with the program, as (name, CSV). The target is the last column.
 pub const BUILT_IN: &[(&str, &str)] = &[

@@ -82,7 +82,7 @@ impl Notation {
             _ => None,
         });
         let with_parts = cells
-            .texts(rows)
+            .texts(rows.iter().copied())
             .filter(|cell| cell.bytes().skip(1).filter(|byte| matches!(byte, b'/' | b'.' | b'-' | b' ')).count() > 1);
         let orders = with_parts.map(|cell| ORDERS.map(|order| date::parse(cell, order).is_some()));
         Self { decimal: vote(MARKS, marks), date_order: vote(ORDERS, orders) }

@@ -1,6 +1,6 @@
 //! Stratified orders of rows, and the split that is cut from one.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use rand::{Rng, seq::SliceRandom};
 
@@ -17,11 +17,12 @@ pub fn stratified_order(targets: &[f32], task: Task, stream: &mut Stream) -> Vec
 }
 
 fn order_by(count: usize, target: impl Fn(u32) -> f64, task: Task, stream: &mut Stream) -> Vec<u32> {
-    let mut rows: Vec<u32> = (0..count as u32).collect();
+    // Each row carries its target, since looking that up in a shuffled order would miss the cache.
+    let mut rows: Vec<(f64, u32)> = (0..count as u32).map(|row| (target(row), row)).collect();
     rows.shuffle(stream);
-    rows.sort_by(|&a, &b| target(a).total_cmp(&target(b)));
-    let strata: Vec<&mut [u32]> = match task {
-        Task::Classification => rows.chunk_by_mut(|&a, &b| target(a) == target(b)).collect(),
+    rows.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let strata: Vec<&mut [(f64, u32)]> = match task {
+        Task::Classification => rows.chunk_by_mut(|a, b| a.0 == b.0).collect(),
         Task::Regression => rows.chunks_mut(count.div_ceil(BANDS).max(1)).collect(),
     };
     // Each stratum's rows stand at even steps along one line, from a random start within the first step.
@@ -32,7 +33,7 @@ fn order_by(count: usize, target: impl Fn(u32) -> f64, task: Task, stream: &mut 
             stratum.shuffle(stream);
         }
         let (start, size) = (u64::from(stream.next_u32()), stratum.len() as u64);
-        places.extend(stratum.iter().zip(0u64..).map(|(&row, step)| ((step << 32 | start) / size, row)));
+        places.extend(stratum.iter().zip(0u64..).map(|(&(_, row), step)| ((step << 32 | start) / size, row)));
     }
     // The stable sort merges the strata, which are sorted already.
     places.sort();
@@ -64,14 +65,13 @@ impl Split {
         };
         let order = ordered(rows, "split");
         // The last row of each class stays for training, however small the class.
-        let mut last_of_class = BTreeMap::new();
-        if task == Task::Classification {
-            order.iter().for_each(|&row| _ = last_of_class.insert(targets[row].to_bits(), row));
-        }
-        let is_kept = |row: &usize| last_of_class.get(&targets[*row].to_bits()) == Some(row);
-        let (kept, free): (Vec<usize>, Vec<usize>) = order.into_iter().partition(is_kept);
+        let (mut free, mut classes) = (order, foldhash::HashSet::default());
+        free.reverse();
+        let is_last = |row: &mut usize| task == Task::Classification && classes.insert(targets[*row].to_bits());
+        let mut kept: Vec<usize> = free.extract_if(.., is_last).collect();
+        kept.reverse();
 
-        let mut free = free.into_iter();
+        let mut free = free.into_iter().rev();
         let mut take = |fraction: f64, of: usize| {
             let wanted = if fraction > 0.0 { ((of as f64 * fraction).round() as usize).max(1) } else { 0 };
             let mut part: Vec<usize> = free.by_ref().take(wanted).collect();

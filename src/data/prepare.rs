@@ -1,10 +1,15 @@
 //! From a table to encoded training, validation and test rows.
 
+use std::borrow::Cow;
+
 use nalgebra::{DMatrix, DVector};
 
 use super::{
-    Encoder, Encoding, Kind, Notation, Scaling, Table, Task, counted, giveaway,
+    Encoder, Encoding, Kind, Notation, Scaling, Table, Task, counted,
+    encoder::Feed,
+    giveaway,
     learn::{Declared, Learner},
+    lexicon::Lexicon,
     order::{Fold, Split},
     quoted,
     source::{Purpose, Source},
@@ -88,7 +93,23 @@ impl Rows {
 
 /// Splits and encodes `table`, and returns notices for the user beside the result.
 /// With a `test` table, no rows of `table` are held back for testing.
-pub fn prepare(table: &Table, test: Option<&Table>, roles: &Roles, recipe: &Recipe) -> Result<(Dataset, Vec<String>)> {
+/// A table that is given, and not lent, is freed as it is encoded.
+pub fn prepare<'a>(
+    table: impl Into<Cow<'a, Table>>,
+    test: Option<&Table>,
+    roles: &Roles,
+    recipe: &Recipe,
+) -> Result<(Dataset, Vec<String>)> {
+    prepare_from(table.into(), test, roles, recipe)
+}
+
+fn prepare_from(
+    whole: Cow<Table>,
+    test: Option<&Table>,
+    roles: &Roles,
+    recipe: &Recipe,
+) -> Result<(Dataset, Vec<String>)> {
+    let table = &*whole;
     let test_fraction = if test.is_some() { 0.0 } else { roles.test_fraction };
     check_fraction("test", test_fraction)?;
     check_fraction("validation", recipe.validation_fraction)?;
@@ -109,18 +130,53 @@ pub fn prepare(table: &Table, test: Option<&Table>, roles: &Roles, recipe: &Reci
     })?;
 
     let (encoding, sources) = learn_encoding(table, &columns, &answers, &split, roles, recipe, &mut notices)?;
-    // Gaps and rare categories are to be expected here, and the test rows are to raise no notice either.
-    let mut encoder = Encoder::new(encoding.clone());
-    let mut encode = |rows: &[usize]| -> Result<Rows> {
-        let features = encoder.matrix(&sources, rows)?;
-        Ok(Rows { features, targets: encoding.target.encode(&answers, rows)?.into() })
-    };
-    let (training, validation) = (encode(&split.training)?, encode(&split.validation)?);
-    let test = match test {
-        Some(test) => own_test_rows(test, &encoding, &answers, &mut notices)?,
-        None => encode(&split.test)?,
-    };
-    Ok((Dataset { encoding, training, validation, test }, notices))
+    let parts = [&split.training, &split.validation, &split.test];
+    let [training, validation, held] = parts.map(|rows| encoding.target.encode(&answers, rows));
+    let targets = [training?, validation?, held?];
+    let own_test = test.map(|test| own_test_rows(test, &encoding, &answers, &mut notices)).transpose()?;
+    let columns: Vec<_> = sources.iter().map(|source| (source.column, source.notation)).collect();
+    drop((rows, answers));
+    let mut parts = encode_parts(whole, &encoding, &columns, split)?.into_iter().zip(targets);
+    let [training, validation, held] = [(); 3].map(|()| {
+        let (features, targets) = parts.next().expect("a split has three parts");
+        Rows { features, targets: targets.into() }
+    });
+    Ok((Dataset { encoding, training, validation, test: own_test.unwrap_or(held) }, notices))
+}
+
+/// The inputs of the training, validation and test rows. Each feature has a column of `table`, in some notation.
+/// Gaps and rare categories are to be expected here, and the test rows are to raise no notice either.
+fn encode_parts(
+    mut table: Cow<Table>,
+    encoding: &Encoding,
+    columns: &[(usize, Notation)],
+    split: Split,
+) -> Result<[DMatrix<f32>; 3]> {
+    // The cells are read in the table's order, which is far quicker than in the training order.
+    let (parts, mut homes) = ([split.training, split.validation, split.test], vec![None; table.rows()]);
+    for (rows, part) in parts.iter().zip(0_u8..) {
+        rows.iter().zip(0_u32..).for_each(|(&row, place)| homes[row] = Some((part, place)));
+    }
+    let sizes = parts.map(|rows| rows.len());
+    let rows: Vec<usize> = (0..homes.len()).filter(|&row| homes[row].is_some()).collect();
+
+    // Long numbers take more room than their inputs, and so make way for those one column at a time.
+    let (mut encoder, mut scaled) = (Encoder::new(encoding.clone()), vec![None; columns.len()]);
+    if let Cow::Owned(table) = &mut table {
+        for (place, &(column, notation)) in columns.iter().enumerate() {
+            if matches!(encoding.features[place].kind, Kind::Number { .. }) && table.cells(column).is_bulky() {
+                let source = Source::new(table, column, Purpose::Input, notation);
+                scaled[place] = Some(encoder.scale_ahead(place, source, &rows)?);
+                table.release(column);
+            }
+        }
+    }
+    let feeds = columns.iter().zip(&scaled).map(|(&(column, notation), scaled)| match scaled {
+        Some(inputs) => Feed::Scaled(inputs),
+        None => Feed::Cells(Source::new(&table, column, Purpose::Input, notation), &rows),
+    });
+    let homes = homes.iter().flatten().map(|&(part, place)| (part.into(), place as usize));
+    encoder.matrices(&feeds.collect::<Vec<_>>(), sizes, homes)
 }
 
 fn check_fraction(part: &str, fraction: f64) -> Result<()> {
@@ -226,13 +282,21 @@ fn learn_encoding<'a>(
     let with_target = [columns.inputs.as_slice(), &[columns.target]].concat();
     let (sources, notation) = Source::settle(table, &with_target, &known, Purpose::Input, Notation::default());
     let (earlier, keep_case) = (notices.len(), roles.keep_case);
-    let mut learner = Learner { known: &known, training: &training, scaling: recipe.scaling, keep_case, notices };
+    let mut learner = Learner {
+        known: &known,
+        training: &training,
+        scaling: recipe.scaling,
+        keep_case,
+        notices,
+        left_out: Vec::new(),
+    };
     let sample = &split.training[..training.len().min(giveaway::SAMPLE_ROWS)];
     let (mut features, mut used) = (Vec::new(), Vec::new());
     for source in &sources[..columns.inputs.len()] {
         let declared = columns.declared[source.column];
         if let Some(feature) = learner.feature(source, declared, columns.inputs.len() == 1)? {
-            let values = feature.read(source, sample, keep_case)?;
+            let mut values = Vec::new();
+            feature.read(source, sample, &mut Lexicon::new(&feature, keep_case), &mut values)?;
             let pairs = values.into_iter().zip(sample.iter().map(|&row| answers.values[row])).collect();
             let is_category = matches!(feature.kind, Kind::Category { .. });
             if columns.inputs.len() > 1 && giveaway::gives_away(pairs, is_category, answers.task()) {
@@ -246,6 +310,7 @@ fn learn_encoding<'a>(
             used.push(*source);
         }
     }
+    learner.finish(table.name());
     if features.is_empty() {
         return Err(no_inputs(table, &notices[earlier..]));
     }

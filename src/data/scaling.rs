@@ -1,5 +1,7 @@
 //! How raw numbers become inputs of about unit size.
 
+use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
+
 use serde::{Deserialize, Serialize};
 
 /// How every input, and a regression target, is scaled on the training rows.
@@ -26,8 +28,9 @@ impl Bend {
     /// A column is bent if one value in 200 lies this many of the bulk's spreads from its median.
     const FAR: f64 = 5.0;
 
+    #[inline(always)]
     pub fn apply(self, value: f64) -> f64 {
-        libm::asinh((value - self.centre) / self.width)
+        asinh((value - self.centre) / self.width)
     }
 
     fn fit(values: &[f64]) -> Option<Self> {
@@ -45,16 +48,39 @@ impl Bend {
     }
 }
 
+/// From exactly rounded operations and without branches, so that it has the same bits everywhere and runs on vectors.
+/// Its error is below 1e-15 of the larger of 1 and the result.
+#[inline(always)]
+fn asinh(x: f64) -> f64 {
+    const TWO_TO_THE_52: f64 = (1_u64 << 52) as f64;
+    let size = x.abs();
+    // The square may overflow.
+    let sum = size + if size < 1e100 { (size * size + 1.0).sqrt() } else { size };
+    // sum = m · 2^exponent with m in [√½, √2), and ln m = 2 artanh((m − 1) ÷ (m + 1)).
+    let exponent = sum.to_bits().wrapping_sub(FRAC_1_SQRT_2.to_bits()) >> 52;
+    let power = f64::from_bits((exponent + 1023) << 52);
+    let ratio = (sum - power) / (sum + power);
+    let (square, mut series) = (ratio * ratio, 2.0 / 19.0);
+    for odd in [17.0, 15.0, 13.0, 11.0, 9.0, 7.0, 5.0, 3.0, 1.0] {
+        series = series * square + 2.0 / odd;
+    }
+    let whole = f64::from_bits(exponent | TWO_TO_THE_52.to_bits()) - TWO_TO_THE_52;
+    (whole * LN_2 + series * ratio).copysign(x)
+}
+
 impl Scaling {
     /// The offset and scale for these values, or nothing if they do not vary.
-    pub(super) fn fit(self, values: impl Iterator<Item = f64> + Clone) -> Option<(f64, f64)> {
-        let (low, high) = ends(values.clone());
+    pub(super) fn fit(self, values: &[f64]) -> Option<(f64, f64)> {
+        self.fit_within(values, ends(values))
+    }
+
+    fn fit_within(self, values: &[f64], (low, high): (f64, f64)) -> Option<(f64, f64)> {
         let (offset, scale) = match self {
             Self::Range => (low, high - low),
             Self::Standard | Self::Robust => {
-                let count = values.clone().count() as f64;
-                let mean = values.clone().sum::<f64>() / count;
-                (mean, (values.map(|value| (value - mean) * (value - mean)).sum::<f64>() / count).sqrt())
+                let count = values.len() as f64;
+                let mean = values.iter().sum::<f64>() / count;
+                (mean, (values.iter().map(|value| (value - mean) * (value - mean)).sum::<f64>() / count).sqrt())
             }
         };
         (low < high && scale > 0.0).then_some((offset, scale))
@@ -62,19 +88,46 @@ impl Scaling {
 
     /// The bend, offset and scale for an input.
     pub(super) fn fit_input(self, values: &[f64]) -> Option<(Option<Bend>, f64, f64)> {
-        let ((offset, scale), (low, high)) = (self.fit(values.iter().copied())?, ends(values.iter().copied()));
+        let (low, high) = ends(values);
+        let (offset, scale) = self.fit_within(values, (low, high))?;
         if self != Self::Robust {
             return Some((None, offset, scale));
         }
-        if values.iter().all(|&value| value == low || value == high) {
+        if values.iter().fold(true, |all, &value| all & ((value == low) | (value == high))) {
             return Some((None, offset, (high - low) / 2.0));
         }
         let Some(bend) = Bend::fit(values) else { return Some((None, offset, scale)) };
         let bent: Vec<_> = values.iter().map(|&value| bend.apply(value)).collect();
-        self.fit(bent.iter().copied()).map(|(offset, scale)| (Some(bend), offset, scale))
+        self.fit(&bent).map(|(offset, scale)| (Some(bend), offset, scale))
+    }
+
+    /// The same for an input that is 1 in `ones` of the `rows` and otherwise 0.
+    pub(super) fn fit_flag(self, ones: usize, rows: usize) -> Option<(f64, f64)> {
+        let share = ones as f64 / rows as f64;
+        (1..rows).contains(&ones).then(|| match self {
+            Self::Range => (0.0, 1.0),
+            Self::Standard => (share, (share * (1.0 - share)).sqrt()),
+            Self::Robust => (share, 0.5),
+        })
     }
 }
 
-fn ends(values: impl Iterator<Item = f64>) -> (f64, f64) {
-    values.fold((f64::MAX, f64::MIN), |(low, high), value| (low.min(value), high.max(value)))
+fn ends(values: &[f64]) -> (f64, f64) {
+    values.iter().fold((f64::MAX, f64::MIN), |(low, high), &value| {
+        (if value < low { value } else { low }, if value > high { value } else { high })
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn asinh_agrees_with_libm_at_every_size() {
+        for step in -30_000..30_000 {
+            let x = libm::pow(10.0, f64::from(step) / 99.7) * if step % 2 == 0 { 1.0 } else { -1.0 };
+            let (ours, exact) = (super::asinh(x), libm::asinh(x));
+            assert!((ours - exact).abs() <= 1e-15 * exact.abs().max(1.0), "{x}: {ours} for {exact}");
+        }
+        assert_eq!(super::asinh(0.0), 0.0);
+        assert!(!super::asinh(f64::INFINITY).is_finite());
+    }
 }

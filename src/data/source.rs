@@ -6,6 +6,7 @@ use super::{
     DecimalMark, Notation, Table, cell,
     cells::{Cell, Cells},
     date,
+    lexicon::Lexicon,
     notation::Value,
     quoted,
 };
@@ -41,6 +42,10 @@ pub struct Source<'a> {
 }
 
 impl<'a> Source<'a> {
+    pub fn new(table: &'a Table, column: usize, purpose: Purpose, notation: Notation) -> Self {
+        Self { table, column, purpose, notation, cells: table.cells(column) }
+    }
+
     /// Settles each column's notation on `rows`: by the caller's word, its own cells, the other columns, and last
     /// by `trained`. Also returns the notation of the table as a whole.
     pub fn settle(
@@ -56,12 +61,13 @@ impl<'a> Source<'a> {
             let mut notation = table.given.or(own).or(shared);
             if notation.decimal.is_none() {
                 // Between commas 1.234 has a decimal point, unless training was told otherwise.
-                let plain = table.commas_delimit && !table.cells(column).texts(rows).any(|cell| cell.contains(','));
+                let plain = table.commas_delimit
+                    && !table.cells(column).texts(rows.iter().copied()).any(|cell| cell.contains(','));
                 let usual = Notation { decimal: plain.then_some(DecimalMark::Point), date_order: None };
                 notation = notation.or(Notation::agreed(&[usual, trained]));
             }
             notation.date_order = notation.date_order.or(trained.date_order);
-            Self { table, column, purpose, notation, cells: table.cells(column) }
+            Self::new(table, column, purpose, notation)
         };
         (columns.iter().zip(&shown).map(source).collect(), shared)
     }
@@ -104,11 +110,35 @@ impl<'a> Source<'a> {
 
     /// The cells in `rows` as numbers, with NaN for a gap.
     pub fn amounts(&self, quantity: Quantity, rows: &[usize]) -> Result<Vec<f64>> {
-        let mut amounts = Vec::with_capacity(rows.len());
-        for &row in rows {
-            amounts.push(self.amount(quantity, row).ok_or_else(|| self.misfit(quantity, row))?);
+        let mut amounts = Vec::new();
+        self.append_amounts(quantity, rows, &mut amounts).map(|()| amounts)
+    }
+
+    pub fn append_amounts(&self, quantity: Quantity, rows: &[usize], amounts: &mut Vec<f64>) -> Result<()> {
+        let has_point = self.notation.decimal == Some(DecimalMark::Point);
+        let takes_bare_numbers = matches!(quantity, Quantity::Number(unit) if unit != Some("%"));
+        let before = amounts.len();
+        amounts.resize(before + rows.len(), 0.0);
+        for (slot, &row) in amounts[before..].iter_mut().zip(rows) {
+            *slot = match self.cells.get(row) {
+                Cell::Decimal(decimal) if takes_bare_numbers && (has_point || decimal.decimals() == 0) => {
+                    decimal.value() + 0.0
+                }
+                Cell::Text("") => f64::NAN,
+                _ => self.amount(quantity, row).ok_or_else(|| self.misfit(quantity, row))?,
+            };
         }
-        Ok(amounts)
+        Ok(())
+    }
+
+    /// The code of the category in `row`.
+    #[inline]
+    pub fn code(&self, row: usize, lexicon: &mut Lexicon) -> f64 {
+        match self.cells.get(row) {
+            Cell::Text(text) => lexicon.code(text),
+            Cell::Float(float) => lexicon.code_of_number(float),
+            Cell::Decimal(_) => lexicon.code(self.cell(row)),
+        }
     }
 
     #[inline]
@@ -182,10 +212,12 @@ impl<'a> Source<'a> {
 
     /// The categories in `rows` by their keys, without gaps.
     pub fn categories(&self, rows: &[usize], keep_case: bool) -> BTreeMap<Cow<'a, str>, Category<'a>> {
-        let mut spellings = BTreeMap::new();
+        let mut spellings = foldhash::HashMap::default();
         for &row in rows {
             *spellings.entry(self.cell(row)).or_insert(0) += 1;
         }
+        let mut spellings = Vec::from_iter(spellings);
+        spellings.sort_unstable();
         let mut categories = BTreeMap::<_, Category>::new();
         for (spelling, count) in spellings.into_iter().filter(|(spelling, _)| !cell::is_gap(spelling)) {
             let category = categories.entry(cell::category_key(spelling, keep_case)).or_default();

@@ -1,14 +1,16 @@
 //! A table as read: named columns of cells, whose types are not yet fixed.
 
-use std::{collections::BTreeMap, path::Path};
+use std::{borrow::Cow, collections::BTreeMap, path::Path};
+
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::{
-    DecimalMark, Notation, ReadOptions, Reader,
+    DecimalMark, Notation, ReadOptions, Reader, View,
     cell::{self, name_key},
     cells::Cells,
     counted, listed, quoted,
 };
-use crate::{Error, Result};
+use crate::{Error, Result, codec};
 
 const MOST_COLUMNS: usize = 100_000;
 
@@ -39,6 +41,18 @@ pub struct Table {
     pub(super) notices: Vec<String>,
 }
 
+impl From<Table> for Cow<'_, Table> {
+    fn from(table: Table) -> Self {
+        Self::Owned(table)
+    }
+}
+
+impl<'a> From<&'a Table> for Cow<'a, Table> {
+    fn from(table: &'a Table) -> Self {
+        Self::Borrowed(table)
+    }
+}
+
 impl Table {
     /// Reads a file, a built-in table by its name, or standard input for `-`. A file wins over a built-in table.
     pub fn open(source: &Path, options: &ReadOptions) -> Result<Self> {
@@ -58,12 +72,7 @@ impl Table {
             Column::Numbers(numbers) => numbers.len(),
             Column::Text(texts) => texts.len(),
         };
-        let rows = columns.first().map_or(0, |(_, column)| length(column));
-        if let Some((odd, column)) = columns.iter().find(|(_, column)| length(column) != rows) {
-            let found = counted(length(column), "row");
-            let cause = format!("{name}, column {}: {found}, but the first column has {rows}", quoted(odd));
-            return Err(Error::input(cause, "Give every column the same length."));
-        }
+        let rows = Self::check_lengths(name, columns.iter().map(|(name, column)| (name.as_str(), length(column))))?;
         table.row_numbers = (1..=rows as u32).collect();
         for (index, (_, column)) in columns.into_iter().enumerate() {
             match column {
@@ -75,7 +84,27 @@ impl Table {
                 }
             }
         }
-        table.with_rows()
+        Ok(table)
+    }
+
+    /// The number of rows that the named columns all have.
+    pub(super) fn check_lengths<'a>(name: &str, mut lengths: impl Iterator<Item = (&'a str, usize)>) -> Result<usize> {
+        let rows = lengths.next().map_or(0, |(_, length)| length);
+        match lengths.find(|&(_, length)| length != rows) {
+            Some((odd, length)) => {
+                let found = counted(length, "row");
+                let cause = format!("{name}, column {}: {found}, but the first column has {rows}", quoted(odd));
+                Err(Error::input(cause, "Give every column the same length."))
+            }
+            None if rows == 0 => Err(Error::input(format!("{name} has no rows"), "Give at least one.")),
+            None => Ok(rows),
+        }
+    }
+
+    /// One cell of `view`, under its own row's number.
+    pub(super) fn of_cell(name: &str, column: &str, view: &View, row: usize) -> Result<Self> {
+        let table = Self::from_columns(name, vec![(column.into(), view.part(row..row + 1))])?;
+        Ok(Self { row_numbers: vec![row as u32 + 1], ..table })
     }
 
     pub fn name(&self) -> &str {
@@ -84,12 +113,8 @@ impl Table {
 
     /// Of the cells, and of how they are to be read.
     pub fn hash(&self) -> u64 {
-        xxhash_rust::xxh3::xxh3_64(&crate::codec::encode(&(
-            &self.names,
-            &self.columns,
-            self.given,
-            self.commas_delimit,
-        )))
+        let heading = xxh3_64(&codec::encode(&(&self.names, self.given, self.commas_delimit)));
+        self.columns.iter().fold(heading, |hash, cells| xxh3_64_with_seed(&codec::encode(cells), hash))
     }
 
     pub fn rows(&self) -> usize {
@@ -128,6 +153,7 @@ impl Table {
         })
     }
 
+    #[inline]
     pub(super) fn push_row<'a>(&mut self, number: u32, cells: impl Iterator<Item = &'a str>) -> Result<()> {
         self.row_numbers.push(number);
         let refused = self.columns.iter_mut().zip(cells).position(|(column, cell)| !column.push(cell));
@@ -168,11 +194,16 @@ impl Table {
     /// How many of a column's cells are gaps. Among amounts, words such as "unknown" are gaps too.
     pub fn gaps(&self, column: usize, are_amounts: bool) -> usize {
         let is_gap = if are_amounts { cell::is_gap_among_numbers } else { cell::is_gap };
-        (0..self.rows()).filter(|&row| self.columns[column].text(row).is_some_and(is_gap)).count()
+        self.columns[column].texts(0..self.rows()).filter(|text| is_gap(text)).count()
     }
 
     pub(super) fn cells(&self, column: usize) -> &Cells {
         &self.columns[column]
+    }
+
+    /// Frees a column that will not be read again.
+    pub(super) fn release(&mut self, column: usize) {
+        self.columns[column] = Cells::default();
     }
 
     /// The column of that name, or else the only one that differs from it just in case, spaces and the like.

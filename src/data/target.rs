@@ -32,6 +32,11 @@ impl Target {
         column
     }
 
+    /// A number has none.
+    pub fn labels(&self) -> &[String] {
+        if let Self::Classes { labels, .. } = self { labels } else { &[] }
+    }
+
     pub(super) fn check(&self) -> Result<(), String> {
         match self {
             Self::Classes { labels, .. } if labels.len() < 2 => Err("the target needs at least two labels".into()),
@@ -160,10 +165,11 @@ impl<'a> Answers<'a> {
             let labels = keys.iter().map(|key| classes[key.as_str()].spelling().to_owned()).collect();
             return Ok(Target::Classes { column, labels });
         }
-        let (offset, scale) = scaling.fit(training.iter().map(|&row| self.values[row])).ok_or_else(|| {
-            let cause = format!("{}: the target is the same in every training row", self.source.place());
-            Error::input(cause, "Name a column that varies with --target, or add rows.")
-        })?;
+        let (offset, scale) =
+            scaling.fit(&training.iter().map(|&row| self.values[row]).collect::<Vec<_>>()).ok_or_else(|| {
+                let cause = format!("{}: the target is the same in every training row", self.source.place());
+                Error::input(cause, "Name a column that varies with --target, or add rows.")
+            })?;
         Ok(Target::Number { column, offset, scale })
     }
 }
@@ -203,8 +209,8 @@ fn class_keys(source: &Source, rows: &[usize], keep_case: bool, notices: &mut Ve
     Ok(keys)
 }
 
-fn class_indices(
-    source: &Source,
+fn class_indices<'a>(
+    source: &Source<'a>,
     rows: &[usize],
     keys: &[String],
     keep_case: bool,
@@ -212,7 +218,7 @@ fn class_indices(
 ) -> Vec<f64> {
     let indices: BTreeMap<&str, usize> = keys.iter().map(String::as_str).zip(0..).collect();
     let mut unseen = BTreeSet::new();
-    let index = |text| match indices.get(&*cell::category_key(text, keep_case)) {
+    let mut index = |&text: &&'a str| match indices.get(&*cell::category_key(text, keep_case)) {
         _ if cell::is_gap(text) => f64::NAN,
         Some(&index) => index as f64,
         None => {
@@ -220,7 +226,8 @@ fn class_indices(
             keys.len() as f64
         }
     };
-    let values = rows.iter().map(|&row| source.cell(row)).map(index).collect();
+    let mut by_spelling = foldhash::HashMap::default();
+    let values = rows.iter().map(|&row| *by_spelling.entry(source.cell(row)).or_insert_with_key(&mut index)).collect();
     if !unseen.is_empty() {
         let (place, labels) = (source.place(), listed(unseen));
         notices.push(format!("{place}: no training row has the label {labels}, so those rows can only be wrong"));

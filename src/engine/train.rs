@@ -1,6 +1,9 @@
 //! Starting a run.
 
-use std::path::{Path, PathBuf};
+use std::{
+    borrow::Cow,
+    path::{Path, PathBuf},
+};
 
 use super::{
     Options, Outcome,
@@ -17,8 +20,9 @@ use crate::{
 
 /// All that decides a run's result, and where to keep it.
 #[derive(Clone)]
-pub struct Plan<'a> {
-    pub table: &'a Table,
+pub struct Plan<'a, T = &'a Table> {
+    /// For [`Self::prepare`] it may also be the table itself, which is then freed as it is encoded.
+    pub table: T,
     /// The caller's own test rows, in place of a share of `table`.
     pub test: Option<&'a Table>,
     pub roles: Roles,
@@ -41,16 +45,18 @@ impl<'a> Plan<'a> {
     pub fn named(table: &'a Table, scenario: &str, changes: &[&str]) -> Result<Self> {
         Ok(Self { scenario: Scenario::named(scenario, changes)?, scenario_name: scenario.into(), ..Self::new(table) })
     }
+}
 
-    /// Splits and encodes the rows. The search then needs no table, so a large one can be dropped.
-    pub fn prepare(&self, options: &Options) -> Result<Prepared> {
-        let scenario = self.scenario.clone().checked(&options.registry)?;
+impl<'a, T: Into<Cow<'a, Table>>> Plan<'a, T> {
+    /// Splits and encodes the rows. The search then needs no table.
+    pub fn prepare(self, options: &Options) -> Result<Prepared> {
+        let (table, scenario) = (self.table.into(), self.scenario.checked(&options.registry)?);
         self.out.map(Folder::check_vacant).transpose()?;
         let (seed, data) = (self.seed, &scenario.data);
         let recipe = Recipe { seed, validation_fraction: data.validation, scaling: data.scaling };
-        let (dataset, notices) = prepare(self.table, self.test, &self.roles, &recipe)?;
+        let (table_name, scenario_name) = (table.name().into(), self.scenario_name);
+        let (dataset, notices) = prepare(table, self.test, &self.roles, &recipe)?;
         notices.iter().for_each(|notice| (options.notify)(notice));
-        let (table_name, scenario_name) = (self.table.name().into(), self.scenario_name.clone());
         Ok(Prepared { dataset, table_name, scenario, scenario_name, seed, out: self.out.map(Path::to_owned) })
     }
 }
@@ -67,7 +73,7 @@ pub struct Prepared {
 
 /// Searches until the scenario's stopping rule, or [`Options::cancel`], says so.
 pub fn train(plan: &Plan<'_>, options: &Options) -> Result<Outcome> {
-    plan.prepare(options)?.train(options)
+    plan.clone().prepare(options)?.train(options)
 }
 
 impl Prepared {

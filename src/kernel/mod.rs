@@ -24,6 +24,7 @@ pub use descent::{Descent, Moments, Rule};
 pub use isa::Isa;
 pub use layers::{Activation, Layer, Network};
 pub use loss::{ClassCounts, Loss, macro_f1, mean_loss, softmax};
+pub use predict::Overflow;
 
 use blocks::{Strip, grow};
 use fearless_simd::dispatch;

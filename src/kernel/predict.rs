@@ -1,9 +1,17 @@
 //! A network's outputs themselves, where the rest of the kernel wants only their loss.
 
-use fearless_simd::dispatch;
+use fearless_simd::{dispatch, prelude::*};
 use nalgebra::DMatrix;
 
-use super::{BLOCK_ROWS, Blocks, Kernel, Network, blocks::grow, forward};
+use super::{
+    BLOCK_ROWS, Blocks, Kernel, Network,
+    blocks::{Block, Strip, for_each_vector, grow},
+    forward, math,
+};
+
+/// The first row on which a network's output is not finite.
+#[derive(Debug)]
+pub struct Overflow(pub usize);
 
 impl Kernel {
     /// The last layer's values, before any softmax, with one column for each column of `features`.
@@ -14,11 +22,116 @@ impl Kernel {
             packed.gather(features, first..features.ncols().min(first + BLOCK_ROWS), |_| (0.0, 0.0));
             for block in packed.all().blocks() {
                 let outputs = dispatch!(self.isa.level(), simd => forward::run(simd, network, block, scratch));
-                for lane in 0..block.rows {
-                    values.extend(outputs.iter().map(|strip| strip.0[lane]));
-                }
+                append_rows(outputs, block.rows, &mut values);
             }
         }
         DMatrix::from_vec(network.outputs(), features.ncols(), values)
+    }
+
+    /// Appends `offset + scale * output` for each row. `inputs` has all the rows of each input in turn.
+    pub fn regress(
+        &mut self,
+        (network, inputs): (&Network, &[f32]),
+        (offset, scale): (f64, f64),
+        numbers: &mut Vec<f64>,
+    ) -> Result<(), Overflow> {
+        self.each_block(network, inputs, |outputs, block| {
+            numbers.extend(outputs[0].0[..block.rows].iter().map(|&output| offset + scale * f64::from(output)));
+        })
+    }
+
+    /// Appends each row's class. With `skews` to take off the outputs, it also appends each row's probabilities.
+    pub fn classify(
+        &mut self,
+        (network, inputs): (&Network, &[f32]),
+        skews: Option<&[f32]>,
+        (classes, probabilities): (&mut Vec<u32>, &mut Vec<f32>),
+    ) -> Result<(), Overflow> {
+        let level = self.isa.level();
+        self.each_block(network, inputs, |outputs, block| {
+            let mut best = Strip::ZERO;
+            dispatch!(level, simd => choose_classes(simd, outputs, block.lanes(), skews, &mut best));
+            classes.extend(best.0[..block.rows].iter().map(|class| class.to_bits()));
+            if skews.is_some() {
+                append_rows(outputs, block.rows, probabilities);
+            }
+        })
+    }
+
+    fn each_block(
+        &mut self,
+        network: &Network,
+        inputs: &[f32],
+        mut visit: impl FnMut(&mut [Strip], Block<'_>),
+    ) -> Result<(), Overflow> {
+        assert!(network.selection.is_none(), "the inputs are to be selected already");
+        let (width, rows) = (network.inputs(), inputs.len() / network.inputs());
+        let (strips, scratch) = grow(&mut self.strips, width + 2 * network.widest()).split_at_mut(width);
+        for first in (0..rows).step_by(BLOCK_ROWS) {
+            let count = BLOCK_ROWS.min(rows - first);
+            let overflow = dispatch!(self.isa.level(), simd => {
+                for (strip, input) in strips.iter_mut().zip(inputs.chunks_exact(rows)) {
+                    match input[first..].first_chunk() {
+                        Some(whole) => strip.0 = *whole,
+                        None => strip.0[..count].copy_from_slice(&input[first..]),
+                    }
+                }
+                let block = Block { inputs: strips, targets: &Strip::ZERO, weights: &Strip::ZERO, rows: count };
+                let outputs = forward::run(simd, network, block, scratch);
+                let overflow = first_overflow(outputs, count);
+                visit(outputs, block);
+                overflow
+            });
+            overflow.map_or(Ok(()), |lane| Err(Overflow(first + lane)))?;
+        }
+        Ok(())
+    }
+}
+
+#[inline(always)]
+fn first_overflow(outputs: &[Strip], rows: usize) -> Option<usize> {
+    let mut is_sound = true;
+    for strip in outputs {
+        // Without an early exit this runs on vectors.
+        is_sound &= strip.0[..rows].iter().fold(true, |all, output| all & output.is_finite());
+    }
+    if is_sound { None } else { (0..rows).find(|&lane| outputs.iter().any(|strip| !strip.0[lane].is_finite())) }
+}
+
+/// Leaves the bits of each row's class in `best`, and with `skews` turns the outputs into probabilities.
+#[inline(always)]
+fn choose_classes<S: Simd>(simd: S, outputs: &mut [Strip], lanes: usize, skews: Option<&[f32]>, best: &mut Strip) {
+    for_each_vector!(S, lanes, |lane| {
+        let (mut top, mut class) = (outputs[0].load(simd, lane), S::f32s::splat(simd, 0.0));
+        for (strip, place) in outputs.iter().zip(0..).skip(1) {
+            let output = strip.load(simd, lane);
+            class = output.simd_gt(top).select(S::f32s::splat(simd, f32::from_bits(place)), class);
+            top = top.max(output);
+        }
+        best.store::<S>(lane, class);
+        if let Some(skews) = skews {
+            let (mut top, mut sum) = (S::f32s::splat(simd, f32::MIN), S::f32s::splat(simd, 0.0));
+            for (strip, &skew) in outputs.iter().zip(skews) {
+                top = top.max(strip.load(simd, lane) - skew);
+            }
+            for (strip, &skew) in outputs.iter_mut().zip(skews) {
+                let power = math::exp(simd, strip.load(simd, lane) - skew - top);
+                strip.store::<S>(lane, power);
+                sum += power;
+            }
+            for strip in outputs.iter_mut() {
+                strip.store::<S>(lane, strip.load(simd, lane) / sum);
+            }
+        }
+    });
+}
+
+/// Each row's outputs in turn.
+fn append_rows(outputs: &[Strip], rows: usize, values: &mut Vec<f32>) {
+    let before = values.len();
+    values.resize(before + rows * outputs.len(), 0.0);
+    for (place, strip) in outputs.iter().enumerate() {
+        let slots = values[before..].chunks_exact_mut(outputs.len());
+        slots.zip(&strip.0).for_each(|(row, &output)| row[place] = output);
     }
 }

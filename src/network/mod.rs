@@ -5,6 +5,7 @@ mod compile;
 mod draft;
 mod genome;
 mod model;
+mod predictor;
 mod space;
 #[cfg(test)]
 mod tests;
@@ -12,5 +13,6 @@ mod tests;
 pub use average::average;
 pub use draft::Draft;
 pub use genome::{Genome, Layout, Vector};
-pub use model::{Choice, Model, Predictions, Predictor};
+pub use model::{Choice, Model};
+pub use predictor::{Predictions, Predictor};
 pub use space::{Space, Start};

@@ -2,13 +2,13 @@
 
 use std::{fmt, path::Path, str::FromStr, sync::Arc};
 
-use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
+use super::{Predictions, Predictor};
 use crate::{
     Error, Result,
-    data::{Encoder, Encoding, Table, Target},
-    kernel::{Activation, Isa, Kernel, Network, softmax},
+    data::{Encoding, Table},
+    kernel::{Activation, Network},
 };
 
 const FORMAT: u32 = 1;
@@ -32,25 +32,6 @@ pub enum Choice {
     Chosen,
     Best,
     Index(usize),
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Predictions<'a> {
-    /// `probabilities` has a row for each of the model's labels and a column for each row of the table.
-    Classes {
-        labels: Vec<&'a str>,
-        probabilities: DMatrix<f32>,
-    },
-    Numbers(Vec<f64>),
-}
-
-/// One member at work on a table, or on one batch of it after another.
-pub struct Predictor<'a> {
-    target: &'a Target,
-    skews: &'a [f32],
-    network: Network,
-    encoder: Encoder,
-    kernel: Kernel,
 }
 
 impl Model {
@@ -130,44 +111,22 @@ impl Model {
         Ok(&self.skews[choice.place(self.chosen, self.best, self.front.len())?])
     }
 
-    pub fn predictor(&self, choice: Choice) -> Result<Predictor<'_>> {
-        let ((encoding, network), skews) = (self.alone(choice)?, self.skews_of(choice)?);
-        let (encoder, kernel) = (Encoder::new(encoding), Kernel::new(Isa::default()));
-        Ok(Predictor { target: &self.encoding.target, skews, network, encoder, kernel })
+    pub fn predictor(&self, choice: Choice) -> Result<Predictor> {
+        let (encoding, network) = self.alone(choice)?;
+        Ok(Predictor::new(encoding, network, self.skews_of(choice)?.to_vec()))
     }
 
     /// One prediction for each row of `table`, and notices about gaps and unseen categories.
-    pub fn predict(&self, table: &Table, choice: Choice) -> Result<(Predictions<'_>, Vec<String>)> {
-        let mut predictor = self.predictor(choice)?;
-        Ok((predictor.predict(table)?, [table.notices(), &predictor.notices()].concat()))
-    }
-}
-
-impl<'a> Predictor<'a> {
-    /// The gaps and unseen categories in all that it has predicted.
-    pub fn notices(&self) -> Vec<String> {
-        self.encoder.notices()
-    }
-
-    pub fn predict(&mut self, table: &Table) -> Result<Predictions<'a>> {
-        let mut outputs = self.kernel.apply(&self.network, &self.encoder.encode(table)?);
-        if let Some(row) = outputs.column_iter().position(|row| row.iter().any(|output| !output.is_finite())) {
-            let cause = format!("{} makes the network overflow", table.place_of_row(row));
-            return Err(Error::input(cause, "Look for a value far outside the range of the training rows."));
-        }
-        Ok(match self.target {
-            Target::Number { offset, scale, .. } => {
-                Predictions::Numbers(outputs.iter().map(|&output| offset + scale * f64::from(output)).collect())
-            }
-            Target::Classes { labels, .. } => {
-                let labels = outputs.column_iter().map(|row| labels[row.argmax().0].as_str()).collect();
-                for row in outputs.as_mut_slice().chunks_exact_mut(self.skews.len()) {
-                    row.iter_mut().zip(self.skews).for_each(|(output, skew)| *output -= skew);
-                    softmax(row);
-                }
-                Predictions::Classes { labels, probabilities: outputs }
-            }
-        })
+    pub fn predict(&self, table: &Table, choice: Choice) -> Result<(Predictions<&str>, Vec<String>)> {
+        let (mut predictor, names) = (self.predictor(choice)?, self.encoding.target.labels());
+        let predictions = match predictor.predict(table)? {
+            Predictions::Numbers(numbers) => Predictions::Numbers(numbers),
+            Predictions::Classes { labels, probabilities } => Predictions::Classes {
+                labels: labels.iter().map(|&place| &*names[place as usize]).collect(),
+                probabilities,
+            },
+        };
+        Ok((predictions, [table.notices(), &predictor.notices()].concat()))
     }
 }
 

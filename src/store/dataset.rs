@@ -20,35 +20,29 @@ fn parts(dataset: &Dataset) -> [&Rows; 3] {
     [&dataset.training, &dataset.validation, &dataset.test]
 }
 
-fn append_floats(bytes: &mut Vec<u8>, values: &[f32]) {
-    bytes.extend(values.iter().flat_map(|value| value.to_le_bytes()));
+const _: () = assert!(cfg!(target_endian = "little"), "floats are written as they lie in memory");
+
+fn payload(rows: &Rows) -> [&[u8]; 2] {
+    [rows.targets.as_slice(), rows.features.as_slice()].map(bytemuck::cast_slice)
 }
 
 /// A hash of the encoded rows and their split, which the spelling of the source file does not change.
 pub fn data_hash(dataset: &Dataset) -> String {
-    let (mut hasher, mut bytes) = (Xxh3::new(), Vec::new());
+    let mut hasher = Xxh3::new();
     for rows in parts(dataset) {
         hasher.update(&(rows.len() as u64).to_le_bytes());
-        for values in rows.targets.as_slice().chunks(4096).chain(rows.features.as_slice().chunks(4096)) {
-            bytes.clear();
-            append_floats(&mut bytes, values);
-            hasher.update(&bytes);
-        }
+        payload(rows).iter().for_each(|bytes| hasher.update(bytes));
     }
     format!("{:032x}", hasher.digest128())
 }
 
 impl Folder {
     pub fn write_dataset(&self, dataset: &Dataset) -> Result<()> {
-        let mut bytes = Vec::new();
-        append_json(&mut bytes, &dataset.encoding);
-        for rows in parts(dataset) {
-            frame::append(&mut bytes, |bytes| {
-                append_floats(bytes, rows.targets.as_slice());
-                append_floats(bytes, rows.features.as_slice());
-            });
-        }
-        self.replace(&self.path(DATA), &[&bytes])
+        let mut encoding = Vec::new();
+        append_json(&mut encoding, &dataset.encoding);
+        let frames = parts(dataset).map(payload).map(|payload| (frame::header_of_pieces(&payload), payload));
+        let pieces = frames.iter().flat_map(|(header, [targets, features])| [&header[..], targets, features]);
+        self.replace(&self.path(DATA), &[&encoding[..]].into_iter().chain(pieces).collect::<Vec<_>>())
     }
 
     pub fn dataset(&self, manifest: &Manifest) -> Result<Dataset> {
@@ -60,9 +54,11 @@ impl Folder {
         let mut rows = || {
             expect_frame(&path, frames, |payload| {
                 let count = payload.len() / 4 / (inputs + 1);
-                let mut values = payload.as_chunks().0.iter().map(|bytes| f32::from_le_bytes(*bytes));
-                let targets = DVector::from_iterator(count, values.by_ref().take(count));
-                Ok(Rows { targets, features: DMatrix::from_iterator(inputs, count, values) })
+                let floats = |skipped: usize, count: usize| {
+                    payload.as_chunks().0[skipped..][..count].iter().map(|bytes| f32::from_le_bytes(*bytes)).collect()
+                };
+                let features = DMatrix::from_vec(inputs, count, floats(count, count * inputs));
+                Ok(Rows { targets: DVector::from_vec(floats(0, count)), features })
             })
         };
         let dataset = Dataset { training: rows()?, validation: rows()?, test: rows()?, encoding };

@@ -2,16 +2,20 @@
 
 pub const HEADER: usize = 12;
 
-fn checksum(length: &[u8], payload: &[u8]) -> [u8; 4] {
+fn checksum(length: &[u8], payload: &[&[u8]]) -> [u8; 4] {
     let mut hasher = crc32fast::Hasher::new();
     hasher.update(length);
-    hasher.update(payload);
+    payload.iter().for_each(|piece| hasher.update(piece));
     hasher.finalize().to_le_bytes()
 }
 
 /// What goes before `payload` in its frame.
 pub fn header(payload: &[u8]) -> [u8; HEADER] {
-    let (mut header, length) = ([0; HEADER], (payload.len() as u64).to_le_bytes());
+    header_of_pieces(&[payload])
+}
+
+pub fn header_of_pieces(payload: &[&[u8]]) -> [u8; HEADER] {
+    let (mut header, length) = ([0; HEADER], payload.iter().map(|piece| piece.len() as u64).sum::<u64>().to_le_bytes());
     header[..8].copy_from_slice(&length);
     header[8..].copy_from_slice(&checksum(&length, payload));
     header
@@ -50,7 +54,7 @@ impl<'a> Iterator for Frames<'a> {
     fn next(&mut self) -> Option<&'a [u8]> {
         let (header, rest) = self.bytes[self.offset..].split_at_checked(HEADER)?;
         let payload = rest.get(..usize::try_from(claimed_length(header)?).ok()?)?;
-        (checksum(&header[..8], payload) == header[8..]).then(|| {
+        (checksum(&header[..8], &[payload]) == header[8..]).then(|| {
             self.offset += HEADER + payload.len();
             payload
         })

@@ -66,6 +66,30 @@ def test_a_pickle_predicts_alike_and_warns_of_new_categories() -> None:
     assert any("seldom or never" in str(warning.message) for warning in warned)
 
 
+def test_every_form_of_the_rows_gets_the_same_answers() -> None:
+    model = BohtaRegressor("adam", generations=20).fit(X, FRAME["amount"])
+    expected = list(model.predict(X))
+    assert list(model.predict({name: X[name] for name in reversed(X.columns)} | {"extra": None})) == expected
+    assert list(model.predict(X[:20])) == expected[:20]
+    for row in range(20):
+        assert model.predict(X[row : row + 1]) == model.predict(X.iloc[row].to_dict()) == expected[row]
+    with pytest.raises(ValueError, match="no column 'int'"):
+        model.predict(X.drop(columns="int").to_dict("list"))
+    with pytest.raises(ValueError, match="same order"):
+        model.predict(X.iloc[:, ::-1])
+
+    rows, target = load_iris(return_X_y=True)
+    rows = np.tile(np.round(rows * 8), (10, 1))
+    model.fit(rows[:150], target)
+    expected = list(model.predict(rows))
+    packed = np.zeros(len(rows), [("flag", "i1"), ("cells", "f8", 4)])
+    packed["cells"] = rows
+    forms = [rows.astype(kind) for kind in ("f4", "i2", ">f8", object, str)]
+    for form in [*forms, np.asfortranarray(rows), np.repeat(rows, 2, axis=1)[:, ::2], packed["cells"], rows.tolist()]:
+        assert list(model.predict(form)) == expected
+        assert model.predict(form[:1]) == expected[0]
+
+
 def test_probabilities_follow_the_classes_in_any_order() -> None:
     rows, target = load_iris(return_X_y=True)
     labels = np.array(["10", "9", "a"])[target]

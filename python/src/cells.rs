@@ -1,0 +1,100 @@
+//! NumPy's arrays as the library's columns. Numbers stay where they are.
+
+use bohta::View;
+use foldhash::HashMap;
+use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2, prelude::*};
+use pyo3::{
+    prelude::*,
+    types::{PyFloat, PyInt},
+};
+
+/// One column.
+pub enum Cells<'py> {
+    Doubles(PyReadonlyArray1<'py, f64>),
+    Floats(PyReadonlyArray1<'py, f32>),
+    Numbers(Vec<f64>),
+    /// Copied, since another thread may change the objects once the GIL is released.
+    Coded(Vec<u32>, Vec<String>),
+}
+
+/// A whole array of numbers, by rows or by columns.
+pub enum Matrix<'py> {
+    Doubles(PyReadonlyArray2<'py, f64>),
+    Floats(PyReadonlyArray2<'py, f32>),
+}
+
+impl<'py> Cells<'py> {
+    /// `array` is contiguous, and holds doubles, floats or objects.
+    pub fn new(array: &Bound<'py, PyAny>) -> PyResult<Self> {
+        if let Ok(doubles) = array.cast::<PyArray1<f64>>() {
+            return Ok(Self::Doubles(doubles.try_readonly()?));
+        }
+        if let Ok(floats) = array.cast::<PyArray1<f32>>() {
+            return Ok(Self::Floats(floats.try_readonly()?));
+        }
+        let (py, objects) = (array.py(), array.cast::<PyArray1<Py<PyAny>>>()?.try_readonly()?);
+        let objects = objects.as_slice()?.iter().map(|object| object.bind(py));
+        objects.clone().map(number).collect::<Option<_>>().map_or_else(|| coded(objects), |all| Ok(Self::Numbers(all)))
+    }
+
+    pub fn view(&self) -> PyResult<View<'_>> {
+        Ok(match self {
+            Self::Doubles(array) => array.as_slice()?.into(),
+            Self::Floats(array) => array.as_slice()?.into(),
+            Self::Numbers(numbers) => numbers[..].into(),
+            Self::Coded(places, texts) => View::Coded { places, texts },
+        })
+    }
+}
+
+/// Nothing for an object that a double would not spell exactly.
+fn number(object: &Bound<'_, PyAny>) -> Option<f64> {
+    match object {
+        _ if object.is_none() => Some(f64::NAN),
+        _ if object.is_exact_instance_of::<PyFloat>() => object.extract().ok(),
+        _ if object.is_exact_instance_of::<PyInt>() => object.extract::<i32>().ok().map(f64::from),
+        _ => None,
+    }
+}
+
+/// NaN, NaT and <NA> are spelled as the library's marks for a gap.
+fn coded<'a, 'py: 'a>(objects: impl ExactSizeIterator<Item = &'a Bound<'py, PyAny>>) -> PyResult<Cells<'py>> {
+    // A frame's equal cells are mostly one object, which then need not be read again.
+    let mut recent = vec![(0, 0); objects.len().min(4096).next_power_of_two()];
+    let (mut places, mut known) = (Vec::with_capacity(objects.len()), HashMap::<String, u32>::default());
+    for object in objects {
+        let address = object.as_ptr().addr();
+        let slot = (address / 16) & (recent.len() - 1);
+        if recent[slot].0 != address {
+            let spelled = (!object.is_none()).then(|| object.str()).transpose()?;
+            let (text, next) = (spelled.as_ref().map_or(Ok(""), |text| text.to_str())?, known.len() as u32);
+            recent[slot] =
+                (address, known.get(text).copied().unwrap_or_else(|| *known.entry(text.into()).or_insert(next)));
+        }
+        places.push(recent[slot].1);
+    }
+    let mut texts = vec![String::new(); known.len()];
+    known.into_iter().for_each(|(text, place)| texts[place as usize] = text);
+    Ok(Cells::Coded(places, texts))
+}
+
+impl<'py> Matrix<'py> {
+    /// `array` is contiguous, and holds doubles or floats.
+    pub fn new(array: &Bound<'py, PyAny>) -> PyResult<Self> {
+        Ok(match array.cast::<PyArray2<f64>>() {
+            Ok(doubles) => Self::Doubles(doubles.try_readonly()?),
+            Err(_) => Self::Floats(array.cast::<PyArray2<f32>>()?.try_readonly()?),
+        })
+    }
+
+    pub fn view(&self, column: usize) -> PyResult<View<'_>> {
+        fn of<'a, T: numpy::Element>(array: &'a PyReadonlyArray2<T>, column: usize) -> PyResult<(&'a [T], usize)> {
+            let (all, rows, columns) = (array.as_slice()?, array.shape()[0], array.shape()[1]);
+            Ok(if array.is_c_contiguous() { (&all[column..], columns) } else { (&all[column * rows..][..rows], 1) })
+        }
+        match self {
+            Self::Doubles(array) => of(array, column).map(|(values, step)| View::Doubles { values, step }),
+            Self::Floats(array) => of(array, column).map(|(values, step)| View::Floats { values, step }),
+        }
+    }
+}
