@@ -1,14 +1,20 @@
 //! Delimited text as records that know their row in a spreadsheet.
+//!
+//! A line without quotes is only cut at its delimiters, which is several times quicker than parsing it.
 
-use std::io::{self, Read};
+use std::io::{self, BufRead, BufReader, Read};
 
-use csv::StringRecord;
+use csv_core::ReadRecordResult;
 
 use super::text::BUFFER_BYTES;
 
 #[derive(Clone, Default)]
 pub struct Record {
-    fields: StringRecord,
+    text: String,
+    /// Of each field in `text`.
+    ends: Vec<usize>,
+    /// Whether a delimiter stands between the fields in `text`.
+    has_delimiters: bool,
     aligned: bool,
     /// As a spreadsheet counts: blank lines are rows, and line breaks inside quotes are not.
     pub row: u32,
@@ -17,21 +23,24 @@ pub struct Record {
 }
 
 impl Record {
+    #[inline]
+    fn fields(&self) -> impl Iterator<Item = &str> {
+        let mut start = 0;
+        self.ends
+            .iter()
+            .map(move |&end| &self.text[std::mem::replace(&mut start, end + usize::from(self.has_delimiters))..end])
+    }
+
+    #[inline]
     pub fn cells(&self) -> impl Iterator<Item = &str> {
-        self.fields.iter().filter(|field| !(self.aligned && field.is_empty())).map(|field| {
+        self.fields().filter(|field| !(self.aligned && field.is_empty())).map(|field| {
             let is_bare = |end: Option<&u8>| end.is_some_and(u8::is_ascii_graphic);
-            if is_bare(field.as_bytes().first()) && is_bare(field.as_bytes().last()) {
-                return field;
-            }
-            // After a space, the csv crate takes quotes for part of the cell.
-            let cell = field.trim();
-            let unquoted = cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
-            unquoted.filter(|_| field.starts_with(' ')).map_or(cell, str::trim)
+            if is_bare(field.as_bytes().first()) && is_bare(field.as_bytes().last()) { field } else { trimmed(field) }
         })
     }
 
     pub fn width(&self) -> usize {
-        if self.aligned { self.cells().count() } else { self.fields.len() }
+        if self.aligned { self.cells().count() } else { self.ends.len() }
     }
 
     pub fn is_blank(&self) -> bool {
@@ -40,69 +49,147 @@ impl Record {
 
     /// Whether this is a line such as "# exported today" in a table of that width.
     pub fn is_comment(&self, width: usize) -> bool {
-        self.fields.as_slice().starts_with('#')
+        self.fields().find(|field| !field.is_empty()).is_some_and(|field| field.starts_with('#'))
             && (self.width() != width || width > 1 && self.cells().skip(1).all(str::is_empty))
     }
 }
 
-/// Keeps the text that the csv crate has read, which hides empty lines and quotes.
-struct Recent<R> {
-    source: R,
-    text: Vec<u8>,
-    /// How many bytes came before `text`.
-    dropped: usize,
-}
-
-impl<R: Read> Read for Recent<R> {
-    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        let count = self.source.read(out)?;
-        self.text.extend_from_slice(&out[..count]);
-        Ok(count)
-    }
+#[inline(never)]
+fn trimmed(field: &str) -> &str {
+    // After a space, the parser takes quotes for part of the cell.
+    let cell = field.trim();
+    let unquoted = cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    unquoted.filter(|_| field.starts_with(' ')).map_or(cell, str::trim)
 }
 
 pub struct Records<R> {
-    reader: csv::Reader<Recent<R>>,
+    source: BufReader<R>,
+    parser: csv_core::Reader,
+    delimiter: u8,
     record: Record,
+    /// Where the delimiters of a line are found, or the parser writes.
+    ends: Vec<usize>,
+    bytes_read: usize,
+    last_byte: u8,
 }
 
 impl<R: Read> Records<R> {
     /// `source` gives UTF-8. A space as `delimiter` stands for any run of spaces.
     pub fn new(source: R, delimiter: u8) -> Self {
-        let reader = csv::ReaderBuilder::new()
-            .has_headers(false)
-            .flexible(true)
-            .delimiter(delimiter)
-            .buffer_capacity(BUFFER_BYTES)
-            .from_reader(Recent { source, text: Vec::new(), dropped: 0 });
-        Self { reader, record: Record { aligned: delimiter == b' ', ..Record::default() } }
+        Self {
+            source: BufReader::with_capacity(BUFFER_BYTES, source),
+            parser: csv_core::ReaderBuilder::new().delimiter(delimiter).build(),
+            delimiter,
+            record: Record { aligned: delimiter == b' ', ..Record::default() },
+            ends: vec![0; 256],
+            bytes_read: 0,
+            last_byte: 0,
+        }
     }
 
     pub fn bytes_read(&self) -> usize {
-        self.reader.position().byte() as usize
+        self.bytes_read
     }
 
     pub fn advance(&mut self) -> io::Result<Option<&Record>> {
-        let start = self.bytes_read();
-        match self.reader.read_record(&mut self.record.fields).map_err(csv::Error::into_kind) {
-            Ok(true) => {}
-            Ok(false) => return Ok(None),
-            Err(csv::ErrorKind::Io(error)) => return Err(error),
-            Err(_) => return Err(io::ErrorKind::InvalidData.into()),
+        while let Some(&byte @ (b'\r' | b'\n')) = self.source.fill_buf()?.first() {
+            self.record.row += u32::from(byte == b'\r' || self.last_byte != b'\r');
+            self.consume(1);
         }
-        let (end, Recent { text, dropped, .. }) = (self.bytes_read(), self.reader.get_mut());
-        let (start, end) = (start - *dropped, end - *dropped);
-        let raw = &text[start..end];
-        let skipped = raw.iter().take_while(|byte| b"\r\n".contains(byte)).count();
-        let ends_a_line = |&at: &usize| text[at] == b'\r' || !text[..at].ends_with(b"\r");
-        self.record.row += 1 + (start..start + skipped).filter(ends_a_line).count() as u32;
-        self.record.unclosed_quote = raw.contains(&b'"')
-            && self.record.fields.as_slice().contains(['\r', '\n'])
-            && raw.iter().filter(|&&byte| byte == b'"').count() % 2 == 1;
-        if start > BUFFER_BYTES {
-            text.drain(..start);
-            *dropped += start;
+        if self.source.fill_buf()?.is_empty() {
+            return Ok(None);
         }
+        let mut bytes = std::mem::take(&mut self.record.text).into_bytes();
+        bytes.clear();
+        self.record.ends.clear();
+        (self.record.row, self.record.unclosed_quote) = (self.record.row + 1, false);
+        self.record.has_delimiters = self.read_plain_line(&mut bytes)?;
+        if self.record.has_delimiters {
+            self.cut(&bytes);
+        } else {
+            self.parse(&mut bytes)?;
+        }
+        self.record.text = String::from_utf8(bytes).map_err(|_| io::ErrorKind::InvalidData)?;
         Ok(Some(&self.record))
+    }
+
+    fn consume(&mut self, count: usize) {
+        self.last_byte = self.source.buffer()[..count].last().copied().unwrap_or(self.last_byte);
+        self.bytes_read += count;
+        self.source.consume(count);
+    }
+
+    /// Reads past the line's end, or else up to a quote. Says whether it reached the end.
+    fn read_plain_line(&mut self, line: &mut Vec<u8>) -> io::Result<bool> {
+        loop {
+            let buffer = self.source.fill_buf()?;
+            let count = memchr::memchr3(b'\n', b'\r', b'"', buffer).unwrap_or(buffer.len());
+            let (stop, is_all) = (buffer.get(count).copied(), buffer.is_empty());
+            line.extend_from_slice(&buffer[..count]);
+            self.consume(count + usize::from(matches!(stop, Some(b'\n' | b'\r'))));
+            if stop.is_some() || is_all {
+                return Ok(stop != Some(b'"'));
+            }
+        }
+    }
+
+    fn cut(&mut self, line: &[u8]) {
+        for (first, part) in (0..).step_by(self.ends.len()).zip(line.chunks(self.ends.len())) {
+            // A branch on each delimiter would often be mispredicted.
+            let mut count = 0;
+            for (at, &byte) in part.iter().enumerate() {
+                self.ends[count] = first + at;
+                count += usize::from(byte == self.delimiter);
+            }
+            self.record.ends.extend_from_slice(&self.ends[..count]);
+        }
+        self.record.ends.push(line.len());
+    }
+
+    /// Replaces `bytes`, the start of a record up to its first quote, with the fields of the whole record.
+    fn parse(&mut self, bytes: &mut Vec<u8>) -> io::Result<()> {
+        let (mut start, mut room, mut quotes) = (0..bytes.len(), [0; 512], 0);
+        let fields_from = bytes.len();
+        loop {
+            let input = if start.is_empty() { self.source.fill_buf()? } else { &bytes[start.clone()] };
+            let (result, read, written, ended) = self.parser.read_record(input, &mut room, &mut self.ends);
+            quotes += input[..read].iter().filter(|&&byte| byte == b'"').count();
+            if start.is_empty() {
+                self.consume(read);
+            } else {
+                start.start += read;
+            }
+            bytes.extend_from_slice(&room[..written]);
+            self.record.ends.extend_from_slice(&self.ends[..ended]);
+            if matches!(result, ReadRecordResult::Record | ReadRecordResult::End) {
+                break;
+            }
+        }
+        bytes.drain(..fields_from);
+        self.record.unclosed_quote = quotes % 2 == 1 && memchr::memchr2(b'\r', b'\n', bytes).is_some();
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn fields_are_those_of_the_csv_crate(text in "([a1é \",,\r\n\n]|a{300}|,{300}){0,30}", split: usize) {
+            let mut reader = csv::ReaderBuilder::new().has_headers(false).flexible(true).from_reader(text.as_bytes());
+            let (first, second) = text.as_bytes().split_at(split % (text.len() + 1));
+            let mut records = Records::new(first.chain(second), b',');
+            for expected in reader.records() {
+                let (record, expected) = (records.advance().unwrap().unwrap(), expected.unwrap());
+                prop_assert_eq!(record.fields().collect::<Vec<_>>(), expected.iter().collect::<Vec<_>>());
+            }
+            prop_assert!(records.advance().unwrap().is_none());
+        }
     }
 }
