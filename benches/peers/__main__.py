@@ -20,6 +20,7 @@ PARTS = {
     "scoring": "scoring:run",
     "pso": "pso:run",
     "search": "search:run",
+    "predict": "predict:run",
     "kernel": "own:kernel",
     "runs": "own:runs",
 }
@@ -36,14 +37,17 @@ def parse() -> tuple[list[str], Settings]:
     parser.add_argument("--simd", choices=["avx2"], help="hold both sides to these instructions (default: the widest)")
     parser.add_argument("--bohta", type=Path, help="a ready program (default: build it)")
     parser.add_argument("--scorer", type=Path, help="a ready build of the score benchmark (default: build it)")
+    parser.add_argument("--predictor", type=Path, help="a ready build of the predict benchmark (default: build it)")
+    parser.add_argument("--wheel", type=Path, help="a ready wheel (default: build it)")
     given = parser.parse_args()
+    ready = {"bohta": given.bohta, "score": given.scorer, "predict": given.predictor, "wheel": given.wheel}
     if unknown := [part for part in given.parts if part not in PARTS]:
         parser.error(f"there is no part {unknown[0]}; choose from {', '.join(PARTS)}")
     if given.cases and len(given.parts) != 1:
         parser.error("--cases needs exactly one part")
     if given.repeats < 1:
         parser.error("--repeats must be 1 or more")
-    for path in (given.manifest, given.bohta, given.scorer):
+    for path in (given.manifest, *ready.values()):
         if path and not path.is_file():
             parser.error(f"there is no file {path}")
     return given.parts or list(PARTS), Settings(
@@ -52,7 +56,7 @@ def parse() -> tuple[list[str], Settings]:
         repeats=given.repeats,
         simd=given.simd,
         cores=sorted(os.sched_getaffinity(0)),
-        ready={name: path.resolve() for name, path in [("bohta", given.bohta), ("score", given.scorer)] if path},
+        ready={name: path.resolve() for name, path in ready.items() if path},
     )
 
 
