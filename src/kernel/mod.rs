@@ -7,6 +7,7 @@ mod backward;
 mod blocks;
 mod descent;
 mod forward;
+pub mod gpu;
 mod isa;
 mod layers;
 mod loss;
