@@ -35,7 +35,7 @@ pub mod store;
 pub mod study;
 
 pub use data::{Column, ReadOptions, Roles, Table, Task, View};
-pub use engine::{Changes, Options, Outcome, Plan, Replay, Summary, fork, resume, status, train};
+pub use engine::{Changes, Device, Options, Outcome, Plan, Replay, Summary, fork, resume, status, train};
 pub use error::{Error, Result};
 pub use network::{Choice, Model, Predictions, Predictor};
 pub use search::{Limits, Registry, Scenario, SubAlgorithm};

@@ -5,9 +5,13 @@ use std::{num::NonZero, time::Duration};
 use clap::{Args, builder::TypedValueParser};
 
 use crate::{
+    Error, Result,
     data::{DateOrder, DecimalMark, Delimiter, ReadOptions, Roles, Task},
-    engine::Options,
-    kernel::Isa,
+    engine::{Device, Options},
+    kernel::{
+        Isa,
+        gpu::{self, Gpu, Portions},
+    },
     search::{Limits, Registry},
 };
 
@@ -55,6 +59,37 @@ impl MachineFlags {
             notify,
             ..usual
         }
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Device (each rounds in its own way, so the run records it)")]
+pub struct DeviceFlags {
+    /// Where to score networks [default: the CPU for a new run, and else the run's own device]
+    #[arg(long)]
+    device: Option<DeviceKind>,
+    /// Which GPU, by its number in `bohta adapters` or by part of its name; implies --device gpu
+    #[arg(long, value_name = "N|NAME")]
+    adapter: Option<String>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum DeviceKind {
+    Cpu,
+    Gpu,
+}
+
+impl DeviceFlags {
+    pub fn device(&self) -> Result<Option<Device>> {
+        Ok(match (self.device, &self.adapter) {
+            (None, None) => None,
+            (Some(DeviceKind::Cpu), None) => Some(Device::Cpu),
+            (Some(DeviceKind::Gpu), None) => Some(Device::Gpu),
+            (Some(DeviceKind::Cpu), Some(_)) => {
+                return Err(Error::input("--adapter chooses a GPU, but --device is cpu", "Leave out one of the two."));
+            }
+            (_, Some(name)) => Some(Device::Opened(Gpu::open(gpu::find(name)?, Portions::default())?)),
+        })
     }
 }
 

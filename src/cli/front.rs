@@ -22,6 +22,9 @@ pub fn print(out: Out<'_>, summary: &Summary) -> Done {
         duration(summary.seconds),
         summary.stop_reason.map_or(String::new(), |reason| format!(" ({reason})")),
     )?;
+    if let Some(adapter) = &summary.adapter {
+        writeln!(out, "Scored on {}.", shown(&adapter.to_string()))?;
+    }
     if summary.non_finite > 0 {
         writeln!(out, "{} evaluations had no finite loss, and ranked last.", HumanCount(summary.non_finite))?;
     }

@@ -1,5 +1,6 @@
 //! The command line: flags in, one library call, text out. One file for each command.
 
+mod adapters;
 mod columns;
 mod compare;
 mod diagnosis;
@@ -89,6 +90,9 @@ enum Command {
     /// Search a scenario's settings, and write the best as a scenario
     #[command(after_help = examples(&["tune wine --scenario pso --out tuned.toml"]))]
     Tune(tune::Tune),
+    /// List the GPUs that --device gpu can use
+    #[command(after_help = examples(&["adapters", "train sales.csv --scenario pso --adapter 1"]))]
+    Adapters(adapters::Adapters),
     /// Print a script that completes commands and flags in a shell
     #[command(after_help = examples(&["completions bash > ~/.local/share/bash-completion/completions/bohta"]))]
     Completions { shell: clap_complete::Shell },
@@ -117,6 +121,7 @@ pub fn run(registry: Registry, arguments: impl IntoIterator<Item = impl Into<OsS
         Command::Train(train) => train.run(registry, &mut out),
         Command::Predict(predict) => predict.run(&mut out),
         Command::Export(export) => export.run(),
+        Command::Adapters(adapters) => adapters.run(&mut out),
         Command::Completions { shell } => completions(shell, &mut out),
         Command::Resume(resume) => resume.run(registry, &mut out),
         Command::Status(status) => status.run(&mut out),

@@ -12,7 +12,7 @@ use clap::Args;
 use signal_hook::{consts, flag};
 
 use super::{
-    flags::{LimitFlags, MachineFlags},
+    flags::{DeviceFlags, LimitFlags, MachineFlags},
     front,
     output::{Done, Failure, Out, json, notice, typed},
     watch::{ReachFlags, modest},
@@ -41,6 +41,8 @@ pub struct Session {
     #[command(flatten)]
     pub limits: LimitFlags,
     #[command(flatten)]
+    device: DeviceFlags,
+    #[command(flatten)]
     machine: MachineFlags,
 }
 
@@ -52,8 +54,8 @@ impl Session {
         (folder, data): (&Path, Option<&Path>),
         search: impl FnOnce(&Options) -> Result<Outcome>,
     ) -> Done {
-        let server = self.port.map(|port| self.serve(folder, port, registry.clone())).transpose()?;
-        let mut options = self.machine.options(registry);
+        let mut options = Options { device: self.device.device()?, ..self.machine.options(registry.clone()) };
+        let server = self.port.map(|port| self.serve(folder, port, registry)).transpose()?;
         let caught = catch_signals(&options)?;
         let board = Board::default();
         // A program that wraps this one may have a recorder of its own.

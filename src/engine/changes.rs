@@ -1,8 +1,9 @@
 //! What a resume or a fork is asked to change, and how that enters the manifest.
 
-use super::{REVISION, VERSION};
+use super::{REVISION, VERSION, device::is_at_hand};
 use crate::{
     Error, Result,
+    kernel::gpu::Adapter,
     search::{Limits, Registry, Scenario},
     store::{Era, Manifest},
 };
@@ -39,9 +40,30 @@ impl Changes {
     }
 }
 
+/// Why this program cannot recompute an era, as two phrases for a message.
+pub(super) struct Foreign {
+    /// What computed it.
+    pub maker: String,
+    /// What could do so again.
+    pub means: String,
+}
+
 impl Era {
-    pub(super) fn new(after: u64, scenario: &Scenario) -> Self {
-        Self { after, revision: REVISION, version: VERSION.into(), scenario: scenario.to_table().to_string() }
+    pub(super) fn new(after: u64, scenario: &Scenario, adapter: Option<Adapter>) -> Self {
+        Self { after, revision: REVISION, version: VERSION.into(), adapter, scenario: scenario.to_table().to_string() }
+    }
+
+    pub(super) fn foreign(&self) -> Option<Foreign> {
+        let maker = match &self.adapter {
+            _ if self.revision != REVISION => "another engine revision".into(),
+            // No golden digest can watch over every GPU, and each release may translate the shader anew.
+            Some(_) if self.version != VERSION => "the shader of another release".into(),
+            Some(adapter) if !is_at_hand(adapter) => format!("{adapter}, which is not at hand"),
+            _ => return None,
+        };
+        let gpu =
+            self.adapter.as_ref().map_or(String::new(), |adapter| format!(" with GPU support on {}", adapter.name));
+        Some(Foreign { maker, means: format!("bohta {}{gpu}", self.version) })
     }
 }
 
@@ -60,13 +82,18 @@ impl Manifest {
 
     /// Whether this engine computes the generations from `first` to `last` as the run did.
     pub(super) fn is_reproducible(&self, first: u64, last: u64) -> bool {
-        first > last || self.eras[self.era_of(first)..=self.era_of(last)].iter().all(|era| era.revision == REVISION)
+        self.foreign(first, last).is_none()
     }
 
-    /// Lets `scenario` and this engine govern all generations past `after`.
-    pub(super) fn begin_era(&mut self, after: u64, scenario: &Scenario, registry: &Registry) -> Result<()> {
-        self.eras.truncate(self.era_of(after) + 1);
-        self.eras.push(Era::new(after, scenario));
+    /// The first reason why it does not.
+    pub(super) fn foreign(&self, first: u64, last: u64) -> Option<Foreign> {
+        (first <= last).then(|| self.eras[self.era_of(first)..=self.era_of(last)].iter().find_map(Era::foreign))?
+    }
+
+    /// Lets `era` govern all generations past its `after`.
+    pub(super) fn begin_era(&mut self, era: Era, registry: &Registry) -> Result<()> {
+        self.eras.truncate(self.era_of(era.after) + 1);
+        self.eras.push(era);
         // Places in the roster seed the search, so a dropped era must leave no name behind.
         self.roster.clear();
         for member in self.scenarios(registry)?.into_iter().flat_map(|scenario| scenario.portfolio.members) {

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     Error, Result,
     search::{Limits, StopReason},
-    store::Folder,
+    store::{Era, Folder},
 };
 
 /// The population, its networks and their scores mean nothing under other values of these.
@@ -44,11 +44,18 @@ pub fn fork(root: &Path, at: u64, out: &Path, changes: &Changes, options: &Optio
     }
     let dataset = parent.dataset(&manifest)?;
     scenario.check_with(&dataset, registry, free_memory())?;
+    let later = &manifest.eras[manifest.era_of(at + 1)..];
+    let adapter = options.adapter_for((&scenario, &dataset), later[0].adapter.as_ref())?;
+    if let Some(missing) = later[0].adapter.as_ref().filter(|_| options.device.is_none() && later[0].adapter != adapter)
+    {
+        (options.notify)(&format!("The parent used {missing}, which is not at hand."));
+    }
+    let stays = options.device.is_none() || later.iter().all(|era| era.adapter == adapter);
     // Unchanged, it follows its parent through the parent's own later eras.
-    if changes.keys().all(|key| is_under(key, &HOUSEKEEPING)) && manifest.is_reproducible(at + 1, u64::MAX) {
+    if stays && changes.keys().all(|key| is_under(key, &HOUSEKEEPING)) && manifest.is_reproducible(at + 1, u64::MAX) {
         manifest.amend(&kept_like(newest, &scenario));
     } else {
-        manifest.begin_era(at, &scenario, registry)?;
+        manifest.begin_era(Era::new(at, &scenario, adapter), registry)?;
     }
 
     let (folder, lock) = Folder::create(out, options.disk.clone())?;

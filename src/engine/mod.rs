@@ -3,6 +3,7 @@
 
 mod actors;
 mod changes;
+mod device;
 pub mod diagnosis;
 mod fork;
 mod meters;
@@ -17,6 +18,7 @@ pub mod summary;
 mod train;
 
 pub use changes::Changes;
+pub use device::Device;
 pub use fork::fork;
 pub use options::{Options, Seen};
 pub use replay::Replay;

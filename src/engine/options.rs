@@ -1,4 +1,4 @@
-//! How a search is carried out. Nothing here can change its result.
+//! How a search is carried out. Only the device can change its result, and the run records that.
 
 use std::{
     num::NonZero,
@@ -6,6 +6,7 @@ use std::{
     time::Duration,
 };
 
+use super::Device;
 use crate::{
     kernel::Isa,
     search::{
@@ -41,6 +42,8 @@ pub struct Options {
     /// The most threads that compute. By default, one for each core.
     pub threads: NonZero<usize>,
     pub isa: Isa,
+    /// Where networks are scored. By default a new run takes the CPU, and any other stays where it was.
+    pub device: Option<Device>,
     /// The sub-algorithms that scenarios can name.
     pub registry: Registry,
     /// Set this to stop after the current generation, with the run saved.
@@ -61,6 +64,7 @@ impl Default for Options {
         Self {
             threads: std::thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN),
             isa: Isa::default(),
+            device: None,
             registry: Registry::default(),
             cancel: Arc::default(),
             notify: Arc::new(|_| {}),

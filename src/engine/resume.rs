@@ -3,7 +3,7 @@
 use std::{path::Path, time::Duration};
 
 use super::{
-    Changes, Options, Outcome, REVISION, Summary,
+    Changes, Options, Outcome, Summary,
     actors::{Goal, drive},
     changes::{HOUSEKEEPING, is_under},
     recording::Recording,
@@ -15,7 +15,7 @@ use crate::{
     data::Dataset,
     network::Model,
     search::StopReason,
-    store::{Folder, Lock, Manifest, Recovery},
+    store::{Era, Folder, Lock, Manifest, Recovery},
 };
 
 /// Carries on an interrupted run, or extends a finished one. The result is that of an unbroken run.
@@ -45,10 +45,14 @@ pub(super) fn carry_on(
     options: &Options,
 ) -> Result<Outcome> {
     let mut recovery = folder.recover(&*options.notify)?;
-    let handover = hand_over(&mut manifest, &recovery, (&folder, options))?;
+    let scenario = manifest.scenarios(&options.registry)?.pop().expect("a run has an era");
+    // A run that has nothing left to do needs no GPU, so the lack of one is reported later.
+    let adapter = options.adapter_for((&scenario, &dataset), manifest.last_era().adapter.as_ref());
+    let era = Era::new(0, &scenario, adapter.clone().unwrap_or_default());
+    let handover = hand_over(&mut manifest, era, &recovery, (&folder, options))?;
     let run = Run::new(manifest, dataset, options)?;
     let state = run.state(recovery.snapshot.as_ref())?;
-    let at_least = handover.unwrap_or(recovery.last_generation());
+    let at_least = handover.as_ref().map_or(recovery.last_generation(), |(generation, _)| *generation);
     if let Some(outcome) = finished(&folder, &recovery, &run, &state).filter(|_| state.generation() == Some(at_least)) {
         (options.notify)(
             "The run has reached its limit. To extend it, pass a higher --generations, --evaluations or --time.",
@@ -56,12 +60,14 @@ pub(super) fn carry_on(
         return Ok(outcome);
     }
 
+    adapter?;
+    run.open_gpus(state.next_generation(), options)?;
     if let Some(gap) = &recovery.gap {
         (options.notify)(&format!("{}. Recomputing it from an older snapshot.", gap.cause()));
     }
-    if let Some(generation) = handover {
+    if let Some((generation, maker)) = handover {
         (options.notify)(&format!(
-            "The run was made by another engine revision than this one ({REVISION}), whose arithmetic may differ. \
+            "The run was computed by {maker}, and the arithmetic differs from here on. \
              Carrying on from its snapshot of generation {generation}."
         ));
         folder.cut_after(generation)?;
@@ -75,26 +81,34 @@ pub(super) fn carry_on(
     Ok(drive(&run, state, Goal::Limits { at_least, saved }, sink, options)?.into_outcome())
 }
 
-/// If this engine cannot repeat what follows the snapshot, begins an era there and returns its generation.
+/// If what follows the snapshot cannot be repeated, or the run moves to another device, begins `era`
+/// there. It then returns the snapshot's generation, and what computed the run.
 fn hand_over(
     manifest: &mut Manifest,
+    era: Era,
     recovery: &Recovery,
     (folder, options): (&Folder, &Options),
-) -> Result<Option<u64>> {
+) -> Result<Option<(u64, String)>> {
     let start = recovery.snapshot.as_ref().map(|snapshot| snapshot.header.generation);
-    if manifest.is_reproducible(start.map_or(0, |start| start + 1), u64::MAX) {
+    let maker = match (manifest.foreign(start.map_or(0, |start| start + 1), u64::MAX), &manifest.last_era().adapter) {
+        (Some(foreign), _) => foreign.maker,
+        (None, last) if *last == era.adapter => return Ok(None),
+        (None, last) => last.as_ref().map_or("the CPU".into(), ToString::to_string),
+    };
+    // A GPU may fail before the first generation, and then there is nothing to carry on from.
+    if manifest.eras.len() == 1 && folder.last_generation()?.is_none() {
+        manifest.eras[0] = era;
         return Ok(None);
     }
     let (Some(start), None) = (start, &recovery.gap) else {
         let lacking = || format!("{} has no sound snapshot", folder.root().display());
         return Err(Error::failure(
             recovery.gap.as_ref().map_or_else(lacking, |gap| gap.cause().into()),
-            "Another engine revision made the run, so this one cannot recompute it. Use the bohta that made it.",
+            format!("The run was computed by {maker}. Use the bohta that made it on the same device, or train anew."),
         ));
     };
-    let scenarios = manifest.scenarios(&options.registry)?;
-    manifest.begin_era(start, &scenarios[scenarios.len() - 1], &options.registry)?;
-    Ok(Some(start))
+    manifest.begin_era(Era { after: start, ..era }, &options.registry)?;
+    Ok(Some((start, maker)))
 }
 
 /// The stored outcome of a run that has nothing left to do.

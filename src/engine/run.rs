@@ -1,13 +1,14 @@
 //! A run in memory: what stays the same throughout, and the state between two generations.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use xxhash_rust::xxh3::Xxh3;
 
-use super::Options;
+use super::{Options, device::Station};
 use crate::{
     Error, Result, codec,
     data::{Dataset, Encoding, Rows},
+    kernel::gpu::Scorer,
     search::{Breeder, Coordinator, Problem, Scenario, Setup},
     store::{Manifest, Part, Snapshot},
 };
@@ -21,6 +22,8 @@ pub struct Run {
     pub test: Rows,
     /// One for each of the manifest's eras.
     setups: Vec<Arc<Setup>>,
+    /// One for each adapter that the eras name and that is at hand.
+    stations: Vec<Station>,
 }
 
 #[derive(Clone)]
@@ -43,7 +46,31 @@ impl Run {
             Arc::new(Setup { seed, scenario, problem: problem.clone(), roster, registry, isa: options.isa })
         };
         let setups = scenarios.into_iter().map(setup).collect();
-        Ok(Arc::new(Self { manifest, encoding, test, setups }))
+        let mut stations: Vec<Station> = Vec::new();
+        for adapter in manifest.eras.iter().filter_map(|era| era.adapter.as_ref()) {
+            if stations.iter().all(|station| station.adapter != *adapter) {
+                stations.extend(Station::on(adapter, options));
+            }
+        }
+        Ok(Arc::new(Self { manifest, encoding, test, setups, stations }))
+    }
+
+    /// Opens and names each GPU that the generations from `first` on need, so that it fails before the run starts.
+    pub fn open_gpus(&self, first: u64, options: &Options) -> Result<()> {
+        let eras = &self.manifest.eras[self.manifest.era_of(first)..];
+        for station in self.stations.iter().filter(|station| eras.iter().any(|era| station.serves(era))) {
+            station.scorer(&self.setups[0].problem)?;
+            (options.notify)(&station.notice());
+        }
+        Ok(())
+    }
+
+    /// The GPU of the era of `setup`. An era whose adapter is not at hand is never recomputed, but the
+    /// front of one of its snapshots may be summed up on the CPU.
+    pub fn scorer_of(&self, setup: &Arc<Setup>) -> Result<Option<Arc<Mutex<Scorer>>>> {
+        let era = self.setups.iter().zip(&self.manifest.eras).find(|(known, _)| Arc::ptr_eq(known, setup));
+        let station = era.and_then(|(_, era)| self.stations.iter().find(|station| station.serves(era)));
+        station.map(|station| station.scorer(&setup.problem)).transpose()
     }
 
     pub fn setup_of(&self, generation: u64) -> &Arc<Setup> {

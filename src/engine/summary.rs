@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     data::{Target, Task},
-    kernel::Kernel,
+    kernel::{Kernel, gpu::Adapter},
     network::Model,
     search::{Finalist, Finished, Id, Score, Stage, StopReason, Verdict, baseline},
 };
@@ -57,6 +57,8 @@ pub struct Summary {
     pub scenario: String,
     pub seed: u64,
     pub version: String,
+    /// The GPU that scored the last generation, unless the CPU did.
+    pub adapter: Option<Adapter>,
     pub data_hash: String,
     pub seconds: f64,
     /// Of the generations since the last start or resume.
@@ -185,6 +187,7 @@ impl Outcome {
             penalty: state.coordinator.penalty(),
             seed: run.manifest.seed,
             version: VERSION.into(),
+            adapter: run.manifest.eras[run.manifest.era_of(counts.generations)].adapter.clone(),
             data_hash: run.manifest.data_hash.clone(),
             seconds: state.seconds,
             generation_seconds: None,

@@ -85,6 +85,7 @@ impl Prepared {
             (options.notify)(&format!("The rules predict that {leader} will lead, so its floor is raised."));
         }
         scenario.check_with(&dataset, &options.registry, free_memory())?;
+        let adapter = options.adapter_for((&scenario, &dataset), None)?;
         (options.notify)(&describe(&table_name, &dataset));
 
         let manifest = Manifest {
@@ -93,10 +94,11 @@ impl Prepared {
             scenario_name,
             data_hash: data_hash(&dataset),
             roster: scenario.portfolio.members.clone(),
-            eras: vec![Era::new(0, &scenario)],
+            eras: vec![Era::new(0, &scenario, adapter)],
         };
         let Some(out) = out else {
             let (run, goal) = (Run::new(manifest, dataset, options)?, Goal::Limits { at_least: 0, saved: None });
+            run.open_gpus(0, options)?;
             return Ok(drive(&run, run.state(None)?, goal, Box::new(Nowhere), options)?.into_outcome());
         };
         let (folder, lock) = Folder::create(&out, options.disk.clone())?;

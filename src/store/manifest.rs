@@ -7,7 +7,7 @@ use super::{
     folder::{MANIFEST, append_json, expect_frame, from_json, read},
     frame::Frames,
 };
-use crate::{Error, Result};
+use crate::{Error, Result, kernel::gpu::Adapter};
 
 /// Covers the manifest, the data, the frames of the logs, and the snapshots apart from their parts.
 const FORMAT: u32 = 1;
@@ -20,7 +20,7 @@ pub struct Manifest {
     pub data_hash: String,
     /// Every sub-algorithm that has taken part. A network's id refers to its maker by place in this list.
     pub roster: Vec<String>,
-    /// Never empty. A fork, or a resume under another engine revision, adds one.
+    /// Never empty. A fork, or a resume under another engine revision or on another device, adds one.
     pub eras: Vec<Era>,
 }
 
@@ -31,6 +31,9 @@ pub struct Era {
     /// The engine revision and the release that computed it.
     pub revision: u32,
     pub version: String,
+    /// The GPU that scored its networks, unless the CPU did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub adapter: Option<Adapter>,
     /// TOML, with every default written out.
     pub scenario: String,
 }

@@ -5,6 +5,7 @@
 mod common;
 
 mod damage;
+mod devices;
 mod disks;
 mod fork;
 mod golden;

@@ -8,8 +8,10 @@ use tokio::sync::oneshot;
 use super::{
     Site,
     evaluators::{Access, Pool},
+    gpu::{Awaited, GpuEvaluator, Route},
 };
 use crate::{
+    Error,
     engine::{Seen, run::State},
     search::{
         Breeder, Crew, Evaluators, Fault, Scored,
@@ -21,7 +23,7 @@ use crate::{
 const NANOSECONDS_PER_GENE: f64 = 1.5;
 
 /// The answer carries a copy of the sub-algorithm's state, from which it can be restarted or saved.
-struct Breed(Order, oneshot::Sender<(Brood, Breeder)>);
+struct Breed(Order, Option<Awaited>, oneshot::Sender<(Brood, Breeder)>);
 
 struct BreederActor {
     maker: u16,
@@ -43,10 +45,12 @@ impl Actor for BreederActor {
         message: Breed,
         breeder: &mut Breeder,
     ) -> Result<(), ActorProcessingErr> {
-        let (Breed(order, reply), Pool { setup, site, .. }, maker) = (message, &*self.evaluators.pool, self.maker);
+        let (Breed(order, awaited, reply), Pool { setup, site, .. }, maker) =
+            (message, &*self.evaluators.pool, self.maker);
         site.options.show(Seen::Order { maker, order: &order });
         // After an evaluator's fault, the dropped reply passes it on.
-        if let Ok(brood) = breeder.breed(&order, setup, &self.evaluators).await {
+        let brood = breeder.breed(&order, setup, &Route::new(&self.evaluators, awaited)).await;
+        if let Ok(brood) = brood {
             site.options.show(Seen::Brood { maker, generation: order.generation, brood: &brood });
             drop(order);
             _ = reply.send((brood, breeder.clone()));
@@ -59,13 +63,19 @@ impl Actor for BreederActor {
 /// others in the middle of a generation.
 pub(super) struct Team {
     evaluators: Access,
+    gpu: Option<GpuEvaluator>,
     breeders: Vec<ActorRef<Breed>>,
     /// The sub-algorithms as their last broods left them.
     pub bred: Vec<Breeder>,
 }
 
 impl Team {
-    pub fn hire(state: &State, site: &Arc<Site>, supervisor: ActorCell) -> Result<Self, Fault> {
+    pub fn hire(
+        state: &State,
+        gpu: Option<GpuEvaluator>,
+        site: &Arc<Site>,
+        supervisor: ActorCell,
+    ) -> Result<Self, Fault> {
         let setup = &state.setup;
         let pool = Arc::new(Pool::new(setup.clone(), site.clone(), supervisor.clone()));
         let genes = setup.scenario.population * setup.problem.space.layout.genes() / state.breeders.len();
@@ -76,11 +86,20 @@ impl Team {
             site.threads.spawn(home, (actor, breeder.clone()), &supervisor)
         };
         let breeders = state.breeders.iter().zip(setup.makers()).enumerate().map(hire).collect::<Result<_, _>>()?;
-        Ok(Self { evaluators: Access { pool, home: 0 }, breeders, bred: Vec::new() })
+        Ok(Self { evaluators: Access { pool, home: 0 }, gpu, breeders, bred: Vec::new() })
     }
 
     fn cells(&self) -> impl Iterator<Item = ActorCell> {
         self.breeders.iter().map(|breeder| breeder.get_cell()).chain(self.evaluators.pool.cells())
+    }
+
+    /// The cause of a fault that no restart can mend.
+    pub fn failure(&self) -> Option<Error> {
+        self.gpu.as_ref()?.failure()
+    }
+
+    fn expect(&self) -> Option<Awaited> {
+        self.gpu.as_ref().map(GpuEvaluator::expect)
     }
 
     /// What to call `actor` in a message, if it is one of this team.
@@ -98,19 +117,21 @@ impl Drop for Team {
 }
 
 impl Evaluators for Team {
-    fn evaluate(&self, job: Arc<Job>) -> impl Future<Output = Result<Vec<Scored>, Fault>> + Send {
-        self.evaluators.evaluate(job)
+    async fn evaluate(&self, job: Arc<Job>) -> Result<Vec<Scored>, Fault> {
+        Route::new(&self.evaluators, self.expect()).evaluate(job).await
     }
 }
 
 impl Crew for Team {
     async fn breed(&mut self, orders: Vec<Order>) -> Result<Vec<Brood>, Fault> {
-        let mut replies = Vec::with_capacity(orders.len());
+        // The first sub-algorithm may have its job ready before the last has its order.
+        let (mut replies, all) = (Vec::with_capacity(orders.len()), self.expect());
         for (breeder, order) in self.breeders.iter().zip(orders) {
             let (reply, answer) = oneshot::channel();
-            breeder.cast(Breed(order, reply)).map_err(|_| Fault)?;
+            breeder.cast(Breed(order, self.expect(), reply)).map_err(|_| Fault)?;
             replies.push(answer);
         }
+        drop(all);
         let mut broods = Vec::with_capacity(replies.len());
         for answer in replies {
             let (brood, breeder) = answer.await.map_err(|_| Fault)?;

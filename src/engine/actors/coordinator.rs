@@ -9,7 +9,7 @@ use hdrhistogram::Histogram;
 use ractor::{Actor, ActorProcessingErr, ActorRef, SupervisionEvent};
 use tokio::sync::oneshot;
 
-use super::{Site, breeders::Team, recorder::Recorder};
+use super::{Site, breeders::Team, gpu::GpuEvaluator, recorder::Recorder};
 use crate::{
     Error, Result,
     engine::{
@@ -118,8 +118,11 @@ impl Actor for Brief {
             Ok(None) => myself.cast(Advance)?,
             Ok(Some(ending)) => shell.end(Ok(ending)).await,
             Err(Trouble::Error(error)) => shell.end(Err(error)).await,
-            // The dead actor's last words are on their way.
-            Err(Trouble::Fault) => shell.awaits_cause = true,
+            Err(Trouble::Fault) => match shell.team.as_ref().and_then(Team::failure) {
+                Some(error) => shell.end(Err(error.within(format!("generation {}", shell.at_work_on)))).await,
+                // The dead actor's last words are on their way.
+                None => shell.awaits_cause = true,
+            },
         }
         Ok(())
     }
@@ -205,7 +208,8 @@ impl Brief {
         match team {
             Some(team) => Ok(team),
             None => {
-                let hired = Team::hire(state, &self.site, myself.get_cell());
+                let gpu = self.run.scorer_of(&state.setup)?.map(GpuEvaluator::start).transpose()?;
+                let hired = Team::hire(state, gpu, &self.site, myself.get_cell());
                 Ok(team.insert(hired.map_err(|_| super::stopped("coordinator"))?))
             }
         }

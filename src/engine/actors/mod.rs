@@ -3,6 +3,7 @@
 mod breeders;
 mod coordinator;
 mod evaluators;
+mod gpu;
 mod recorder;
 mod threads;
 

@@ -24,8 +24,9 @@ pub use verify::Verified;
 pub(super) use verify::explain;
 
 use super::{
-    Options, Outcome, REVISION, Summary,
+    Options, Outcome, Summary,
     actors::{Ending, Goal, Nowhere, Sink, drive},
+    changes::Foreign,
     run::{Run, State, coordinator_in},
 };
 use crate::{
@@ -142,15 +143,13 @@ impl Replay {
         let newest =
             |last| self.folder.newest(last, &*self.options.notify, |generation| self.folder.snapshot(generation));
         let state = self.run()?.state(first.checked_sub(1).map(newest).transpose()?.flatten().as_ref())?;
-        if self.manifest.is_reproducible(state.next_generation(), last) {
+        let Some(Foreign { maker, means }) = self.manifest.foreign(state.next_generation(), last) else {
             return Ok(state);
-        }
-        let later = &self.manifest.eras[self.manifest.era_of(state.next_generation())..];
-        let version = &later.iter().find(|era| era.revision != REVISION).unwrap_or(&later[0]).version;
+        };
         let nearest = state.generation().map(|start| format!(", or look at the snapshot of generation {start}"));
         Err(Error::input(
-            format!("generation {} must be recomputed, and another engine revision made it", first.min(last)),
-            format!("Use bohta {version}{}.", nearest.unwrap_or_default()),
+            format!("generation {} must be recomputed, and was made by {maker}", first.min(last)),
+            format!("Use {means}{}.", nearest.unwrap_or_default()),
         ))
     }
 

@@ -8,18 +8,19 @@ use super::{Message, Replay};
 use crate::{
     Error, Result, codec,
     engine::{
-        REVISION,
+        changes::Foreign,
         run::{State, digest},
     },
     search::{Share, Step, messages::Transcript},
     store::{Checker, Folder, Lock, Mismatch},
 };
 
-const MEND: &str = "Either the folder was altered, or a sub-algorithm depends on more than its state and its streams.";
+const MEND: &str = "Either the folder was altered, or a sub-algorithm depends on more than its state and its streams, \
+                    or the run's GPU does not repeat its own sums.";
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Verified {
-    /// Above 0 if another engine revision made the earlier generations.
+    /// Above 0 if another engine revision, or a GPU that is not at hand, made the earlier generations.
     pub first_generation: u64,
     pub generations: u64,
     pub snapshots: usize,
@@ -27,16 +28,19 @@ pub struct Verified {
 }
 
 impl Replay {
-    /// Recomputes all that this engine revision made, and checks the journal, the history and the snapshots.
+    /// Recomputes all that this engine can, and checks the journal, the history and the snapshots.
     pub fn verify(&self) -> Result<Verified> {
         let eras = &self.manifest.eras[..=self.manifest.era_of(self.last)];
-        let foreign = eras.iter().rposition(|era| era.revision != REVISION);
-        let first = match foreign.map(|foreign| (&eras[foreign], eras.get(foreign + 1))) {
+        let foreign =
+            eras.iter().enumerate().rev().find_map(|(place, era)| Some((era.foreign()?, eras.get(place + 1))));
+        let first = match foreign {
             None => 0,
             Some((_, Some(own))) => own.after + 1,
-            Some((foreign, None)) => {
-                let mend = format!("Verify it with bohta {}.", foreign.version);
-                return Err(Error::input("the run was computed by another engine revision", mend));
+            Some((Foreign { maker, means }, None)) => {
+                return Err(Error::input(
+                    format!("the run was computed by {maker}"),
+                    format!("Verify it with {means}."),
+                ));
             }
         };
         let mut state = self.state_before(first, self.last)?;
