@@ -23,6 +23,7 @@ PARTS = {
     "predict": "predict:run",
     "kernel": "own:kernel",
     "runs": "own:runs",
+    "gpu": "gpu:run",
 }
 
 
@@ -30,7 +31,7 @@ def parse() -> tuple[list[str], Settings]:
     parser = argparse.ArgumentParser(
         "benches/peers/run", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)} (default: all)")
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)} (default: all but gpu)")
     parser.add_argument("--manifest", type=Path, help="lists the tables that are not built in: see benches/manifest.py")
     parser.add_argument("--cases", nargs="+", default=[], metavar="CASE", help="only these, of a single part")
     parser.add_argument("--repeats", type=int, default=5, help="turns for each side (default: 5)")
@@ -50,13 +51,14 @@ def parse() -> tuple[list[str], Settings]:
     for path in (given.manifest, *ready.values()):
         if path and not path.is_file():
             parser.error(f"there is no file {path}")
-    return given.parts or list(PARTS), Settings(
+    return given.parts or [part for part in PARTS if part != "gpu"], Settings(
         tables=read_manifest(given.manifest.resolve()) if given.manifest else {},
         cases=given.cases,
         repeats=given.repeats,
         simd=given.simd,
         cores=sorted(os.sched_getaffinity(0)),
         ready={name: path.resolve() for name, path in ready.items() if path},
+        features="gpu" if "gpu" in given.parts else "",
     )
 
 

@@ -26,12 +26,14 @@ class Settings:
     # All that may be used. Work on n cores takes the last n, since the first serves most interrupts.
     cores: list[int]
     ready: dict[str, Path]
+    # Of the crate, as cargo takes them.
+    features: str
 
     def program(self, name: str) -> Path:
         """A release build of `bohta`, or of the benchmark with this name."""
         if name not in self.ready:
             command = ["cargo", "build", "--release", "--locked", "--message-format=json-render-diagnostics"]
-            command += ["--bin" if name == "bohta" else "--bench", name]
+            command += ["--bin" if name == "bohta" else "--bench", name, f"--features={self.features}"]
             lines = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, check=True).stdout.splitlines()
             built = [message for message in map(json.loads, lines) if message.get("executable")]
             self.ready[name] = next(Path(one["executable"]) for one in built if one["target"]["name"] == name)
