@@ -7,7 +7,7 @@ use super::{
     blocks::{BLOCK_ROWS, Block, Strip, for_each_vector, grow},
     forward::{select, squash},
     loss::differentiate,
-    product::{Product, slope_at},
+    product::{Bend, Product, bent},
     sums::{Partial, SUM_WIDTH, Sums, add_weight_gradient, parts},
 };
 
@@ -52,7 +52,7 @@ impl Tape {
                 pass.back::<S, 2>(simd, own, &mut self.partials, gradient);
             }
             if start > 0 {
-                let product = Product::<true> { weights: layer.weights, slopes: &[], inputs: own, lanes };
+                let product = Product::<true> { weights: layer.weights, bend: Bend::Straight, inputs: own, lanes };
                 product.write(simd, &mut earlier[..layer.inputs]);
                 std::mem::swap(&mut deltas, &mut earlier);
             }
@@ -70,13 +70,12 @@ impl Tape {
             let (before, after) = outputs.split_at_mut(start);
             let inputs = if start == 0 { block.inputs } else { &before[start - layer.inputs..] };
             let (nets, after) = (&mut nets[start..][..layer.outputs], &mut after[..layer.outputs]);
-            let product = Product::<false> { weights: layer.weights, slopes: layer.slopes, inputs, lanes };
+            let product = Product::<false> { weights: layer.weights, bend: Bend::of(&layer), inputs, lanes };
             if layer.activation.free_slopes() > 0 {
-                Product { slopes: &[], ..product }.write(simd, nets);
+                Product { bend: Bend::Straight, ..product }.write(simd, nets);
                 for ((net, output), slopes) in nets.iter().zip(after).zip(layer.slopes.chunks_exact(2)) {
                     for_each_vector!(S, lanes, |lane| {
-                        let net = net.load(simd, lane);
-                        output.store::<S>(lane, net * slope_at(simd, net, slopes));
+                        output.store::<S>(lane, bent(simd, net.load(simd, lane), slopes));
                     });
                 }
             } else {
@@ -146,7 +145,10 @@ impl Pass<'_> {
             Activation::Sigmoid => scale!(self.outputs, |_, output| output * (one - output)),
             Activation::Tanh => scale!(self.outputs, |_, output| one - output * output),
             Activation::TwoSlope | Activation::Prelu => {
-                scale!(self.nets, |neuron, net| slope_at(simd, net, &self.layer.slopes[2 * neuron..]));
+                scale!(self.nets, |neuron, net| {
+                    let (below, above) = (self.layer.slopes[2 * neuron], self.layer.slopes[2 * neuron + 1]);
+                    net.simd_lt(0.0).select(S::f32s::splat(simd, below), S::f32s::splat(simd, above))
+                });
             }
         }
     }

@@ -140,6 +140,11 @@ impl Block<'_> {
     pub fn filled(&self, lane: usize) -> u64 {
         (u64::MAX >> (BLOCK_ROWS - self.rows)) >> lane
     }
+
+    #[inline(always)]
+    pub fn holds_rows<S: Simd>(&self, simd: S, lane: usize) -> S::mask32s {
+        S::mask32s::from_bitmask(simd, self.filled(lane))
+    }
 }
 
 /// Runs `$body` with `$lane` at the start of each vector of a block's `$lanes`, in loops of known length.

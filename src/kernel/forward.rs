@@ -4,9 +4,10 @@ use fearless_simd::prelude::*;
 
 use super::{
     Activation, Network,
-    blocks::{Block, Strip, for_each_vector},
+    blocks::{Block, Strip},
+    lockstep::in_lockstep,
     math,
-    product::Product,
+    product::{Bend, Product},
 };
 
 /// The network's outputs. `scratch` must hold its widest layer twice.
@@ -16,7 +17,7 @@ pub fn run<'a, S: Simd>(simd: S, network: &Network, block: Block<'_>, scratch: &
     for (depth, layer) in network.layers().enumerate() {
         let inputs = if depth == 0 { select(network, block.inputs, before) } else { &before[..layer.inputs] };
         let outputs = &mut after[..layer.outputs];
-        Product::<false> { weights: layer.weights, slopes: layer.slopes, inputs, lanes: block.lanes() }
+        Product::<false> { weights: layer.weights, bend: Bend::of(&layer), inputs, lanes: block.lanes() }
             .write(simd, outputs);
         squash(simd, layer.activation, outputs, block.lanes());
         std::mem::swap(&mut before, &mut after);
@@ -35,17 +36,20 @@ pub fn select<'a>(network: &Network, inputs: &'a [Strip], room: &'a mut [Strip])
 /// Applies a smooth activation in place. The piecewise ones are part of the product.
 #[inline(always)]
 pub fn squash<S: Simd>(simd: S, activation: Activation, strips: &mut [Strip], lanes: usize) {
-    match activation {
-        Activation::Sigmoid => {
-            for strip in strips {
-                for_each_vector!(S, lanes, |lane| strip.store::<S>(lane, math::sigmoid(simd, strip.load(simd, lane))));
-            }
+    if matches!(activation, Activation::Sigmoid | Activation::Tanh) {
+        in_lockstep!(lanes, squash_lanes(simd, activation, strips));
+    }
+}
+
+#[inline(always)]
+fn squash_lanes<S: Simd, const N: usize>(lane: usize, simd: S, activation: Activation, strips: &mut [Strip]) {
+    if activation == Activation::Sigmoid {
+        for strip in strips {
+            strip.store_each::<S, N>(lane, math::sigmoid(simd, strip.load_each(simd, lane)));
         }
-        Activation::Tanh => {
-            for strip in strips {
-                for_each_vector!(S, lanes, |lane| strip.store::<S>(lane, math::tanh(simd, strip.load(simd, lane))));
-            }
+    } else {
+        for strip in strips {
+            strip.store_each::<S, N>(lane, math::tanh(simd, strip.load_each(simd, lane)));
         }
-        Activation::Linear | Activation::TwoSlope | Activation::Prelu | Activation::Relu => {}
     }
 }

@@ -1,15 +1,13 @@
-//! Losses of a block of outputs, their sums over blocks, and their derivatives.
+//! The losses of a block's rows, and their derivatives.
 
 use fearless_simd::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    blocks::{BLOCK_ROWS, Block, Strip, for_each_vector},
+    blocks::{BLOCK_ROWS, Block, Strip},
+    lockstep::{Vectors, each, in_lockstep},
     math,
 };
-
-/// Lanes sum this many blocks in single precision before the total takes them in double precision.
-const BLOCKS_PER_PARTIAL_SUM: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -50,132 +48,89 @@ pub fn softmax(outputs: &mut [f32]) {
     outputs.iter_mut().for_each(|output| *output /= sum);
 }
 
-/// One network's loss so far.
-pub(super) struct Tally {
-    lanes: Strip,
-    loss: Loss,
-    blocks: usize,
-    total: f64,
-    classes: Vec<ClassCounts>,
-}
-
-impl Tally {
-    pub fn new(loss: Loss, outputs: usize) -> Self {
-        let classes = vec![ClassCounts::default(); if loss == Loss::MaeOverF1 { outputs } else { 0 }];
-        Self { lanes: Strip::ZERO, loss, blocks: 0, total: 0.0, classes }
-    }
-
-    #[inline(always)]
-    pub fn add<S: Simd>(&mut self, simd: S, outputs: &mut [Strip], block: Block<'_>) {
-        let mut losses = Strip::ZERO;
-        if self.loss == Loss::SquaredError {
-            for_each_vector!(S, block.lanes(), |lane| {
-                let error = outputs[0].load(simd, lane) - block.targets.load(simd, lane);
-                losses.store::<S>(lane, error * error);
-            });
-        } else {
-            let tops = tops(simd, outputs, block);
-            self.count_predictions(simd, outputs, &tops, block);
-            let Softmax { right, wrong, margin } = Softmax::exponentiate(simd, outputs, &tops, block);
-            for_each_vector!(S, block.lanes(), |lane| {
-                let sum = right.load(simd, lane) + wrong.load(simd, lane);
-                let loss = match self.loss {
-                    Loss::MaeOverF1 => wrong.load(simd, lane) * 2.0 / sum,
-                    _ => math::ln(simd, sum) - margin.load(simd, lane),
-                };
-                losses.store::<S>(lane, loss);
-            });
-        }
-        for_each_vector!(S, block.lanes(), |lane| {
-            let before = self.lanes.load(simd, lane);
-            let after = losses.load(simd, lane).mul_add_precise(block.weights.load(simd, lane), before);
-            self.lanes.store::<S>(lane, S::mask32s::from_bitmask(simd, block.filled(lane)).select(after, before));
-        });
-        self.blocks += 1;
-        if self.blocks.is_multiple_of(BLOCKS_PER_PARTIAL_SUM) {
-            self.carry();
-        }
-    }
-
-    /// A tie goes to the first class, as it does in a prediction.
-    #[inline(always)]
-    fn count_predictions<S: Simd>(&mut self, simd: S, outputs: &[Strip], tops: &Strip, block: Block<'_>) {
-        let mut undecided = block.filled(0);
-        for (class, (counts, output)) in self.classes.iter_mut().zip(outputs).enumerate() {
-            let (mut predicted, mut actual) = (0, 0);
-            for_each_vector!(S, block.lanes(), |lane| {
-                predicted |= output.load(simd, lane).simd_eq(tops.load(simd, lane)).to_bitmask() << lane;
-                actual |= block.targets.load(simd, lane).simd_eq(class as f32).to_bitmask() << lane;
-            });
-            predicted &= undecided;
-            undecided &= !predicted;
-            counts.actual += (actual & block.filled(0)).count_ones();
-            counts.predicted += predicted.count_ones();
-            counts.correct += (predicted & actual).count_ones();
-        }
-    }
-
-    #[inline(always)]
-    fn carry(&mut self) {
-        let mut lanes = std::mem::replace(&mut self.lanes, Strip::ZERO).0;
-        for half in [32, 16, 8, 4, 2, 1] {
-            let (low, high) = lanes.split_at_mut(half);
-            low.iter_mut().zip(high).for_each(|(low, high)| *low += *high);
-        }
-        self.total += f64::from(lanes[0]);
-    }
-
-    pub fn finish(mut self, rows: usize) -> f32 {
-        self.carry();
-        mean_loss(self.total, rows, &self.classes)
-    }
-}
-
-/// Each row's largest output.
+/// Adds each row's loss, times its weight, to its lane of `sums`. A loss that needs F1 leaves each row's
+/// predicted class in `outputs[0]`.
 #[inline(always)]
-fn tops<S: Simd>(simd: S, outputs: &[Strip], block: Block<'_>) -> Strip {
-    let mut tops = outputs[0];
-    for output in &outputs[1..] {
-        // Which operand wins against a NaN does not matter: the NaN's own exponential spoils the sum.
-        for_each_vector!(S, block.lanes(), |lane| {
-            tops.store::<S>(lane, tops.load(simd, lane).max(output.load(simd, lane)));
-        });
+pub(super) fn add_losses<S: Simd>(simd: S, loss: Loss, outputs: &mut [Strip], block: Block<'_>, sums: &mut Strip) {
+    in_lockstep!(block.lanes(), add_lanes(simd, loss, outputs, block, sums));
+}
+
+#[inline(always)]
+fn add_lanes<S: Simd, const N: usize>(
+    lane: usize,
+    simd: S,
+    loss: Loss,
+    outputs: &mut [Strip],
+    block: Block<'_>,
+    sums: &mut Strip,
+) {
+    let targets = block.targets.load_each::<S, N>(simd, lane);
+    let losses = match loss {
+        Loss::SquaredError => {
+            let values = outputs[0].load_each::<S, N>(simd, lane);
+            each!(simd, |v| (values[v] - targets[v]) * (values[v] - targets[v]))
+        }
+        Loss::CrossEntropy => {
+            let Softmax { all, margin, .. } = Softmax::<S, N>::new::<false>(simd, outputs, targets, lane);
+            let logs = math::ln(simd, all);
+            each!(simd, |v| logs[v] - margin[v])
+        }
+        Loss::MaeOverF1 => {
+            let Softmax { all, wrong, winner, .. } = Softmax::<S, N>::new::<false>(simd, outputs, targets, lane);
+            outputs[0].store_each::<S, N>(lane, winner);
+            each!(simd, |v| (wrong[v] + wrong[v]) / all[v])
+        }
+    };
+    let (before, weights) = (sums.load_each::<S, N>(simd, lane), block.weights.load_each::<S, N>(simd, lane));
+    let mut after = each!(simd, |v| losses[v].mul_add_precise(weights[v], before[v]));
+    if block.rows < BLOCK_ROWS {
+        after = each!(simd, |v| block.holds_rows(simd, lane + v * S::f32s::LEN).select(after[v], before[v]));
     }
-    tops
+    sums.store_each::<S, N>(lane, after);
 }
 
-/// The parts of each row's softmax, relative to its largest output.
-struct Softmax {
-    /// The exponential of the true class.
-    right: Strip,
-    /// The sum of the others, kept apart so that a small error is not lost beside 1.
-    wrong: Strip,
+/// The parts of each row's softmax, relative to its largest output. Those that are not read cost nothing.
+struct Softmax<S: Simd, const N: usize> {
+    /// The sum of the exponentials.
+    all: Vectors<S, N>,
+    /// The same without the true class, kept apart so that a small error is not lost beside 1.
+    wrong: Vectors<S, N>,
     /// The true class's output.
-    margin: Strip,
+    margin: Vectors<S, N>,
+    /// The class with the largest output. A tie goes to the first, as it does in a prediction.
+    winner: Vectors<S, N>,
 }
 
-impl Softmax {
-    /// Also replaces each output with its exponential.
+impl<S: Simd, const N: usize> Softmax<S, N> {
+    /// With `KEEP`, each output is replaced by its exponential.
     #[inline(always)]
-    fn exponentiate<S: Simd>(simd: S, outputs: &mut [Strip], tops: &Strip, block: Block<'_>) -> Self {
-        let mut parts = Self { right: Strip::ZERO, wrong: Strip::ZERO, margin: Strip::ZERO };
-        for_each_vector!(S, block.lanes(), |lane| {
-            let (top, target) = (tops.load(simd, lane), block.targets.load(simd, lane));
-            let [mut right, mut wrong, mut margin, mut class] = [S::f32s::splat(simd, 0.0); 4];
-            for output in outputs.iter_mut() {
-                let (is_right, shifted) = (target.simd_eq(class), output.load(simd, lane) - top);
-                let exponential = math::exp(simd, shifted);
-                output.store::<S>(lane, exponential);
-                right = is_right.select(exponential, right);
-                wrong = is_right.select(wrong, wrong + exponential);
-                margin = is_right.select(shifted, margin);
-                class += 1.0;
+    fn new<const KEEP: bool>(simd: S, outputs: &mut [Strip], targets: Vectors<S, N>, lane: usize) -> Self {
+        let zero = S::f32s::splat(simd, 0.0);
+        let (mut tops, mut winner, mut class) = (outputs[0].load_each::<S, N>(simd, lane), [zero; N], zero);
+        for output in &outputs[1..] {
+            let values = output.load_each::<S, N>(simd, lane);
+            class += 1.0;
+            winner = each!(simd, |v| values[v].simd_gt(tops[v]).select(class, winner[v]));
+            // Which operand wins against a NaN does not matter: the NaN's own exponential spoils the sum.
+            tops = each!(simd, |v| tops[v].max(values[v]));
+        }
+        let ([mut all, mut wrong, mut margin], mut class) = ([[zero; N]; 3], zero);
+        for output in outputs {
+            let values = output.load_each::<S, N>(simd, lane);
+            let shifted = each!(simd, |v| values[v] - tops[v]);
+            let [mantissas, powers] = math::exp(simd, shifted);
+            if KEEP {
+                output.store_each::<S, N>(lane, each!(simd, |v| mantissas[v] * powers[v]));
             }
-            parts.right.store::<S>(lane, right);
-            parts.wrong.store::<S>(lane, wrong);
-            parts.margin.store::<S>(lane, margin);
-        });
-        parts
+            for v in 0..N {
+                let is_wrong = targets[v].simd_ne(class);
+                all[v] = mantissas[v].mul_add_precise(powers[v], all[v]);
+                wrong[v] = is_wrong.select(mantissas[v].mul_add_precise(powers[v], wrong[v]), wrong[v]);
+                margin[v] = is_wrong.select(margin[v], shifted[v]);
+            }
+            class += 1.0;
+        }
+        Self { all, wrong, margin, winner }
     }
 }
 
@@ -184,29 +139,38 @@ impl Softmax {
 /// F1 is flat almost everywhere, so [`Loss::MaeOverF1`] has the derivative of its numerator.
 #[inline(always)]
 pub(super) fn differentiate<S: Simd>(simd: S, loss: Loss, outputs: &mut [Strip], block: Block<'_>, scale: f32) {
-    let mut weights = *block.weights;
+    in_lockstep!(block.lanes(), differentiate_lanes(simd, loss, outputs, block, scale));
+}
+
+#[inline(always)]
+fn differentiate_lanes<S: Simd, const N: usize>(
+    lane: usize,
+    simd: S,
+    loss: Loss,
+    outputs: &mut [Strip],
+    block: Block<'_>,
+    scale: f32,
+) {
+    let (targets, mut class) = (block.targets.load_each::<S, N>(simd, lane), S::f32s::splat(simd, 0.0));
+    let mut weights = block.weights.load_each::<S, N>(simd, lane);
     if block.rows < BLOCK_ROWS {
-        weights.0[block.rows..].fill(0.0);
+        let zero = S::f32s::splat(simd, 0.0);
+        weights = each!(simd, |v| block.holds_rows(simd, lane + v * S::f32s::LEN).select(weights[v], zero));
     }
     if loss == Loss::SquaredError {
-        for_each_vector!(S, block.lanes(), |lane| {
-            let error = outputs[0].load(simd, lane) - block.targets.load(simd, lane);
-            outputs[0].store::<S>(lane, error * (weights.load(simd, lane) * (2.0 * scale)));
-        });
-        return;
+        let values = outputs[0].load_each::<S, N>(simd, lane);
+        let derivatives = each!(simd, |v| (values[v] - targets[v]) * (weights[v] * (2.0 * scale)));
+        return outputs[0].store_each::<S, N>(lane, derivatives);
     }
-    let tops = tops(simd, outputs, block);
-    let Softmax { right, wrong, .. } = Softmax::exponentiate(simd, outputs, &tops, block);
-    for_each_vector!(S, block.lanes(), |lane| {
-        let (right, wrong, target) = (right.load(simd, lane), wrong.load(simd, lane), block.targets.load(simd, lane));
-        let mut factor = weights.load(simd, lane) * scale / (right + wrong);
-        if loss == Loss::MaeOverF1 {
-            factor *= right * 2.0 / (right + wrong);
-        }
-        let mut class = S::f32s::splat(simd, 0.0);
-        for output in outputs.iter_mut() {
-            output.store::<S>(lane, target.simd_eq(class).select(-wrong, output.load(simd, lane)) * factor);
-            class += 1.0;
-        }
-    });
+    let Softmax { all, wrong, .. } = Softmax::<S, N>::new::<true>(simd, outputs, targets, lane);
+    let mut factors = each!(simd, |v| weights[v] * scale / all[v]);
+    if loss == Loss::MaeOverF1 {
+        factors = each!(simd, |v| factors[v] * ((all[v] - wrong[v]) * 2.0 / all[v]));
+    }
+    for output in outputs {
+        let exponentials = output.load_each::<S, N>(simd, lane);
+        let derivatives = each!(simd, |v| targets[v].simd_eq(class).select(-wrong[v], exponentials[v]) * factors[v]);
+        output.store_each::<S, N>(lane, derivatives);
+        class += 1.0;
+    }
 }

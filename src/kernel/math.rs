@@ -4,24 +4,25 @@ use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
 use fearless_simd::prelude::*;
 
-/// Keeps results clear of subnormal numbers, which many cores handle a hundred times slower.
-const EXP_LIMIT: f32 = 60.0;
+use super::lockstep::{Vectors, each};
+
+/// Keeps results and their squares clear of subnormal numbers, which many cores handle a hundred times slower.
+const EXP_LIMIT: f32 = 40.0;
 /// Adding this rounds to a whole number and leaves a biased exponent in the low bits.
 const ROUNDER: f32 = 12_582_912.0 + 127.0;
 /// (2^f − 1) ÷ f on [−½, ½], highest power first. The relative error of 2^f is below 1e-7.
 #[expect(clippy::approx_constant, reason = "fitted together, so the last is only near ln 2")]
 const EXP2: [f32; 5] = [0.001_326_472_7, 0.009_671_513, 0.055_507_336, 0.240_222_42, 0.693_147];
+/// c and k in 2^f ≈ (c + f² + k f) ÷ (c + f² − k f) on [−½, ½]. The relative error is below 5e-7.
+const EXP2_RATIO: [f32; 2] = [25.039_106, 8.677_839];
 
-/// e^(`factor` · x) as a mantissa and a power of two, for x already within the limit.
+/// e^(`factor` · x) as 2^fraction times a power of two, for x already within the limit.
 #[inline(always)]
-fn exp_parts<S: Simd>(simd: S, x: S::f32s, factor: f32) -> (S::f32s, S::f32s) {
-    let rounded = x.mul_add_precise(factor * LOG2_E, ROUNDER);
-    let fraction = x.mul_add_precise(factor * LOG2_E, S::f32s::splat(simd, ROUNDER) - rounded);
-    let mut mantissa = S::f32s::splat(simd, EXP2[0]);
-    for coefficient in [EXP2[1], EXP2[2], EXP2[3], EXP2[4], 1.0] {
-        mantissa = mantissa.mul_add_precise(fraction, coefficient);
-    }
-    (mantissa, S::f32s::from_bits(rounded.to_bits() << 23))
+fn reduce<S: Simd, const N: usize>(simd: S, x: Vectors<S, N>, factor: f32) -> [Vectors<S, N>; 2] {
+    let rounded = each!(simd, |v| x[v].mul_add_precise(factor * LOG2_E, ROUNDER));
+    let whole = each!(simd, |v| S::f32s::splat(simd, ROUNDER) - rounded[v]);
+    let fraction = each!(simd, |v| x[v].mul_add_precise(factor * LOG2_E, whole[v]));
+    [fraction, each!(simd, |v| S::f32s::from_bits(rounded[v].to_bits() << 23))]
 }
 
 /// With the constant first, both x86 and Arm return the NaN.
@@ -30,42 +31,55 @@ fn at_least<S: Simd>(simd: S, x: S::f32s, floor: f32) -> S::f32s {
     S::f32s::splat(simd, floor).max(x)
 }
 
-/// e^x for x ≤ 0.
+/// e^x for x ≤ 0, as two factors.
 #[inline(always)]
-pub fn exp<S: Simd>(simd: S, x: S::f32s) -> S::f32s {
-    let (mantissa, power) = exp_parts(simd, at_least(simd, x, -EXP_LIMIT), 1.0);
-    mantissa * power
+pub fn exp<S: Simd, const N: usize>(simd: S, x: Vectors<S, N>) -> [Vectors<S, N>; 2] {
+    let [fraction, power] = reduce(simd, each!(simd, |v| at_least(simd, x[v], -EXP_LIMIT)), 1.0);
+    // Estrin's scheme has half the delay of Horner's.
+    let square = each!(simd, |v| fraction[v] * fraction[v]);
+    let mut mantissa = each!(simd, |v| fraction[v].mul_add_precise(EXP2[0], EXP2[1]));
+    for [odd, even] in [[EXP2[2], EXP2[3]], [EXP2[4], 1.0]] {
+        mantissa = each!(simd, |v| mantissa[v].mul_add_precise(square[v], fraction[v].mul_add_precise(odd, even)));
+    }
+    [mantissa, power]
 }
 
-/// `height` ÷ (1 + e^(−`steepness` · x))
+/// e^(−`steepness` · x) as a power of two times a numerator over a denominator. A sigmoid has to divide
+/// anyway, so the ratio is free, and is as close as a polynomial twice as long.
 #[inline(always)]
-fn logistic<S: Simd>(simd: S, x: S::f32s, steepness: f32, height: f32) -> S::f32s {
-    let limit = EXP_LIMIT / steepness;
-    let (mantissa, power) = exp_parts(simd, S::f32s::splat(simd, limit).min(at_least(simd, x, -limit)), -steepness);
-    S::f32s::splat(simd, height) / mantissa.mul_add_precise(power, 1.0)
+fn exp_ratio<S: Simd, const N: usize>(simd: S, x: Vectors<S, N>, steepness: f32) -> [Vectors<S, N>; 3] {
+    let (limit, [c, k]) = (EXP_LIMIT / steepness, EXP2_RATIO);
+    let x = each!(simd, |v| S::f32s::splat(simd, limit).min(at_least(simd, x[v], -limit)));
+    let [f, power] = reduce(simd, x, -steepness);
+    let even = each!(simd, |v| f[v].mul_add_precise(f[v], c));
+    [power, each!(simd, |v| f[v].mul_add_precise(k, even[v])), each!(simd, |v| f[v].mul_add_precise(-k, even[v]))]
 }
 
 #[inline(always)]
-pub fn sigmoid<S: Simd>(simd: S, x: S::f32s) -> S::f32s {
-    logistic(simd, x, 1.0, 1.0)
+pub fn sigmoid<S: Simd, const N: usize>(simd: S, x: Vectors<S, N>) -> Vectors<S, N> {
+    let [power, above, below] = exp_ratio(simd, x, 1.0);
+    let sum = each!(simd, |v| above[v].mul_add_precise(power[v], below[v]));
+    each!(simd, |v| below[v] / sum[v])
 }
 
 #[inline(always)]
-pub fn tanh<S: Simd>(simd: S, x: S::f32s) -> S::f32s {
-    logistic(simd, x, 2.0, 2.0) - 1.0
+pub fn tanh<S: Simd, const N: usize>(simd: S, x: Vectors<S, N>) -> Vectors<S, N> {
+    let [power, above, below] = exp_ratio(simd, x, 2.0);
+    let sum = each!(simd, |v| above[v].mul_add_precise(power[v], below[v]));
+    each!(simd, |v| (-above[v]).mul_add_precise(power[v], below[v]) / sum[v])
 }
 
 /// The natural logarithm of x ≥ 1.
 #[inline(always)]
-pub fn ln<S: Simd>(simd: S, x: S::f32s) -> S::f32s {
+pub fn ln<S: Simd, const N: usize>(simd: S, x: Vectors<S, N>) -> Vectors<S, N> {
     // x = m · 2^exponent with m in [√½, √2), and ln m = 2 artanh((m − 1) ÷ (m + 1)).
-    let exponent = (x.to_bits() - FRAC_1_SQRT_2.to_bits()) >> 23;
-    let power = S::f32s::from_bits((exponent + 127) << 23);
-    let ratio = (x - power) / (x + power);
-    let mut series = S::f32s::splat(simd, 2.0 / 9.0);
+    let exponent = each!(simd, |v| S::f32s::from_bits((x[v].to_bits() - FRAC_1_SQRT_2.to_bits()) >> 23));
+    let power = each!(simd, |v| S::f32s::from_bits((exponent[v].to_bits() + 127) << 23));
+    let ratio = each!(simd, |v| (x[v] - power[v]) / (x[v] + power[v]));
+    let mut series = [S::f32s::splat(simd, 2.0 / 9.0); N];
     for coefficient in [2.0 / 7.0, 2.0 / 5.0, 2.0 / 3.0, 2.0] {
-        series = series.mul_add_precise(ratio * ratio, coefficient);
+        series = each!(simd, |v| series[v].mul_add_precise(ratio[v] * ratio[v], coefficient));
     }
-    let whole = S::f32s::from_bits(exponent | 0x4b00_0000) - 8_388_608.0;
-    whole.mul_add_precise(LN_2, series * ratio)
+    let whole = each!(simd, |v| S::f32s::from_bits(exponent[v].to_bits() | 0x4b00_0000) - 8_388_608.0);
+    each!(simd, |v| whole[v].mul_add_precise(LN_2, series[v] * ratio[v]))
 }

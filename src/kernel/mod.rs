@@ -10,6 +10,7 @@ mod forward;
 pub mod gpu;
 mod isa;
 mod layers;
+mod lockstep;
 mod loss;
 mod math;
 mod orthogonal;
@@ -17,6 +18,7 @@ pub mod plain;
 mod predict;
 mod product;
 mod sums;
+mod tally;
 #[cfg(test)]
 mod tests;
 
@@ -26,10 +28,11 @@ pub use isa::Isa;
 pub use layers::{Activation, Layer, Network};
 pub use loss::{ClassCounts, Loss, macro_f1, mean_loss, softmax};
 pub use predict::Overflow;
+pub use tally::{STRETCH_ROWS, Subtotal};
 
 use blocks::{Strip, grow};
 use fearless_simd::dispatch;
-use loss::Tally;
+use tally::{Tally, rows_of_class};
 
 /// Runs networks over rows. It holds only scratch space: no result depends on an earlier call.
 pub struct Kernel {
@@ -42,17 +45,28 @@ impl Kernel {
         Self { isa, strips: Vec::new() }
     }
 
-    /// Each network's mean loss, which is infinite if it overflowed. All pass over a block while it is in cache.
+    /// Each network's mean loss, which is infinite if it overflowed.
     pub fn score(&mut self, networks: &[Network], rows: Span<'_>, loss: Loss) -> Vec<f32> {
-        let scratch = grow(&mut self.strips, 2 * networks.iter().map(Network::widest).max().unwrap_or(0));
-        let mut tallies: Vec<_> = networks.iter().map(|network| Tally::new(loss, network.outputs())).collect();
+        self.subtotals(&networks.iter().collect::<Vec<_>>(), rows, loss).iter().map(Subtotal::mean).collect()
+    }
+
+    /// All the networks pass over a block of rows while it is in cache.
+    pub fn subtotals(&mut self, networks: &[&Network], rows: Span<'_>, loss: Loss) -> Vec<Subtotal> {
+        let Some(first) = networks.first() else { return Vec::new() };
+        let (outputs, widest) = (first.outputs(), networks.iter().map(|network| network.widest()).fold(1, usize::max));
+        let (scratch, classes) = (grow(&mut self.strips, 2 * widest), if loss == Loss::MaeOverF1 { outputs } else { 0 });
+        let (mut tallies, mut members): (Vec<_>, _) =
+            (networks.iter().map(|_| Tally::new(classes)).collect(), vec![0; classes]);
         dispatch!(self.isa.level(), simd => {
             for block in rows.blocks() {
+                for (class, members) in members.iter_mut().enumerate() {
+                    *members = rows_of_class(simd, block.targets, class, block);
+                }
                 for (network, tally) in networks.iter().zip(&mut tallies) {
-                    tally.add(simd, forward::run(simd, network, block, scratch), block);
+                    tally.add(simd, loss, forward::run(simd, network, block, scratch), (block, &members));
                 }
             }
         });
-        tallies.into_iter().map(|tally| tally.finish(rows.len())).collect()
+        tallies.into_iter().map(Tally::finish).collect()
     }
 }

@@ -5,7 +5,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::blocks::{BLOCK_ROWS, Strip};
+use super::{Activation, Layer, blocks::{BLOCK_ROWS, Strip}};
 
 /// With 4 vectors this takes 24 of 32 registers, and with 2 vectors 12 of AVX2's 16.
 const MOST_NEURONS: usize = 6;
@@ -17,74 +17,92 @@ pub fn next_tile(left: usize) -> usize {
     if left <= MOST_NEURONS { left } else { left.div_ceil(2).min(MOST_NEURONS) }
 }
 
+/// What happens to the sums while they are still in registers.
+#[derive(Clone, Copy)]
+pub enum Bend<'a> {
+    Straight,
+    Relu,
+    /// Each neuron's two.
+    Slopes(&'a [f32]),
+}
+
+impl<'a> Bend<'a> {
+    #[inline(always)]
+    pub fn of(layer: &Layer<'a>) -> Self {
+        match layer.activation {
+            Activation::Relu => Self::Relu,
+            Activation::TwoSlope | Activation::Prelu => Self::Slopes(layer.slopes),
+            Activation::Linear | Activation::Sigmoid | Activation::Tanh => Self::Straight,
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Product<'a, const BACKWARDS: bool> {
     /// Each neuron's bias and weights. Going backwards, the neurons are the inputs and have no bias.
     pub weights: &'a [f32],
-    /// Each neuron's two slopes, or nothing to leave the sums as they are.
-    pub slopes: &'a [f32],
+    pub bend: Bend<'a>,
     pub inputs: &'a [Strip],
     pub lanes: usize,
 }
 
 impl<const BACKWARDS: bool> Product<'_, BACKWARDS> {
-    pub fn write<S: Simd>(mut self, simd: S, mut outputs: &mut [Strip]) {
-        let stride = 1 + if BACKWARDS { outputs.len() } else { self.inputs.len() };
+    pub fn write<S: Simd>(self, simd: S, outputs: &mut [Strip]) {
         simd.vectorize(
             #[inline(always)]
             || {
-                while !outputs.is_empty() {
-                    let count = next_tile(outputs.len());
-                    let now;
-                    (now, outputs) = std::mem::take(&mut outputs).split_at_mut(count);
-                    match count {
-                        1 => self.neurons::<S, 1>(simd, stride, now),
-                        2 => self.neurons::<S, 2>(simd, stride, now),
-                        3 => self.neurons::<S, 3>(simd, stride, now),
-                        4 => self.neurons::<S, 4>(simd, stride, now),
-                        5 => self.neurons::<S, 5>(simd, stride, now),
-                        _ => self.neurons::<S, 6>(simd, stride, now),
-                    }
-                    self.weights = &self.weights[if BACKWARDS { count } else { count * stride }..];
-                    self.slopes = self.slopes.get(2 * count..).unwrap_or_default();
+                let mut first = 0;
+                while first < outputs.len() {
+                    first += match next_tile(outputs.len() - first) {
+                        1 => self.neurons::<S, 1>(simd, first, outputs),
+                        2 => self.neurons::<S, 2>(simd, first, outputs),
+                        3 => self.neurons::<S, 3>(simd, first, outputs),
+                        4 => self.neurons::<S, 4>(simd, first, outputs),
+                        5 => self.neurons::<S, 5>(simd, first, outputs),
+                        _ => self.neurons::<S, 6>(simd, first, outputs),
+                    };
                 }
             },
         );
     }
 
     #[inline(always)]
-    fn neurons<S: Simd, const NEURONS: usize>(self, simd: S, stride: usize, outputs: &mut [Strip]) {
+    fn neurons<S: Simd, const NEURONS: usize>(&self, simd: S, first: usize, outputs: &mut [Strip]) -> usize {
         let few_registers = cfg!(not(target_arch = "aarch64")) && S::f32s::LEN < 16;
         if (few_registers && NEURONS > 2) || (S::f32s::LEN == 16 && self.lanes < BLOCK_ROWS) {
-            self.tiles::<S, NEURONS, 2>(simd, stride, outputs);
+            self.tiles::<S, NEURONS, 2>(simd, first, outputs);
         } else {
-            self.tiles::<S, NEURONS, 4>(simd, stride, outputs);
+            self.tiles::<S, NEURONS, 4>(simd, first, outputs);
         }
+        NEURONS
     }
 
     #[inline(always)]
     #[expect(clippy::needless_range_loop, reason = "counted loops over arrays unroll into registers")]
-    fn tiles<S: Simd, const NEURONS: usize, const VECTORS: usize>(self, simd: S, stride: usize, outputs: &mut [Strip]) {
-        let (width, fan_in) = (S::f32s::LEN, self.inputs.len());
-        let outputs = &mut outputs[..NEURONS];
-        let (mut biases, mut weights) = ([0.0; NEURONS], [&self.weights[..fan_in]; NEURONS]);
-        for neuron in 0..if BACKWARDS { 0 } else { NEURONS } {
-            let column = &self.weights[neuron * stride..];
-            (biases[neuron], weights[neuron]) = (column[0], &column[1..][..fan_in]);
+    fn tiles<S: Simd, const NEURONS: usize, const VECTORS: usize>(&self, simd: S, first: usize, outputs: &mut [Strip]) {
+        let (width, inputs, fan_in, all) = (S::f32s::LEN, self.inputs, self.inputs.len(), outputs.len());
+        let (mut biases, mut weights) = ([&0.0; NEURONS], [&self.weights[..fan_in]; NEURONS]);
+        if !BACKWARDS {
+            let mut rest = &self.weights[first * (fan_in + 1)..];
+            for neuron in 0..NEURONS {
+                (biases[neuron], rest) = rest.split_first().expect("a neuron has its bias");
+                (weights[neuron], rest) = rest.split_at(fan_in);
+            }
         }
+        let outputs = &mut outputs[first..][..NEURONS];
         for tile in 0..self.lanes.min(BLOCK_ROWS) / (VECTORS * width) {
             let lane = tile * VECTORS * width;
             let zero = S::f32s::splat(simd, 0.0);
             let mut sums = [[zero; VECTORS]; NEURONS];
             for neuron in 0..NEURONS {
-                sums[neuron] = [S::f32s::splat(simd, biases[neuron]); VECTORS];
+                sums[neuron] = [S::f32s::splat(simd, *biases[neuron]); VECTORS];
             }
             for input in 0..fan_in {
                 let mut values = [zero; VECTORS];
                 for vector in 0..VECTORS {
-                    values[vector] = self.inputs[input].load(simd, lane + vector * width);
+                    values[vector] = inputs[input].load(simd, lane + vector * width);
                 }
-                let outgoing = if BACKWARDS { &self.weights[input * stride + 1..][..NEURONS] } else { &[] };
+                let outgoing = if BACKWARDS { &self.weights[input * (all + 1) + 1 + first..][..NEURONS] } else { &[] };
                 for neuron in 0..NEURONS {
                     let weight =
                         S::f32s::splat(simd, if BACKWARDS { outgoing[neuron] } else { weights[neuron][input] });
@@ -93,24 +111,31 @@ impl<const BACKWARDS: bool> Product<'_, BACKWARDS> {
                     }
                 }
             }
-            let slopes = self.slopes.get(..2 * NEURONS);
-            for neuron in 0..NEURONS {
-                if let Some(slopes) = slopes {
-                    for vector in 0..VECTORS {
-                        let sum = sums[neuron][vector];
-                        sums[neuron][vector] = sum * slope_at(simd, sum, &slopes[2 * neuron..]);
+            macro_rules! store {
+                (|$neuron:ident, $sum:ident| $value:expr) => {
+                    for $neuron in 0..NEURONS {
+                        for vector in 0..VECTORS {
+                            let $sum = sums[$neuron][vector];
+                            outputs[$neuron].store::<S>(lane + vector * width, $value);
+                        }
                     }
+                };
+            }
+            match self.bend {
+                Bend::Relu if !BACKWARDS => store!(|neuron, sum| zero.max(sum)),
+                Bend::Slopes(slopes) if !BACKWARDS => {
+                    let slopes = &slopes[2 * first..][..2 * NEURONS];
+                    store!(|neuron, sum| bent(simd, sum, &slopes[2 * neuron..]));
                 }
-                for vector in 0..VECTORS {
-                    outputs[neuron].store::<S>(lane + vector * width, sums[neuron][vector]);
-                }
+                _ => store!(|neuron, sum| sum),
             }
         }
     }
 }
 
-/// The first of `slopes` where the net input is negative, and the second elsewhere.
+/// `net` times its slope. Comparing and selecting would take twice as long.
 #[inline(always)]
-pub fn slope_at<S: Simd>(simd: S, net: S::f32s, slopes: &[f32]) -> S::f32s {
-    net.simd_lt(0.0).select(S::f32s::splat(simd, slopes[0]), S::f32s::splat(simd, slopes[1]))
+pub fn bent<S: Simd>(simd: S, net: S::f32s, slopes: &[f32]) -> S::f32s {
+    let zero = S::f32s::splat(simd, 0.0);
+    zero.min(net).mul_add_precise(slopes[0], zero.max(net) * slopes[1])
 }
