@@ -8,6 +8,12 @@ use super::{Isa, Loss, Network, Span, backward::Tape, orthogonal::Orthogonaliser
 /// Smaller values become zero before they, or their squares, can turn subnormal and slow.
 const NEGLIGIBLE: f32 = 1e-17;
 
+/// The same for one value that would otherwise shrink for ever.
+#[inline(always)]
+pub fn flushed(value: f32) -> f32 {
+    if value.abs() < NEGLIGIBLE { 0.0 } else { value }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Rule {
     Nesterov {
@@ -122,10 +128,7 @@ impl Descent {
         for weights in self.network.weights_mut().take(hidden) {
             let own;
             (own, moved) = moved.split_at(weights.len());
-            weights
-                .iter_mut()
-                .zip(own)
-                .for_each(|(weight, own)| *weight = if own.abs() < NEGLIGIBLE { 0.0 } else { *own });
+            weights.iter_mut().zip(own).for_each(|(weight, own)| *weight = flushed(*own));
         }
     }
 

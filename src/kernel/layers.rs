@@ -95,9 +95,11 @@ impl Network {
         if activation.is_piecewise() {
             let mut free_slopes = free_slopes.into_iter();
             for _ in 0..outputs {
-                let mut slopes = [0.0, 1.0];
-                slopes[..activation.free_slopes()].fill_with(|| free_slopes.next().expect("a neuron needs its slopes"));
-                self.values.extend(slopes);
+                let mut slope = |place: usize, fixed: f32| match place < activation.free_slopes() {
+                    true => free_slopes.next().expect("a neuron needs its slopes"),
+                    false => fixed,
+                };
+                self.values.extend([slope(0, 0.0), slope(1, 1.0)]);
             }
         }
     }
@@ -157,7 +159,8 @@ impl Network {
     }
 
     pub fn is_finite(&self) -> bool {
-        self.values.iter().all(|value| value.is_finite())
+        // Without an early exit, this runs on vectors.
+        self.values.iter().fold(true, |all, value| all & value.is_finite())
     }
 
     /// `l2` ÷ 2 times the squared weights, without biases and slopes.

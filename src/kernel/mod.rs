@@ -23,7 +23,7 @@ mod tally;
 mod tests;
 
 pub use blocks::{BLOCK_ROWS, Blocks, Span};
-pub use descent::{Descent, Moments, Rule};
+pub use descent::{Descent, Moments, Rule, flushed};
 pub use isa::Isa;
 pub use layers::{Activation, Layer, Network};
 pub use loss::{ClassCounts, Loss, macro_f1, mean_loss, softmax};
@@ -54,9 +54,11 @@ impl Kernel {
     pub fn subtotals(&mut self, networks: &[&Network], rows: Span<'_>, loss: Loss) -> Vec<Subtotal> {
         let Some(first) = networks.first() else { return Vec::new() };
         let (outputs, widest) = (first.outputs(), networks.iter().map(|network| network.widest()).fold(1, usize::max));
-        let (scratch, classes) = (grow(&mut self.strips, 2 * widest), if loss == Loss::MaeOverF1 { outputs } else { 0 });
+        let (scratch, classes) =
+            (grow(&mut self.strips, 2 * widest), if loss == Loss::MaeOverF1 { outputs } else { 0 });
         let (mut tallies, mut members): (Vec<_>, _) =
             (networks.iter().map(|_| Tally::new(classes)).collect(), vec![0; classes]);
+        let mut subtotals = Vec::with_capacity(networks.len());
         dispatch!(self.isa.level(), simd => {
             for block in rows.blocks() {
                 for (class, members) in members.iter_mut().enumerate() {
@@ -66,7 +68,10 @@ impl Kernel {
                     tally.add(simd, loss, forward::run(simd, network, block, scratch), (block, &members));
                 }
             }
+            for tally in &mut tallies {
+                subtotals.push(tally.finish());
+            }
         });
-        tallies.into_iter().map(Tally::finish).collect()
+        subtotals
     }
 }

@@ -5,7 +5,10 @@
 
 use fearless_simd::prelude::*;
 
-use super::{Activation, Layer, blocks::{BLOCK_ROWS, Strip}};
+use super::{
+    Activation, Layer,
+    blocks::{BLOCK_ROWS, Strip},
+};
 
 /// With 4 vectors this takes 24 of 32 registers, and with 2 vectors 12 of AVX2's 16.
 const MOST_NEURONS: usize = 6;

@@ -1,6 +1,7 @@
 //! Sums of losses over many blocks, in an order that no thread count can change.
 
 use fearless_simd::prelude::*;
+use smallvec::{SmallVec, smallvec};
 
 use super::{
     ClassCounts, Loss,
@@ -17,8 +18,8 @@ pub const STRETCH_ROWS: usize = 16 * BLOCK_ROWS;
 pub struct Subtotal {
     rows: usize,
     /// One for each stretch.
-    sums: Vec<f32>,
-    classes: Vec<ClassCounts>,
+    sums: SmallVec<[f32; 4]>,
+    classes: SmallVec<[ClassCounts; 4]>,
 }
 
 impl Subtotal {
@@ -59,7 +60,7 @@ pub(super) struct Tally {
 impl Tally {
     /// `classes` is zero unless the loss needs F1.
     pub fn new(classes: usize) -> Self {
-        let subtotal = Subtotal { classes: vec![ClassCounts::default(); classes], ..Subtotal::default() };
+        let subtotal = Subtotal { classes: smallvec![ClassCounts::default(); classes], ..Subtotal::default() };
         Self { lanes: Strip::ZERO, subtotal }
     }
 
@@ -89,10 +90,11 @@ impl Tally {
         self.subtotal.sums.push(lanes[0]);
     }
 
-    pub fn finish(mut self) -> Subtotal {
+    #[inline(always)]
+    pub fn finish(&mut self) -> Subtotal {
         if !self.subtotal.rows.is_multiple_of(STRETCH_ROWS) {
             self.carry();
         }
-        self.subtotal
+        std::mem::take(&mut self.subtotal)
     }
 }

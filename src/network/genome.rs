@@ -98,25 +98,23 @@ impl Genome {
         DMatrixViewMut::from_slice(genes, widths[matrix] + 1, widths[matrix + 1])
     }
 
-    /// The neurons of a layer that are on. Inputs and outputs always are.
-    pub fn active(&self, layer: usize) -> Vec<usize> {
-        let mut neurons: Vec<_> = (0..self.layout.widths[layer]).collect();
-        if self.layout.switchable && (1..self.layout.widths.len() - 1).contains(&layer) {
-            let switches = &self.genes.as_slice()[self.layout.of_layer(Vector::Structure, layer)];
-            neurons.retain(|&neuron| switches[neuron] != 0.0);
+    /// How many of a hidden layer's neurons are on.
+    pub fn active(&self, layer: usize) -> usize {
+        match self.layout.switchable {
+            true => count_on(&self.genes.as_slice()[self.layout.of_layer(Vector::Structure, layer)]),
+            false => self.layout.widths[layer],
         }
-        neurons
     }
 
-    /// The number of neurons that are on in each hidden layer that has any.
+    /// The same for each hidden layer that has any.
     pub fn active_widths(&self) -> Vec<usize> {
-        (1..=self.layout.hidden().len()).map(|layer| self.active(layer).len()).filter(|&width| width > 0).collect()
+        (1..=self.layout.hidden().len()).map(|layer| self.active(layer)).filter(|&width| width > 0).collect()
     }
 
     /// The thesis's second objective (eq. 5.15).
     pub fn neurons(&self) -> usize {
         if self.layout.switchable {
-            self.vector(Vector::Structure).iter().filter(|&&switch| switch != 0.0).count()
+            count_on(self.vector(Vector::Structure))
         } else {
             self.layout.hidden().iter().sum()
         }
@@ -143,4 +141,8 @@ impl Genome {
         }
         Cow::Owned(result.genes)
     }
+}
+
+fn count_on(switches: &[f32]) -> usize {
+    switches.iter().map(|&switch| u32::from(switch != 0.0)).sum::<u32>() as usize
 }

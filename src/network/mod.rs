@@ -9,6 +9,7 @@ mod predictor;
 mod space;
 #[cfg(test)]
 mod tests;
+mod wiring;
 
 pub use average::average;
 pub use draft::Draft;

@@ -4,8 +4,12 @@ use std::sync::Arc;
 
 use rand::{RngExt, seq::index};
 use serde::{Deserialize, Serialize};
+use smallvec::{SmallVec, smallvec};
 
-use super::{Genome, Layout, Vector};
+use super::{
+    Genome, Layout, Vector,
+    wiring::{Link, Wiring},
+};
 use crate::{
     kernel::Activation,
     random::{Draw, Stream, normal},
@@ -51,7 +55,7 @@ impl Space {
         if genome.layout.switchable {
             // An empty layer's net input must fit the next layer's activations.
             for layer in 1..genome.layout.hidden().len() {
-                if genome.layout.widths[layer] != genome.layout.widths[layer + 1] && genome.active(layer).is_empty() {
+                if genome.layout.widths[layer] != genome.layout.widths[layer + 1] && genome.active(layer) == 0 {
                     genome.genes[genome.layout.of_layer(Vector::Structure, layer).start] = 1.0;
                 }
             }
@@ -71,19 +75,19 @@ impl Space {
     /// Draws every weight that the network reads and that has no value yet.
     #[inline(always)]
     fn wake(&self, genome: &mut Genome, stream: &mut Stream) {
-        for link in genome.links() {
-            let mut read = vec![0_u32; genome.layout.widths[link.matrix] + 1];
+        for link in Wiring::of(genome).links() {
+            // One bit for each row of a column.
+            let mut read: SmallVec<[u64; 4]> = smallvec![0; link.column(0).len().div_ceil(64)];
             read[0] = 1;
-            link.from.iter().for_each(|&neuron| read[neuron + 1] = 1);
-            let matrix = &mut genome.genes.as_mut_slice()[genome.layout.weights(link.matrix)];
-            for &neuron in &link.to {
-                let column = &mut matrix[neuron * read.len()..][..read.len()];
-                // Without a branch this is a few vector instructions, and it seldom finds anything.
-                if column.iter().zip(&read).fold(0, |any, (&weight, read)| any | read & u32::from(weight == 0.0)) != 0 {
-                    for row in (0..read.len()).filter(|&row| read[row] == 1) {
-                        if column[row] == 0.0 {
-                            column[row] = self.draw_weight(row, link.from.len(), stream);
-                        }
+            link.from.iter().for_each(|&neuron| read[(neuron + 1) / 64] |= 1 << ((neuron + 1) % 64));
+            for &neuron in link.to {
+                let (genes, column) = (genome.genes.as_mut_slice(), link.column(neuron));
+                for (first, read) in (0..).step_by(64).zip(&read) {
+                    let mut asleep = zeros(&genes[column.start + first..]) & read;
+                    while asleep != 0 {
+                        let row = first + asleep.trailing_zeros() as usize;
+                        genes[column.start + row] = self.draw_weight(row, link.from.len(), stream);
+                        asleep &= asleep - 1;
                     }
                 }
             }
@@ -101,27 +105,46 @@ impl Space {
 
     /// Draws afresh the incoming weights of one active hidden neuron or output.
     pub fn redraw_neuron(&self, genome: &mut Genome, stream: &mut Stream) {
-        let links = genome.links();
-        let real =
-            links.iter().filter(|link| link.activated_by.is_some() || link.matrix + 2 == genome.layout.widths.len());
-        let neurons: Vec<_> = real.flat_map(|link| link.to.iter().map(move |&neuron| (link, neuron))).collect();
-        let (link, neuron) = neurons[stream.random_range(0..neurons.len())];
-        let mut matrix = genome.matrix_mut(link.matrix);
+        let wiring = Wiring::of(genome);
+        let real = wiring.links().filter(|link| link.slopes.is_some() || link.matrix + 2 == genome.layout.widths.len());
+        let (link, neuron) = pick(real, stream).expect("a network has outputs");
+        let column = &mut genome.genes.as_mut_slice()[link.column(neuron)];
         for row in [0].into_iter().chain(link.from.iter().map(|from| from + 1)) {
-            matrix[(row, neuron)] = self.draw_weight(row, link.from.len(), stream);
+            column[row] = self.draw_weight(row, link.from.len(), stream);
         }
     }
 
     /// Draws afresh the slopes of one active hidden neuron.
     pub fn redraw_slopes(&self, genome: &mut Genome, stream: &mut Stream) {
-        let (layout, mut starts) = (genome.layout.clone(), Vec::new());
-        for layer in 1..=layout.hidden().len() {
-            let first = layout.of_layer(Vector::Slopes, layer).start;
-            starts.extend(genome.active(layer).iter().map(|neuron| first + neuron * layout.slopes_per_neuron));
+        let (wiring, each) = (Wiring::of(genome), genome.layout.slopes_per_neuron);
+        let hidden = wiring.links().filter(|link| link.slopes.is_some());
+        if let Some((Link { slopes: Some(first), .. }, neuron)) = pick(hidden, stream) {
+            genome.genes.as_mut_slice()[first + neuron * each..][..each].fill_with(|| self.slopes.draw(stream));
         }
-        if !starts.is_empty() {
-            let start = starts[stream.random_range(0..starts.len())];
-            genome.genes.as_mut_slice()[start..][..layout.slopes_per_neuron].fill_with(|| self.slopes.draw(stream));
-        }
+    }
+}
+
+/// One of the neurons that `links` lead to, each as likely as any other.
+fn pick<'a>(
+    mut links: impl Iterator<Item = Link<&'a [usize]>> + Clone,
+    stream: &mut Stream,
+) -> Option<(Link<&'a [usize]>, usize)> {
+    let count: usize = links.clone().map(|link| link.to.len()).sum();
+    let mut place = (count > 0).then(|| stream.random_range(0..count))?;
+    links.find_map(|link| {
+        let neuron = link.to.get(place).copied();
+        place = place.saturating_sub(link.to.len());
+        Some((link, neuron?))
+    })
+}
+
+/// One bit for each of the first 64 genes, set where it is zero. With a whole 64, this is a few vector instructions.
+#[inline(always)]
+fn zeros(genes: &[f32]) -> u64 {
+    let bits =
+        |genes: &[f32]| genes.iter().enumerate().fold(0, |bits, (at, &gene)| bits | u64::from(gene == 0.0) << at);
+    match genes.first_chunk::<64>() {
+        Some(whole) => bits(whole),
+        None => bits(genes),
     }
 }
