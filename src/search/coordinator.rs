@@ -111,7 +111,7 @@ impl Coordinator {
         }
     }
 
-    /// Runs the next generation. The first call makes generation 0, the random population.
+    /// Runs the next generation. The first call makes generation 0, the first population.
     /// After a fault the state is unusable, so keep a copy.
     pub async fn advance(&mut self, setup: &Setup, crew: &mut impl Crew) -> Result<(Transcript, Step), Fault> {
         let generation = if self.has_started() { self.counts.generations + 1 } else { 0 };

@@ -5,17 +5,18 @@ use std::{ops::Range, sync::Arc};
 use rand::{SeedableRng, seq::SliceRandom};
 
 use super::{
-    Annealing, Part, Problem, Request, Scored, Setup,
+    Annealing, Candidate, Part, Problem, Request, Scored, Setup,
+    candidate::Pair,
     messages::{Job, Purpose, Steps, Training},
 };
 use crate::{
-    kernel::{Blocks, Descent, Kernel, Moments, Network},
+    kernel::{Blocks, Descent, Kernel, Moments, Network, Subtotal},
     network::Vector,
     random::Stream,
 };
 
-/// Networks pass over the rows together while their values, about 32 kB, fit in cache beside a block.
-const VALUES_TOGETHER: usize = 8192;
+/// Networks pass over the rows together while their values, about 128 kB, fit in the second-level cache.
+const VALUES_TOGETHER: usize = 32_768;
 
 /// An answer that lacks only its network's mean loss, whichever device computes that.
 pub struct Unscored {
@@ -26,20 +27,40 @@ pub struct Unscored {
 impl Unscored {
     /// For a request without gradient steps. Also returns the network to score.
     pub fn new(problem: &Problem, job: &Job, request: &Request) -> (Self, Network) {
-        Self::compile(problem, job, request.unanswered())
+        let (unscored, pair) = Self::compile(problem, job, request.unanswered());
+        (unscored, Arc::try_unwrap(pair).map_or_else(|pair| pair.network.clone(), |pair| pair.network))
     }
 
-    fn compile(problem: &Problem, job: &Job, mut answer: Scored) -> (Self, Network) {
-        let network = problem.space.compile(&answer.candidate.genome);
-        answer.candidate.score.size = problem.size(answer.candidate.genome.neurons(), &network);
+    fn compile(problem: &Problem, job: &Job, mut answer: Scored) -> (Self, Arc<Pair>) {
+        let Candidate { genome, score, compiled, .. } = &mut answer.candidate;
+        let known = compiled.0.take().filter(|pair| Arc::ptr_eq(&pair.genome, genome));
+        let pair =
+            known.unwrap_or_else(|| Arc::new(Pair { genome: genome.clone(), network: problem.space.compile(genome) }));
+        let network = &pair.network;
+        (score.size, compiled.0) =
+            (problem.size(genome.neurons(), network), job.subset.batch.is_some().then(|| pair.clone()));
         // A saturated activation can hide an infinite weight, which no saved model may hold.
         let penalty = if network.is_finite() { network.penalty(job.l2()) } else { f32::INFINITY };
-        (Self { answer, penalty }, network)
+        (Self { answer, penalty }, pair)
     }
 
     pub fn scored(mut self, mean_loss: f32) -> Scored {
         self.answer.candidate.score.loss = mean_loss + self.penalty;
         self.answer
+    }
+}
+
+/// An answer on a band of its job's rows.
+pub struct Partial(Unscored, Subtotal);
+
+impl Partial {
+    /// Adds the next band.
+    pub fn join(self, next: Self) -> Self {
+        Self(self.0, self.1.join(next.1))
+    }
+
+    pub fn scored(self) -> Scored {
+        self.0.scored(self.1.mean())
     }
 }
 
@@ -66,8 +87,13 @@ impl Evaluator {
         }
     }
 
-    /// Answers the requests in `slots`.
-    pub fn evaluate(&mut self, job: &Job, slots: Range<usize>) -> Vec<Scored> {
+    pub fn evaluate(&mut self, job: &Job) -> Vec<Scored> {
+        let (slots, rows): (Vec<_>, _) = ((0..job.requests.len()).collect(), self.setup.problem.rows_of(job));
+        self.partials(job, &slots, 0..rows).into_iter().map(Partial::scored).collect()
+    }
+
+    /// The requests in `slots` on a `band` of the job's rows. A fold is always scored whole.
+    pub fn partials(&mut self, job: &Job, slots: &[usize], band: Range<usize>) -> Vec<Partial> {
         let problem = self.setup.problem.clone();
         if let Some(batch) = &job.subset.batch
             && self.batch.0 != job.subset.batch
@@ -76,18 +102,21 @@ impl Evaluator {
             self.batch.1.gather(&problem.training.features, rows, |row| problem.label(&problem.training, row));
             self.batch.0 = Some(batch.clone());
         }
-        let (mut answers, mut waiting, mut networks) = (Vec::with_capacity(slots.len()), Vec::new(), Vec::new());
+        let (mut answers, mut waiting) = (Vec::with_capacity(slots.len()), Vec::with_capacity(slots.len()));
         let (is_fold, mut values) = (job.purpose == Purpose::Calibrate, 0);
-        for slot in slots.clone() {
-            let (answer, network) = Unscored::compile(&problem, job, self.train(job, &job.requests[slot]));
-            values += network.parameters();
-            waiting.push(answer);
-            networks.push(network);
-            if values >= VALUES_TOGETHER || slot + 1 == slots.end || is_fold {
-                let rows = if is_fold { self.held_out.all() } else { problem.span(job).unwrap_or(self.batch.1.all()) };
-                let losses = self.kernel.score(&networks, rows, problem.loss);
-                answers.extend(waiting.drain(..).zip(losses).map(|(answer, loss)| answer.scored(loss)));
-                networks.clear();
+        for (place, &slot) in slots.iter().enumerate() {
+            let (answer, pair) = Unscored::compile(&problem, job, self.train(job, &job.requests[slot]));
+            values += pair.network.parameters();
+            waiting.push((answer, pair));
+            if values >= VALUES_TOGETHER || place + 1 == slots.len() || is_fold {
+                let rows = match is_fold {
+                    true => self.held_out.all(),
+                    false => problem.span(job).unwrap_or(self.batch.1.all()).part(band.start, band.len()),
+                };
+                let networks: Vec<_> = waiting.iter().map(|(_, pair)| &pair.network).collect();
+                let subtotals = self.kernel.subtotals(&networks, rows, problem.loss);
+                answers
+                    .extend(waiting.drain(..).zip(subtotals).map(|((answer, _), subtotal)| Partial(answer, subtotal)));
                 values = 0;
             }
         }

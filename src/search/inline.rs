@@ -20,12 +20,35 @@ pub struct Inline {
 struct Hands {
     setup: Arc<Setup>,
     breeders: Vec<Breeder>,
-    evaluator: Mutex<Evaluator>,
+    evaluator: OnTheSpot,
+}
+
+/// Scores on the caller's thread, so that nothing is ever waited for.
+pub struct OnTheSpot(Mutex<Evaluator>);
+
+impl OnTheSpot {
+    pub fn new(setup: Arc<Setup>) -> Self {
+        Self(Evaluator::new(setup).into())
+    }
+}
+
+impl Evaluators for OnTheSpot {
+    async fn evaluate(&self, job: Arc<Job>) -> Result<Vec<Scored>, Fault> {
+        Ok(self.0.lock().map_err(|_| Fault)?.evaluate(&job))
+    }
+}
+
+/// The result of `work` that has only [`OnTheSpot`] to wait for.
+pub fn at_once<T>(work: impl Future<Output = Result<T, Fault>>) -> T {
+    match pin!(work).poll(&mut Context::from_waker(Waker::noop())) {
+        Poll::Ready(Ok(result)) => result,
+        _ => unreachable!("a plain loop neither waits nor loses work"),
+    }
 }
 
 impl Inline {
     pub fn new(setup: Arc<Setup>) -> Result<Self> {
-        let (breeders, evaluator) = (Breeder::portfolio(&setup, |_| None)?, Evaluator::new(setup.clone()).into());
+        let (breeders, evaluator) = (Breeder::portfolio(&setup, |_| None)?, OnTheSpot::new(setup.clone()));
         Ok(Self { coordinator: Coordinator::default(), crew: Hands { setup, breeders, evaluator } })
     }
 
@@ -35,16 +58,13 @@ impl Inline {
 
     pub fn advance(&mut self) -> (Transcript, Step) {
         let setup = self.crew.setup.clone();
-        match pin!(self.coordinator.advance(&setup, &mut self.crew)).poll(&mut Context::from_waker(Waker::noop())) {
-            Poll::Ready(Ok(generation)) => generation,
-            _ => unreachable!("a plain loop neither waits nor loses work"),
-        }
+        at_once(self.coordinator.advance(&setup, &mut self.crew))
     }
 }
 
 impl Evaluators for Hands {
     async fn evaluate(&self, job: Arc<Job>) -> Result<Vec<Scored>, Fault> {
-        Ok(self.evaluator.lock().map_err(|_| Fault)?.evaluate(&job, 0..job.requests.len()))
+        self.evaluator.evaluate(job).await
     }
 }
 

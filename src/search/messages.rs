@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
-use super::{Annealing, Candidate, Id, Population, Score};
+use super::{Annealing, Candidate, Id, Population, Score, candidate::Compiled};
 use crate::{
     kernel::{Moments, Rule},
     network::Genome,
@@ -72,7 +73,7 @@ pub enum Lineage {
     /// A network that was scored before.
     Known,
     /// A new one. The parent that it most resembles comes first.
-    Bred(Vec<Id>),
+    Bred(SmallVec<[Id; 4]>),
 }
 
 /// Gradient steps to take before scoring.
@@ -113,12 +114,14 @@ pub struct Request {
     pub(super) lineage: Lineage,
     pub genome: Arc<Genome>,
     pub steps: Option<Box<Steps>>,
+    #[serde(skip)]
+    compiled: Compiled,
 }
 
 impl Request {
     pub fn new(genome: impl Into<Arc<Genome>>, parents: impl IntoIterator<Item = Id>) -> Self {
         let lineage = Lineage::Bred(parents.into_iter().collect());
-        Self { id: Id::default(), lineage, genome: genome.into(), steps: None }
+        Self { id: Id::default(), lineage, genome: genome.into(), steps: None, compiled: Compiled::default() }
     }
 
     pub fn after(self, training: Training) -> Self {
@@ -130,7 +133,8 @@ impl Request {
     }
 
     pub(super) fn again(candidate: &Candidate) -> Self {
-        Self { id: candidate.id, lineage: Lineage::Known, genome: candidate.genome.clone(), steps: None }
+        let Candidate { id, genome, compiled, .. } = candidate.clone();
+        Self { id, lineage: Lineage::Known, genome, steps: None, compiled }
     }
 
     pub fn id(&self) -> Id {
@@ -139,7 +143,7 @@ impl Request {
 
     pub(super) fn unanswered(&self) -> Scored {
         let score = Score { loss: f32::INFINITY, size: 0 };
-        let candidate = Candidate { id: self.id, genome: self.genome.clone(), score };
+        let candidate = Candidate { id: self.id, genome: self.genome.clone(), score, compiled: self.compiled.clone() };
         Scored { candidate, trained_rows: 0, moments: None }
     }
 }
@@ -215,6 +219,12 @@ pub struct Entry {
     pub genome: Option<Arc<Genome>>,
 }
 
+impl Entry {
+    pub fn multiply_adds(&self, rows: usize) -> f64 {
+        (rows as u64 + 3 * self.trained_rows) as f64 * (f64::from(self.score.size) + 1.0)
+    }
+}
+
 impl Exchange {
     /// A row in a gradient step counts three times.
     pub fn work(&self) -> u64 {
@@ -223,9 +233,7 @@ impl Exchange {
 
     /// The same, weighted by each network's size.
     pub fn multiply_adds(&self) -> f64 {
-        let each =
-            |entry: &Entry| (self.rows as u64 + 3 * entry.trained_rows) as f64 * (f64::from(entry.score.size) + 1.0);
-        self.entries.iter().map(each).sum()
+        self.entries.iter().map(|entry| entry.multiply_adds(self.rows)).sum()
     }
 }
 

@@ -15,12 +15,19 @@ use crate::random::Stream;
 pub struct Population {
     members: Vec<Candidate>,
     standings: Vec<Standing>,
+    /// The places of the non-dominated members.
+    leaders: Vec<usize>,
+    fittest: usize,
 }
 
 impl From<Vec<Candidate>> for Population {
     fn from(mut members: Vec<Candidate>) -> Self {
         members.sort_by_key(|member| member.id);
-        Self { standings: standings(&scores(&members)), members }
+        let scores = scores(&members);
+        let (standings, places) = (standings(&scores), 0..members.len());
+        let leaders = places.clone().filter(|&place| standings[place].rank == 0).collect();
+        let fittest = places.min_by_key(|&place| scores[place].key()).unwrap_or(0);
+        Self { members, standings, leaders, fittest }
     }
 }
 
@@ -53,23 +60,15 @@ impl Population {
 
     /// The member with the lowest loss, and the smallest such.
     pub fn fittest(&self) -> &Candidate {
-        let order = |a: &&Candidate, b: &&Candidate| {
-            a.score.loss.total_cmp(&b.score.loss).then(a.score.size.cmp(&b.score.size))
-        };
-        self.members.iter().min_by(order).expect("a population is never empty")
-    }
-
-    /// The places of the non-dominated members.
-    fn leaders(&self) -> Vec<usize> {
-        (0..self.members.len()).filter(|&place| self.standings[place].rank == 0).collect()
+        &self.members[self.fittest]
     }
 
     /// The non-dominated members from small to large, with only the oldest of equal ones.
     pub fn front(&self) -> Vec<Candidate> {
-        let mut front: Vec<_> = self.leaders().into_iter().map(|place| self.members[place].clone()).collect();
+        let mut front: Vec<_> = self.leaders.iter().map(|&place| &self.members[place]).collect();
         front.sort_by_key(|member| member.score.size);
         front.dedup_by_key(|member| member.score.size);
-        front
+        front.into_iter().cloned().collect()
     }
 
     /// Whichever place wins the crowded comparison, or the first.
@@ -85,7 +84,7 @@ impl Population {
 
     /// The place of the winner of a binary tournament within the front, or within all if every score failed.
     pub fn leader(&self, stream: &mut Stream) -> usize {
-        let leaders = self.leaders();
+        let leaders = &self.leaders;
         if leaders.is_empty() {
             return self.tournament(stream);
         }

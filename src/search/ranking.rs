@@ -20,44 +20,52 @@ impl Standing {
     }
 }
 
-/// The places of the finite scores, front by front, each from low loss to high. Ties keep their order.
-pub fn fronts(scores: &[Score]) -> Vec<Vec<usize>> {
-    let mut order: Vec<_> = (0..scores.len()).filter(|&place| scores[place].loss.is_finite()).collect();
-    order.sort_by(|&a, &b| scores[a].loss.total_cmp(&scores[b].loss).then(scores[a].size.cmp(&scores[b].size)));
-    let mut fronts: Vec<Vec<usize>> = Vec::new();
-    for place in order {
+/// The places of the finite scores with their ranks, front by front, each from low loss to high. Ties keep their order.
+fn ranked(scores: &[Score]) -> Vec<(usize, usize)> {
+    let finite = scores.iter().enumerate().filter(|(_, score)| score.loss.is_finite());
+    let mut order: Vec<_> = finite.map(|(place, score)| u128::from(score.key()) << 64 | place as u128).collect();
+    order.sort_unstable();
+    let mut lasts: Vec<Score> = Vec::with_capacity(order.len());
+    let rank = |key: u128| {
+        let (place, score) = (key as usize, scores[key as usize]);
         // A front's last member is its smallest, so if that does not dominate the newcomer, none does.
-        let rank = fronts.partition_point(|front| scores[front[front.len() - 1]].dominates(scores[place]));
-        match fronts.get_mut(rank) {
-            Some(front) => front.push(place),
-            None => fronts.push(vec![place]),
+        let rank = match lasts.last() {
+            Some(worst) if worst.dominates(score) => lasts.len(),
+            _ => lasts.partition_point(|last| last.dominates(score)),
+        };
+        match lasts.get_mut(rank) {
+            Some(last) => *last = score,
+            None => lasts.push(score),
         }
-    }
-    fronts
+        (rank, place)
+    };
+    let mut ranked: Vec<_> = order.into_iter().map(rank).collect();
+    ranked.sort_by_key(|&(rank, _)| rank);
+    ranked
 }
 
 pub fn standings(scores: &[Score]) -> Vec<Standing> {
     let mut standings = vec![Standing { rank: Standing::FAILED, crowding: 0.0 }; scores.len()];
-    for (rank, mut front) in fronts(scores).into_iter().enumerate() {
+    for front in ranked(scores).chunk_by_mut(|a, b| a.0 == b.0) {
         let crowding = if front.len() <= 2 { f64::INFINITY } else { 0.0 };
-        front.iter().for_each(|&place| standings[place] = Standing { rank, crowding });
+        front.iter().for_each(|&(rank, place)| standings[place] = Standing { rank, crowding });
         if front.len() > 2 {
-            add_crowding(&front, |place| scores[place].loss.into(), &mut standings);
-            front.sort_by_key(|&place| scores[place].size);
-            add_crowding(&front, |place| scores[place].size.into(), &mut standings);
+            add_crowding(front, |place| scores[place].loss.into(), &mut standings);
+            front.sort_by_key(|&(_, place)| scores[place].size);
+            add_crowding(front, |place| scores[place].size.into(), &mut standings);
         }
     }
     standings
 }
 
 /// Algorithm 2.2 for one objective, by which `front` is sorted. One that does not vary adds nothing.
-fn add_crowding(front: &[usize], value: impl Fn(usize) -> f64, standings: &mut [Standing]) {
-    let (first, last) = (front[0], front[front.len() - 1]);
+fn add_crowding(front: &[(usize, usize)], value: impl Fn(usize) -> f64, standings: &mut [Standing]) {
+    let (first, last) = (front[0].1, front[front.len() - 1].1);
     let span = value(last) - value(first);
     if span > 0.0 {
         (standings[first].crowding, standings[last].crowding) = (f64::INFINITY, f64::INFINITY);
         for three in front.windows(3) {
-            standings[three[1]].crowding += (value(three[2]) - value(three[0])) / span;
+            standings[three[1].1].crowding += (value(three[2].1) - value(three[0].1)) / span;
         }
     }
 }

@@ -1,6 +1,6 @@
 //! All that stays the same while a search runs, shared by every party to it.
 
-use super::{Problem, Registry, Scenario, messages::Job};
+use super::{Problem, Registry, Request, Scenario, messages::Job};
 use crate::{
     kernel::Isa,
     random::{Stream, stream},
@@ -25,16 +25,13 @@ impl Setup {
         })
     }
 
-    /// A rough count of a job's multiply-adds, by which to share it out.
-    pub fn effort(&self, job: &Job) -> f64 {
+    /// A rough count of a request's multiply-adds, by which to share its job out.
+    pub fn effort(&self, job: &Job, request: &Request) -> f64 {
         /// Compiling a genome costs about as much as scoring this many rows.
         const COMPILING: usize = 64;
-        let scored = COMPILING + self.problem.rows_of(job);
-        let efforts = job.requests.iter().map(|request| {
-            let trained = request.steps.as_ref().map_or(0, |steps| steps.rows(job.subset.stage_rows));
-            (request.genome.genes.len() + 64) as f64 * (scored as f64 + 4.0 * trained as f64)
-        });
-        efforts.sum()
+        let trained = request.steps.as_ref().map_or(0, |steps| steps.rows(job.subset.stage_rows));
+        let rows = (COMPILING + self.problem.rows_of(job)) as f64 + 4.0 * trained as f64;
+        (request.genome.genes.len() + 64) as f64 * rows
     }
 
     pub fn stream(&self, generation: u64, slot: usize, purpose: &str) -> Stream {

@@ -3,10 +3,11 @@
 //! A network is referred to by its place among the generation's parents, then its new networks, then
 //! its `strangers`, which is one byte in most runs. A frame's preface has its first parents' ids.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 use serde_bytes::Bytes;
+use smallvec::SmallVec;
 
 use super::log::Batch;
 use crate::{
@@ -88,7 +89,7 @@ impl StoredGenome {
 #[derive(Serialize, Deserialize)]
 enum StoredLineage {
     Known(u32),
-    Bred(Vec<u32>),
+    Bred(SmallVec<[u32; 4]>),
 }
 
 pub fn preface(transcript: &Transcript) -> Vec<u8> {
@@ -105,7 +106,7 @@ fn from_age((age, maker, slot): (u64, u16, u32), generation: u64) -> Id {
 
 /// The parents and the new networks. They are in order, since parents are older.
 fn cast(parents: &[Id], mut new: Vec<Id>) -> Vec<Id> {
-    new.sort_unstable();
+    new.sort();
     [parents, &new].concat()
 }
 
@@ -115,26 +116,29 @@ pub fn pack(transcript: &Transcript) -> Vec<u8> {
         &transcript.parents,
         entries().filter(|entry| entry.lineage != Lineage::Known).map(|entry| entry.id).collect(),
     );
-    let named = entries().flat_map(|entry| match &entry.lineage {
-        Lineage::Known => std::slice::from_ref(&entry.id),
-        Lineage::Bred(parents) => parents,
-    });
-    let mut strangers: Vec<_> = named.copied().filter(|id| cast.binary_search(id).is_err()).collect();
-    strangers.sort_unstable();
-    strangers.dedup();
-
-    let place = |id: &Id| {
-        cast.binary_search(id).unwrap_or_else(|_| cast.len() + strangers.partition_point(|other| other < id)) as u32
+    let (mut strangers, mut next) = (BTreeMap::new(), 0);
+    let mut place = |id: &Id| {
+        // Most lists of ids are in order.
+        next = match cast.get(next).filter(|&guess| guess == id).map_or_else(|| cast.binary_search(id), |_| Ok(next)) {
+            Ok(place) => place + 1,
+            Err(_) => {
+                let known = cast.len() + strangers.len();
+                *strangers.entry(*id).or_insert(known) + 1
+            }
+        };
+        next as u32 - 1
     };
-    let bits = |ids: &mut dyn Iterator<Item = &Id>| {
+    let mut bits = |ids: &mut dyn Iterator<Item = &Id>| {
         let mut bits = vec![0_u8; cast.len().div_ceil(8)];
         ids.map(|id| place(id) as usize).for_each(|place| bits[place / 8] |= 1 << (place % 8));
         bits
     };
+    let offered = bits(&mut transcript.dealings.iter().flat_map(|dealing| &dealing.offered));
+    let survived = bits(&mut transcript.survivors.iter());
     let store = |Exchange { sender, purpose, rows, entries }: &Exchange| {
-        let lineage = |entry: &Entry| match &entry.lineage {
+        let mut lineage = |entry: &Entry| match &entry.lineage {
             Lineage::Known => StoredLineage::Known(place(&entry.id)),
-            Lineage::Bred(parents) => StoredLineage::Bred(parents.iter().map(place).collect()),
+            Lineage::Bred(parents) => StoredLineage::Bred(parents.iter().map(&mut place).collect()),
         };
         let all_if = |any: fn(&Entry) -> bool| if entries.iter().any(any) { &entries[..] } else { &[] };
         StoredExchange {
@@ -149,19 +153,22 @@ pub fn pack(transcript: &Transcript) -> Vec<u8> {
                 .collect(),
         }
     };
+    let exchanges = transcript.exchanges.iter().map(store).collect();
+    let mut strangers: Vec<_> = strangers.into_iter().collect();
+    strangers.sort_unstable_by_key(|&(_, place)| place);
     codec::encode(&Record {
-        strangers: strangers.iter().map(|&id| by_age(id, transcript.generation)).collect(),
-        exchanges: transcript.exchanges.iter().map(store).collect(),
+        strangers: strangers.into_iter().map(|(id, _)| by_age(id, transcript.generation)).collect(),
+        exchanges,
         budgets: transcript.dealings.iter().map(|dealing| (dealing.maker, dealing.budget as u32)).collect(),
-        offered: Bytes::new(&bits(&mut transcript.dealings.iter().flat_map(|dealing| &dealing.offered))),
-        survived: Bytes::new(&bits(&mut transcript.survivors.iter())),
+        offered: Bytes::new(&offered),
+        survived: Bytes::new(&survived),
     })
 }
 
 fn unpack(record: &[u8], generation: u64, parents: Vec<Id>) -> Result<Transcript, String> {
     let record: Record<'_> = codec::decode(record)?;
     // Each maker numbers its new networks in the order in which it sent them.
-    let (mut made, mut new) = (std::collections::BTreeMap::new(), Vec::new());
+    let (mut made, mut new) = (BTreeMap::new(), Vec::new());
     for exchange in &record.exchanges {
         let slot = made.entry(exchange.sender).or_insert(0);
         for _ in exchange.entries.iter().filter(|entry| matches!(entry.0, StoredLineage::Bred(_))) {

@@ -10,6 +10,7 @@ mod portfolio;
 mod ranking;
 mod refining;
 mod refusals;
+mod sharing;
 mod solving;
 
 use std::sync::Arc;

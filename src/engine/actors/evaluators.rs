@@ -1,7 +1,6 @@
-//! The evaluator actors, one on each thread, and the sharing of a job between them.
+//! The evaluator actors, one on each thread, and how many of them a job is worth.
 
 use std::{
-    ops::Range,
     sync::{
         Arc, OnceLock,
         atomic::{
@@ -9,37 +8,20 @@ use std::{
             Ordering::{Relaxed, SeqCst},
         },
     },
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use ractor::{Actor, ActorCell, ActorProcessingErr, ActorRef};
 use tokio::sync::mpsc;
 
-use super::Site;
+use super::{Site, sharing::Shared};
 use crate::{
     engine::Seen,
     search::{Evaluator, Evaluators, Fault, Scored, Setup, messages::Job},
 };
 
-/// A job that several evaluators take slots from, so that a slow or late one holds nobody up.
-struct Shared {
-    job: Arc<Job>,
-    next: AtomicUsize,
-    sharers: usize,
-}
-
-impl Shared {
-    /// Parts shrink as the job runs out, so that all evaluators end together.
-    fn take(&self) -> Option<Range<usize>> {
-        let all = self.job.requests.len();
-        let end = |start: usize| if self.sharers == 1 { all } else { start + (all - start).div_ceil(3 * self.sharers) };
-        let start = self.next.fetch_update(Relaxed, Relaxed, |start| (start < all).then(|| end(start))).ok()?;
-        Some(start..end(start))
-    }
-}
-
-/// The parts of a job that one evaluator did, each with its first slot, and the nanoseconds they took.
-type Done = (Vec<(usize, Vec<Scored>)>, u64);
+/// The answers that one evaluator found, their slots, and the nanoseconds that it worked.
+type Done = (Vec<Scored>, Vec<usize>, u64);
 
 struct Work(Arc<Shared>, mpsc::UnboundedSender<Done>);
 
@@ -70,18 +52,44 @@ impl Actor for EvaluatorActor {
 
     async fn handle(&self, _: ActorRef<Work>, work: Work, evaluator: &mut Evaluator) -> Result<(), ActorProcessingErr> {
         let _tripwire = Tripwire(&self.died);
-        let (Work(shared, reply), began, mut parts) = (work, Instant::now(), Vec::new());
-        while let Some(slots) = shared.take() {
-            let (first, scored) = (slots.start, evaluator.evaluate(&shared.job, slots));
-            self.site.options.show(Seen::Answers { job: &shared.job, scored: &scored });
-            parts.push((first, scored));
+        let (Work(shared, reply), began, mut answers, mut answered) = (work, Instant::now(), Vec::new(), Vec::new());
+        let mut has_worked = false;
+        while let Some((slots, rows)) = shared.take() {
+            let known = answers.len();
+            for (&slot, partial) in slots.iter().zip(evaluator.partials(&shared.job, slots, rows.clone())) {
+                if let Some(answer) = shared.hand_in(slot, &rows, partial) {
+                    answers.push(answer);
+                    answered.push(slot);
+                }
+            }
+            if answers.len() > known {
+                self.site.options.show(Seen::Answers { job: &shared.job, scored: &answers[known..] });
+            }
+            has_worked = true;
         }
-        if !parts.is_empty() {
+        if has_worked {
+            let took = began.elapsed();
+            if shared.sharers > 1 {
+                linger(self.site.options.least_share.min(took / 4));
+            }
+            let took = took.as_nanos() as u64;
+            self.site.meters.busy_nanoseconds.increment(took);
             // The sender has given up if another evaluator failed.
-            _ = reply.send((parts, began.elapsed().as_nanos() as u64));
+            _ = reply.send((answers, answered, took));
         }
         Ok(())
     }
+}
+
+/// Keeps this thread from sleeping for a while, since the others' answers or the next job are about to come and
+/// waking is slow. Its actors still run. On a busy machine the time is lost, so it must be short beside the work.
+fn linger(time: Duration) {
+    let end = Instant::now() + time;
+    tokio::spawn(async move {
+        while Instant::now() < end {
+            tokio::task::yield_now().await;
+        }
+    });
 }
 
 pub(super) struct Pool {
@@ -129,11 +137,11 @@ impl Evaluators for Access {
     async fn evaluate(&self, job: Arc<Job>) -> Result<Vec<Scored>, Fault> {
         let _in_flight = self.pool.site.meters.job();
         let (pool, count) = (&self.pool, job.requests.len());
-        let (effort, rate) = (pool.setup.effort(&job), f64::from_bits(pool.nanoseconds_per_effort.load(Relaxed)));
+        let effort: f64 = job.requests.iter().map(|request| pool.setup.effort(&job, request)).sum();
+        let rate = f64::from_bits(pool.nanoseconds_per_effort.load(Relaxed));
         let worthwhile = (effort * rate / pool.site.options.least_share.as_nanos() as f64) as usize;
-        let sharers = worthwhile.min(count).clamp(1, pool.actors.len());
-        let (shared, (reply, mut replies)) =
-            (Arc::new(Shared { job, next: 0.into(), sharers }), mpsc::unbounded_channel());
+        let shared = Arc::new(Shared::new(job, &pool.setup, worthwhile.clamp(1, pool.actors.len())));
+        let (sharers, (reply, mut replies)) = (shared.sharers, mpsc::unbounded_channel());
         let first = pool.turn.fetch_add(sharers - 1, Relaxed);
         for helper in 0..sharers - 1 {
             let place = (self.home + 1 + first.wrapping_add(helper) % (pool.actors.len() - 1)) % pool.actors.len();
@@ -141,23 +149,16 @@ impl Evaluators for Access {
         }
         pool.send(self.home, Work(shared, reply))?;
 
-        let (mut parts, mut answered, mut nanoseconds) = (Vec::new(), 0, 0);
-        while answered < count {
+        let (mut answers, mut missing, mut nanoseconds) = (vec![None; count], count, 0);
+        while missing > 0 {
             // The channel closes early only if an evaluator died with slots in hand.
-            let (done, took) = replies.recv().await.ok_or(Fault)?;
-            answered += done.iter().map(|(_, scored)| scored.len()).sum::<usize>();
-            nanoseconds += took;
-            parts.extend(done);
+            let (scored, slots, took) = replies.recv().await.ok_or(Fault)?;
+            (missing, nanoseconds) = (missing - slots.len(), nanoseconds + took);
+            slots.into_iter().zip(scored).for_each(|(slot, answer)| answers[slot] = Some(answer));
         }
-        pool.site.meters.busy_nanoseconds.increment(nanoseconds);
         // A thread that lost its core for a while must not make small jobs look large.
         let measured = (nanoseconds as f64 / effort).min(2.0 * rate);
         pool.nanoseconds_per_effort.store((0.75 * rate + 0.25 * measured).to_bits(), Relaxed);
-        parts.sort_unstable_by_key(|(first, _)| *first);
-        let all = parts.into_iter().map(|(_, scored)| scored).reduce(|mut all, more| {
-            all.extend(more);
-            all
-        });
-        Ok(all.unwrap_or_default())
+        answers.into_iter().map(|answer| answer.ok_or(Fault)).collect()
     }
 }

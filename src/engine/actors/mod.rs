@@ -5,6 +5,7 @@ mod coordinator;
 mod evaluators;
 mod gpu;
 mod recorder;
+mod sharing;
 mod threads;
 
 use std::sync::Arc;

@@ -3,9 +3,6 @@
 use std::{
     collections::BTreeMap,
     path::Path,
-    pin::pin,
-    sync::{Arc, Mutex},
-    task::{Context, Poll, Waker},
     time::{Duration, Instant},
 };
 
@@ -13,7 +10,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Dot, Portrait, Replay};
 use crate::{
-    Error, Result,
+    Result,
     engine::{
         Options, Outcome, Summary,
         actors::{Goal, Nowhere, drive},
@@ -21,7 +18,10 @@ use crate::{
     },
     kernel::Network,
     network::Model,
-    search::{Evaluator, Evaluators, Fault, Id, Scored, finish, messages::Job},
+    search::{
+        Id, finish,
+        inline::{OnTheSpot, at_once},
+    },
     store::Folder,
 };
 
@@ -132,21 +132,8 @@ impl Frames {
     }
 
     fn unpolished_front(&self, state: &State) -> Result<(Summary, Vec<Network>)> {
-        let evaluator = OnTheSpot(Evaluator::new(state.setup.clone()).into());
-        let finishing = pin!(finish(&state.coordinator, &state.setup, &evaluator, false));
-        let Poll::Ready(Ok(finished)) = finishing.poll(&mut Context::from_waker(Waker::noop())) else {
-            return Err(Error::failure("the front could not be scored", "This is a fault in bohta."));
-        };
+        let finished = at_once(finish(&state.coordinator, &state.setup, &OnTheSpot::new(state.setup.clone()), false));
         let Outcome { summary, model } = Outcome::new(self.replay.run()?, state, finished, String::new());
         Ok((summary, model.front))
-    }
-}
-
-/// Scores on the caller's thread, so that nothing is ever waited for.
-struct OnTheSpot(Mutex<Evaluator>);
-
-impl Evaluators for OnTheSpot {
-    async fn evaluate(&self, job: Arc<Job>) -> Result<Vec<Scored>, Fault> {
-        Ok(self.0.lock().map_err(|_| Fault)?.evaluate(&job, 0..job.requests.len()))
     }
 }

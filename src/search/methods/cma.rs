@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Result,
+    kernel::flushed,
     network::{Genome, Vector},
     random::normal,
     search::{
@@ -25,6 +26,9 @@ settings!(Settings {
     /// Updates in a row spent behind another sub-algorithm before starting again.
     patience: usize = 30,
 });
+
+/// Well clear of subnormal numbers, which many cores handle a hundred times slower.
+const LEAST_VARIANCE: f32 = 1e-30;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Cma {
@@ -149,6 +153,32 @@ impl Distribution {
         self.variance_path.axpy(if steady { gain(path_rate) } else { 0.0 }, &shift, 1.0 - path_rate);
         self.variances.axpy(variance_rate * (1.0 - 1.0 / effective), &spread, 1.0 - variance_rate);
         self.variances.cmpy(variance_rate / effective, &self.variance_path, &self.variance_path, 1.0);
+        // These shrink for ever in a gene that no sample moves, such as one at the bound.
+        self.variances.apply(|variance| *variance = variance.max(LEAST_VARIANCE));
+        self.step_path.iter_mut().chain(&mut self.variance_path).for_each(|path| *path = flushed(*path));
         self.step *= libm::expf((step_rate / damping * (length - 1.0)).min(1.0));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{network::Layout, search::Score};
+
+    #[test]
+    fn a_gene_that_has_stopped_moving_never_turns_subnormal() {
+        let layout = Layout { widths: vec![3, 1], slopes_per_neuron: 0, switchable: false, selection: None };
+        let (genome, score) = (Arc::new(Genome::zeros(layout.into())), Score { loss: 1.0, size: 0 });
+        let start = Candidate { id: Id::default(), genome, score, compiled: Default::default() };
+        let mut distribution = Distribution::around(&start, 0.3);
+        for update in 0..5000 {
+            let mut genome = distribution.mean.clone();
+            genome.genes[usize::from(update > 0)] += 0.1;
+            distribution.step = 0.3;
+            distribution.update(&[Candidate { genome: genome.into(), ..start.clone() }]);
+            let values = [&distribution.variances, &distribution.step_path, &distribution.variance_path];
+            assert!(!values.into_iter().flatten().any(|value| value.is_subnormal()), "update {update}");
+        }
+        assert_eq!((distribution.variances[0], distribution.step_path[0]), (LEAST_VARIANCE, 0.0));
     }
 }

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::rates::{Rates, mutate};
 use crate::{
     Result,
+    kernel::flushed,
     network::Vector,
     search::{
         Candidate, Id, Population, Request, Scenario, Scored, SubAlgorithm, Turn,
@@ -79,17 +80,22 @@ impl SubAlgorithm for Omopso {
             let [r1, r2]: [f32; 2] = [stream.random(), stream.random()];
 
             // Eq. 4.10 and 4.9, in one pass because a genome can be far larger than the cache.
-            let mut genes = Vec::with_capacity(base.genes.len());
+            let mut genes = base.genes.clone();
             for (place, vector) in Vector::ALL.into_iter().enumerate() {
                 let (range, w, c1, c2) = (base.layout.range(vector), inertia[place], c1[place] * r1, c2[place] * r2);
                 let pulls = own.as_slice()[range.clone()].iter().zip(&led.as_slice()[range.clone()]);
-                let moves = velocity.as_mut_slice()[range].iter_mut().zip(base.vector(vector)).zip(pulls);
-                genes.extend(moves.map(|((speed, gene), (own, led))| {
-                    *speed = (w * *speed + c1 * (own - gene) + c2 * (led - gene)).clamp(-top, top);
-                    gene + *speed
-                }));
+                let moves = velocity.as_mut_slice()[range.clone()].iter_mut().zip(&mut genes.as_mut_slice()[range]);
+                turn.vectorise(
+                    #[inline(always)]
+                    move || {
+                        for ((speed, gene), (own, led)) in moves.zip(pulls) {
+                            *speed = flushed((w * *speed + c1 * (own - *gene) + c2 * (led - *gene)).clamp(-top, top));
+                            *gene += *speed;
+                        }
+                    },
+                );
             }
-            let mut genome = turn.genome(base, genes.into(), stream);
+            let mut genome = turn.genome(base, genes, stream);
             if slot % 2 == 1 {
                 mutate(&mut genome, settings.mutation, turn, stream);
             }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{dice::Dice, swarm::Swarm};
 use crate::{
     Result,
+    kernel::flushed,
     search::{
         Candidate, Request, Scenario, Scored, SubAlgorithm, Turn,
         messages::candidates_of,
@@ -96,7 +97,7 @@ impl SubAlgorithm for Pso {
                         genes.iter_mut().zip(speeds).zip(led.iter().zip(own)).enumerate()
                     {
                         let pull = global * r1.uniform(at) * (led - *gene) + personal * r2.uniform(at) * (own - *gene);
-                        *speed = (inertia * *speed + pull).clamp(-top, top);
+                        *speed = flushed((inertia * *speed + pull).clamp(-top, top));
                         *gene += *speed;
                     }
                 },

@@ -178,6 +178,8 @@ impl Scenario {
         let held = held.sum::<Result<usize>>()?;
         // Parents and offspring, and each sub-algorithm's own with its spare, then all again in a snapshot.
         let copies = 2 + 2 * held + (1 + held) + if self.journal.genomes { 3 } else { 0 };
+        // With mini-batches, each also keeps its compiled network.
+        let copies = copies + if self.data.batch > 0 { 2 + held } else { 0 };
         let needed = 4.0 * layout.genes() as f64 * (self.population * copies) as f64;
         let (size, room) =
             (bytesize::ByteSize(needed as u64).display().si(), bytesize::ByteSize(memory).display().si());
