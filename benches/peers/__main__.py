@@ -22,8 +22,8 @@ PARTS = {
     "search": "search:run",
     "predict": "predict:run",
     "kernel": "own:kernel",
-    "runs": "own:runs",
     "gpu": "gpu:run",
+    "cores": "own:cores",
 }
 
 

@@ -15,12 +15,13 @@ def kernel(settings: Settings) -> None:
     bench("kernel", settings.cases)
 
 
-def runs(settings: Settings) -> None:
-    print("\n## Threads, actors and the journal\n", flush=True)
-    bench("runs", settings.cases)
+def cores(settings: Settings) -> None:
+    print("\n## Actors, threads and more cores", flush=True)
+    bench("cores", settings.cases)
     if settings.cases:
         return
-    if adult := settings.tables.get("C1"):
-        bench("runs", ["threads", str(adult.path)])
-    else:
-        print_skipped(["two threads against one on adult (C1)"])
+    for code, parts in [("CCPP", ["threads"]), ("C1", ["threads", "serial"])]:
+        if table := settings.tables.get(code):
+            bench("cores", [word for part in parts for word in (part, str(table.path))])
+        else:
+            print_skipped([f"{' and '.join(parts)} on {code}"])
