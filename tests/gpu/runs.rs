@@ -45,7 +45,7 @@ fn each_kind_of_job_gets_the_answers_that_a_cpu_evaluator_gives() {
         let setup = bohta::search::Setup { seed: plan.seed, scenario, problem: problem.into(), roster, registry, isa };
         let mut evaluator = bohta::search::Evaluator::new(setup.into());
         for (job, scored) in answers(&plan, Device::Gpu) {
-            let expected = evaluator.evaluate(&job, 0..job.requests.len());
+            let expected = evaluator.evaluate(&job);
             for answer in scored {
                 let own = expected.iter().find(|own| own.candidate.id == answer.candidate.id).unwrap();
                 let [(loss, size), (expected, own_size)] =
