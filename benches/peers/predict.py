@@ -12,7 +12,7 @@ from .measure import Mismatch, Sample, against, in_turns, print_table, ratios, s
 from .process import Peer, run_program
 from .settings import ROOT, Settings, scratch
 
-TABLES = ["concrete", "penguins", "breast-cancer", "wine"]
+TABLES = ["concrete", "penguins", "breast-cancer"]
 CALLERS = {"Rust": "Rust", "columns": "Python, a dict of arrays", "frame": "Python, a pandas frame"}
 # onnxruntime is fastest on chunks that stay in cache.
 CHUNKS = {1: [1], 1_000_000: [4096, 32768, 262_144]}

@@ -10,7 +10,6 @@ from sklearn.utils.validation import check_array, validate_data
 
 FLOATS = {np.dtype(np.float32), np.dtype(np.float64)}
 TAKEN = FLOATS | {np.dtype(object)}
-# Up to here, pandas converts a whole frame sooner than it hands out the columns.
 FEW_ROWS = 32
 
 
@@ -42,9 +41,8 @@ def is_frame(X: Any) -> bool:
 
 def names_of(frame: Any) -> list[Any]:
     columns = frame.columns
-    return (
-        columns if type(columns) is list else np.asarray(columns.values if hasattr(frame, "iloc") else columns).tolist()
-    )
+    names: list[Any] = columns.tolist() if hasattr(columns, "tolist") else list(columns)
+    return names
 
 
 def is_matrix(X: Any) -> bool:
@@ -73,13 +71,18 @@ def columns_to_fit(estimator: Any, X: Any) -> Columns:
     return columns
 
 
+def as_array_if_short(X: Any) -> Any:
+    """pandas converts a whole frame of few rows sooner than it hands out the columns."""
+    if hasattr(X, "iloc") and ((rows := len(X.index)) <= FEW_ROWS or 16 * rows <= len(X.columns)):
+        return X.to_numpy()
+    return X
+
+
 def selected(X: Any, places: Sequence[int]) -> list[NDArray[Any]]:
     """Some columns of a frame or an array."""
     if not isinstance(X, np.ndarray):
-        if not hasattr(X, "iloc") or len(X.index) > FEW_ROWS:
-            names = names_of(X)
-            return [cells_of(X[names[place]]) for place in places]
-        X = X.to_numpy()
+        names = names_of(X)
+        return [cells_of(X[names[place]]) for place in places]
     if len(X) == 1 and X.dtype == object:
         # One cell is always contiguous.
         return [X[:, place] for place in places]

@@ -17,7 +17,17 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d
 
 from . import _bohta
-from ._columns import cells_of, checked, columns_to_fit, is_frame, is_matrix, named, names_of, selected
+from ._columns import (
+    as_array_if_short,
+    cells_of,
+    checked,
+    columns_to_fit,
+    is_frame,
+    is_matrix,
+    named,
+    names_of,
+    selected,
+)
 
 
 class DataWarning(UserWarning):
@@ -151,8 +161,7 @@ class _Bohta(BaseEstimator):  # type: ignore[misc]
             columns = named(X, [names[place] for place in model.places(member)])
             answers, notices = model.predict_columns(member, columns, probabilities)
         else:
-            if not self._is_as_fitted(X):
-                X = checked(self, X, reset=False)
+            X = as_array_if_short(X if self._is_as_fitted(X) else checked(self, X, reset=False))
             if is_matrix(X):
                 answers, notices = model.predict_matrix(member, X, probabilities)
             else:

@@ -2,7 +2,7 @@
 
 use bohta::View;
 use foldhash::HashMap;
-use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2, prelude::*};
+use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArray, prelude::*};
 use pyo3::{
     prelude::*,
     types::{PyFloat, PyInt},
@@ -26,11 +26,11 @@ pub enum Matrix<'py> {
 impl<'py> Cells<'py> {
     /// `array` is contiguous, and holds doubles, floats or objects.
     pub fn new(array: &Bound<'py, PyAny>) -> PyResult<Self> {
-        if let Ok(doubles) = array.cast::<PyArray1<f64>>() {
-            return Ok(Self::Doubles(doubles.try_readonly()?));
-        }
-        if let Ok(floats) = array.cast::<PyArray1<f32>>() {
-            return Ok(Self::Floats(floats.try_readonly()?));
+        // A cast that fails takes longer than predicting a row.
+        match array.cast::<PyUntypedArray>()?.dtype().char() {
+            b'd' => return Ok(Self::Doubles(array.cast::<PyArray1<f64>>()?.try_readonly()?)),
+            b'f' => return Ok(Self::Floats(array.cast::<PyArray1<f32>>()?.try_readonly()?)),
+            _ => {}
         }
         let (py, objects) = (array.py(), array.cast::<PyArray1<Py<PyAny>>>()?.try_readonly()?);
         let objects = objects.as_slice()?.iter().map(|object| object.bind(py));
