@@ -16,10 +16,10 @@ pub struct Verdict {
     pub loss: f64,
     /// One column for each row.
     pub outputs: DMatrix<f32>,
-    /// Each row's part of the loss.
-    pub(super) losses: Vec<f64>,
+    /// Each row's part of the loss. In single precision, since the end of a run holds dozens of verdicts.
+    pub(super) losses: Vec<f32>,
     /// Each row's squared error, or whether it was misclassified, weighted so that classes count equally.
-    pub(super) errors: Vec<f64>,
+    pub(super) errors: Vec<f32>,
 }
 
 impl Verdict {
@@ -38,6 +38,7 @@ impl Verdict {
             let (loss, mean) = (errors.iter().sum::<f64>() / count, targets().sum::<f64>() / count);
             let variance = targets().map(|target| square(target - mean)).sum::<f64>() / count;
             let score = if variance > 0.0 { 1.0 - loss / variance } else { f64::from(loss == 0.0) };
+            let errors: Vec<_> = errors.iter().map(|&error| error as f32).collect();
             return Self { score, loss, outputs, losses: errors.clone(), errors };
         }
         let pairs = || outputs.column_iter().zip(targets()).map(|(row, target)| (row.argmax().0, target as usize));
@@ -48,23 +49,24 @@ impl Verdict {
             classes[actual].actual += 1;
             classes[actual].correct += u32::from(predicted == actual);
         }
-        let errors = pairs()
-            .map(|(predicted, actual)| f64::from(predicted != actual) / f64::from(classes[actual].actual))
-            .collect();
+        let errors =
+            pairs().map(|(predicted, actual)| f32::from(predicted != actual) / classes[actual].actual as f32).collect();
         let (mut probabilities, mut losses) = (vec![0.0; outputs.nrows()], Vec::with_capacity(rows.len()));
         for (row, class) in outputs.column_iter().zip(targets()).map(|(row, target)| (row, target as usize)) {
             probabilities.copy_from_slice(row.as_slice());
             softmax(&mut probabilities);
             let surprise = -libm::logf(probabilities.get(class).map_or(0.0, |&right| right).max(f32::MIN_POSITIVE));
-            losses.push(f64::from(surprise * problem.class_weights.get(class).unwrap_or(&1.0)));
+            losses.push(surprise * problem.class_weights.get(class).unwrap_or(&1.0));
         }
-        Self { score: macro_f1(&classes), loss: losses.iter().sum::<f64>() / count, outputs, errors, losses }
+        let loss = losses.iter().map(|&loss| f64::from(loss)).sum::<f64>() / count;
+        Self { score: macro_f1(&classes), loss, outputs, errors, losses }
     }
 }
 
 /// The mean of the paired differences, and its standard error.
-fn excess(own: &[f64], other: &[f64]) -> (f64, f64) {
-    let (differences, count) = (|| own.iter().zip(other).map(|(own, other)| own - other), own.len() as f64);
+fn excess(own: &[f32], other: &[f32]) -> (f64, f64) {
+    let differences = || own.iter().zip(other).map(|(&own, &other)| f64::from(own) - f64::from(other));
+    let count = own.len() as f64;
     let mean = differences().sum::<f64>() / count;
     (mean, differences().map(|difference| (difference - mean) * (difference - mean)).sum::<f64>().sqrt() / count)
 }
