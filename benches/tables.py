@@ -45,7 +45,7 @@ def cost(*command: object, status: int = 0) -> tuple[float, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("program", type=Path)
+    parser.add_argument("program")
     parser.add_argument("--rows", type=int, nargs="+", default=[100_000, 300_000, 1_000_000])
     parser.add_argument("--all-digits", action="store_true", help="up to 17 digits in a cell, not 5 decimals")
     options = parser.parse_args()
