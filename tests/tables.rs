@@ -1,6 +1,6 @@
 //! Tables as people save them, through reading, splitting and encoding.
 
-use std::path::Path;
+use std::{borrow::Cow, path::Path};
 
 use bohta::{Result, data::*};
 use proptest::{collection::vec, prelude::*, sample::select, test_runner::RngSeed};
@@ -12,13 +12,13 @@ fn table(text: impl AsRef<[u8]>) -> Result<Table> {
 }
 
 fn prepared(text: impl AsRef<[u8]>, roles: &Roles) -> Result<(Dataset, String)> {
-    prepare(&table(text)?, None, roles, &RECIPE).map(|(dataset, notices)| (dataset, notices.join("\n")))
+    prepare(table(text)?, None, roles, &RECIPE).map(|(dataset, notices)| (dataset, notices.join("\n")))
 }
 
 /// The encoding learnt when every row is a training row.
 fn learnt(text: &str, roles: Roles) -> Encoding {
     let (roles, recipe) = (Roles { test_fraction: 0.0, ..roles }, Recipe { validation_fraction: 0.0, ..RECIPE });
-    prepare(&table(text).unwrap(), None, &roles, &recipe).unwrap().0.encoding
+    prepare(table(text).unwrap(), None, &roles, &recipe).unwrap().0.encoding
 }
 
 /// The inputs for `text` before scaling, to two decimals, row after row; and the notices.
@@ -211,11 +211,12 @@ fn notices_of_many_columns_are_grouped() {
 
 #[test]
 fn a_table_that_is_given_encodes_as_one_that_is_lent() {
-    let long = |row: usize| if row % 9 == 0 { String::new() } else { (row as f64 / 7.0).to_string() };
+    let long = |row: usize| if row.is_multiple_of(9) { String::new() } else { (row as f64 / 7.0).to_string() };
     let text = lines("x,z,y", 1500, |row| format!("{},{},{}", long(row), row % 7, ["no", "yes", "", "no"][row % 4]));
-    let given = prepare(table(&text).unwrap(), None, &Roles::default(), &RECIPE).unwrap().0;
+    let lent = table(text).unwrap();
+    let given = prepare(lent.clone(), None, &Roles::default(), &RECIPE).unwrap().0;
     assert_eq!(given.encoding.column_of_input(), ["x", "x", "z"]);
-    assert_eq!(given, prepared(&text, &Roles::default()).unwrap().0);
+    assert_eq!(given, prepare(Cow::Borrowed(&lent), None, &Roles::default(), &RECIPE).unwrap().0);
 }
 
 #[test]
@@ -332,7 +333,7 @@ fn flags_settle_what_a_file_leaves_open() {
     );
     let (roles, recipe) =
         (Roles { test_fraction: 0.0, ..Roles::default() }, Recipe { validation_fraction: 0.0, ..RECIPE });
-    let features = prepare(&table.unwrap(), None, &roles, &recipe).unwrap().0.encoding.features;
+    let features = prepare(table.unwrap(), None, &roles, &recipe).unwrap().0.encoding.features;
     assert_eq!(
         [&features[0].kind, &features[1].kind],
         [&Kind::Number { unit: None, fill: 1004.0 }, &Kind::Date { fill: 35.0 }]
@@ -351,7 +352,7 @@ fn columns_in_memory_equal_the_file() {
         ("z".into(), Column::Numbers((0..60).map(|row| f64::from(row % 7)).collect())),
         ("y".into(), Column::Text((0..60).map(|row| ["no", "yes"][row % 2].into()).collect())),
     ];
-    let (dataset, _) = prepare(&Table::from_columns("m", columns).unwrap(), None, &Roles::default(), &RECIPE).unwrap();
+    let (dataset, _) = prepare(Table::from_columns("m", columns).unwrap(), None, &Roles::default(), &RECIPE).unwrap();
     assert_eq!(dataset, prepared(with_x(|row| x(row).to_string()), &Roles::default()).unwrap().0);
 }
 

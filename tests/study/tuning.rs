@@ -30,7 +30,7 @@ fn test_rows_have_no_say() {
     let (lab, plain) = (Lab::new(""), table(&|row| row));
     let recipe = Recipe { seed: 0, validation_fraction: 0.25, scaling: Scaling::Range };
     let data = prepare(
-        &Table::parse("t", plain.as_bytes(), &ReadOptions::default()).unwrap(),
+        Table::parse("t", plain.as_bytes(), &ReadOptions::default()).unwrap(),
         None,
         &Roles::default(),
         &recipe,
