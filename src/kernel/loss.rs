@@ -40,14 +40,6 @@ pub fn mean_loss(sum: f64, rows: usize, classes: &[ClassCounts]) -> f32 {
     if loss.is_finite() { loss } else { f32::INFINITY }
 }
 
-/// Turns one row's outputs into probabilities (thesis eq. 5.12).
-pub fn softmax(outputs: &mut [f32]) {
-    let top = outputs.iter().copied().fold(f32::NEG_INFINITY, f32::max);
-    outputs.iter_mut().for_each(|output| *output = libm::expf(*output - top));
-    let sum: f32 = outputs.iter().sum();
-    outputs.iter_mut().for_each(|output| *output /= sum);
-}
-
 /// Adds each row's loss, times its weight, to its lane of `sums`. A loss that needs F1 leaves each row's
 /// predicted class in `outputs[0]`.
 #[inline(always)]

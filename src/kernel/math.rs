@@ -2,9 +2,13 @@
 
 use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
-use fearless_simd::prelude::*;
+use fearless_simd::{dispatch, prelude::*};
 
-use super::lockstep::{Vectors, each};
+use super::{
+    BLOCK_ROWS, Isa,
+    blocks::{Strip, for_each_vector},
+    lockstep::{Vectors, each},
+};
 
 /// Keeps results and their squares clear of subnormal numbers, which many cores handle a hundred times slower.
 const EXP_LIMIT: f32 = 40.0;
@@ -42,6 +46,26 @@ pub fn exp<S: Simd, const N: usize>(simd: S, x: Vectors<S, N>) -> [Vectors<S, N>
         mantissa = each!(simd, |v| mantissa[v].mul_add_precise(square[v], fraction[v].mul_add_precise(odd, even)));
     }
     [mantissa, power]
+}
+
+/// Replaces each x ≤ 0 with e^x.
+pub fn exponentiate(isa: Isa, values: &mut [f32]) {
+    dispatch!(isa.level(), simd => {
+        for part in values.chunks_mut(BLOCK_ROWS) {
+            let mut strip = Strip::ZERO;
+            strip.0[..part.len()].copy_from_slice(part);
+            exponentiate_strip(simd, &mut strip);
+            part.copy_from_slice(&strip.0[..part.len()]);
+        }
+    });
+}
+
+#[inline(always)]
+fn exponentiate_strip<S: Simd>(simd: S, strip: &mut Strip) {
+    for_each_vector!(S, BLOCK_ROWS, |lane| {
+        let [[mantissa], [power]] = exp(simd, [strip.load(simd, lane)]);
+        strip.store::<S>(lane, mantissa * power);
+    });
 }
 
 /// e^(−`steepness` · x) as a power of two times a numerator over a denominator. A sigmoid has to divide

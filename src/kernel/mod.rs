@@ -26,7 +26,8 @@ pub use blocks::{BLOCK_ROWS, Blocks, Span};
 pub use descent::{Descent, Moments, Rule, flushed};
 pub use isa::Isa;
 pub use layers::{Activation, Layer, Network};
-pub use loss::{ClassCounts, Loss, macro_f1, mean_loss, softmax};
+pub use loss::{ClassCounts, Loss, macro_f1, mean_loss};
+pub use math::exponentiate;
 pub use predict::Overflow;
 pub use tally::{STRETCH_ROWS, Subtotal};
 

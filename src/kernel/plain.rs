@@ -3,7 +3,7 @@
 
 use nalgebra::DMatrix;
 
-use super::{Activation, ClassCounts, Loss, Network, macro_f1, softmax};
+use super::{Activation, ClassCounts, Loss, Network, macro_f1};
 
 /// The last layer's values, with one column for each column of `features`.
 pub fn outputs(network: &Network, features: &DMatrix<f32>) -> DMatrix<f32> {
@@ -50,4 +50,12 @@ pub fn loss(mut outputs: DMatrix<f32>, loss: Loss, label: impl Fn(usize) -> (f32
             });
     }
     sum / outputs.ncols() as f64 / if loss == Loss::MaeOverF1 { macro_f1(&classes) } else { 1.0 }
+}
+
+/// Turns one row's outputs into probabilities (thesis eq. 5.12).
+pub fn softmax(outputs: &mut [f32]) {
+    let top = outputs.iter().copied().fold(f32::NEG_INFINITY, f32::max);
+    outputs.iter_mut().for_each(|output| *output = libm::expf(*output - top));
+    let sum: f32 = outputs.iter().sum();
+    outputs.iter_mut().for_each(|output| *output /= sum);
 }

@@ -5,7 +5,7 @@ use rand::RngExt;
 
 use super::*;
 use crate::{
-    kernel::{Activation, Blocks, Isa, Kernel, Loss, Network, plain, softmax},
+    kernel::{Activation, Blocks, Isa, Kernel, Loss, Network, plain},
     random::{Draw, Stream, stream},
 };
 
@@ -78,7 +78,7 @@ fn the_kernel_computes_the_thesis_network_with_every_pattern_of_empty_layers() {
 
                 // Eq. 5.12, and the first objective that rests on it.
                 let exponentials = expected.column(0).map(libm::expf);
-                softmax(outputs.column_mut(0).as_mut_slice());
+                plain::softmax(outputs.column_mut(0).as_mut_slice());
                 assert!((outputs.column(0) - &exponentials / exponentials.sum()).amax() < 1e-4);
                 let loss = kernel.score(&[network], Blocks::new(&rows, label).all(), Loss::MaeOverF1)[0];
                 assert!((f64::from(loss) / plain::loss(expected.clone(), Loss::MaeOverF1, label) - 1.0).abs() < 1e-4);

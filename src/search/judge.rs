@@ -5,7 +5,7 @@ use nalgebra::DMatrix;
 use super::{Finalist, Problem, Setup, scenario::Penalty};
 use crate::{
     data::{Rows, Task},
-    kernel::{ClassCounts, Kernel, Network, macro_f1, softmax},
+    kernel::{ClassCounts, Isa, Kernel, Network, exponentiate, macro_f1},
 };
 
 /// How one network did on some rows.
@@ -41,7 +41,8 @@ impl Verdict {
             let errors: Vec<_> = errors.iter().map(|&error| error as f32).collect();
             return Self { score, loss, outputs, losses: errors.clone(), errors };
         }
-        let pairs = || outputs.column_iter().zip(targets()).map(|(row, target)| (row.argmax().0, target as usize));
+        let tops: Vec<_> = outputs.column_iter().map(|row| row.argmax()).collect();
+        let pairs = || tops.iter().zip(targets()).map(|(top, target)| (top.0, target as usize));
         // A test row may have a class that the network has no output for.
         let mut classes = vec![ClassCounts::default(); outputs.nrows().max(rows.targets.max() as usize + 1)];
         for (predicted, actual) in pairs() {
@@ -51,16 +52,32 @@ impl Verdict {
         }
         let errors =
             pairs().map(|(predicted, actual)| f32::from(predicted != actual) / classes[actual].actual as f32).collect();
-        let (mut probabilities, mut losses) = (vec![0.0; outputs.nrows()], Vec::with_capacity(rows.len()));
-        for (row, class) in outputs.column_iter().zip(targets()).map(|(row, target)| (row, target as usize)) {
-            probabilities.copy_from_slice(row.as_slice());
-            softmax(&mut probabilities);
-            let surprise = -libm::logf(probabilities.get(class).map_or(0.0, |&right| right).max(f32::MIN_POSITIVE));
-            losses.push(surprise * problem.class_weights.get(class).unwrap_or(&1.0));
+        let mut losses = surprises(&outputs, &tops, rows.targets.as_slice());
+        for (loss, (_, class)) in losses.iter_mut().zip(pairs()) {
+            *loss *= problem.class_weights.get(class).unwrap_or(&1.0);
         }
         let loss = losses.iter().map(|&loss| f64::from(loss)).sum::<f64>() / count;
         Self { score: macro_f1(&classes), loss, outputs, errors, losses }
     }
+}
+
+/// Minus the logarithm of each row's probability of its class. `tops` has each row's largest output.
+fn surprises(outputs: &DMatrix<f32>, tops: &[(usize, f32)], targets: &[f32]) -> Vec<f32> {
+    /// For a class without an output, or a network that overflows: that of the least normal probability.
+    const MOST: f32 = 87.336_55;
+    const ROWS_TOGETHER: usize = 256;
+    let (classes, isa, mut powers, mut surprises) = (outputs.nrows(), Isa::default(), Vec::new(), Vec::new());
+    for (outputs, tops) in outputs.as_slice().chunks(classes * ROWS_TOGETHER).zip(tops.chunks(ROWS_TOGETHER)) {
+        let rows = || outputs.chunks(classes).zip(tops);
+        powers.clear();
+        rows().for_each(|(row, top)| powers.extend(row.iter().map(|output| output - top.1)));
+        exponentiate(isa, &mut powers);
+        for (((row, top), powers), &class) in rows().zip(powers.chunks(classes)).zip(&targets[surprises.len()..]) {
+            let margin = row.get(class as usize).map_or(f32::INFINITY, |right| top.1 - right);
+            surprises.push((libm::logf(powers.iter().sum()) + margin).min(MOST));
+        }
+    }
+    surprises
 }
 
 /// The mean of the paired differences, and its standard error.
@@ -116,4 +133,20 @@ fn by_loss(verdicts: &[&Verdict], constant_loss: f64) -> (usize, usize) {
         mean + STANDARD_ERRORS * error <= CLOSE * constant_loss
     };
     (verdicts.iter().position(is_close).unwrap_or(best), best)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_surprise_is_minus_the_logarithm_of_the_softmax_and_always_finite() {
+        let rows = [[0.0, 0.0], [1.0, -2.0], [50.0, 0.0], [f32::NAN, 0.0], [0.0, 0.0]];
+        let outputs = DMatrix::from_fn(2, 600, |class, row| rows[row % 5][class]);
+        let tops: Vec<_> = outputs.column_iter().map(|row| row.argmax()).collect();
+        let found = surprises(&outputs, &tops, &[0.0, 1.0, 1.0, 0.0, 2.0].repeat(120));
+        let right = [std::f32::consts::LN_2, 3.048_587_4, 50.0, 87.336_55, 87.336_55].repeat(120);
+        assert_eq!(found.len(), right.len());
+        assert!(found.iter().zip(right).all(|(found, right)| (found - right).abs() < 1e-6), "{found:?}");
+    }
 }

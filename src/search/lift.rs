@@ -13,7 +13,9 @@ const LEAST_SPREAD: f32 = 1e-3;
 
 /// What to add to each class's output. `outputs` has a column for each of `targets`.
 pub fn lifts(outputs: &DMatrix<f32>, targets: &[f32]) -> Vec<f32> {
-    let (mut lifts, mut lifted) = (vec![0.0; outputs.nrows()], outputs.clone());
+    // One column for each class. Keeping each row's top spares a pass over all classes for each class.
+    let (mut lifts, mut lifted) = (vec![0.0; outputs.nrows()], outputs.transpose());
+    let mut tops: Vec<_> = outputs.column_iter().map(|row| row.argmax()).collect();
     let count = |classes: &mut dyn Iterator<Item = usize>| {
         let mut counts = vec![0; outputs.nrows()];
         classes.for_each(|class| counts[class] += 1);
@@ -21,10 +23,11 @@ pub fn lifts(outputs: &DMatrix<f32>, targets: &[f32]) -> Vec<f32> {
     };
     let actual = count(&mut targets.iter().map(|&class| class as usize));
     for _ in 0..PASSES {
-        let predicted = count(&mut lifted.column_iter().map(|row| row.argmax().0));
+        let predicted = count(&mut tops.iter().map(|top| top.0));
         let wanted = actual.iter().map(|&rows| (LEAST_SHARE * rows as f32) as usize).enumerate();
         for (class, wanted) in wanted.filter(|&(class, wanted)| predicted[class] < wanted) {
-            let mut gaps: Vec<_> = lifted.column_iter().map(|row| row.max() - row[class]).collect();
+            let mut own = lifted.column_mut(class);
+            let mut gaps: Vec<_> = tops.iter().zip(own.iter()).map(|(top, own)| top.1 - own).collect();
             let (nearer, &mut first_left, _) = gaps.select_nth_unstable_by(wanted, f32::total_cmp);
             // Rows that tie go together, so the threshold lies below them all.
             let last_won = nearer.iter().copied().filter(|&gap| gap < first_left).reduce(f32::max);
@@ -32,7 +35,12 @@ pub fn lifts(outputs: &DMatrix<f32>, targets: &[f32]) -> Vec<f32> {
             if let Some(last_won) = last_won.filter(|&gap| gap > 0.0 && spread > LEAST_SPREAD && spread.is_finite()) {
                 let lift = (last_won + first_left) / 2.0;
                 lifts[class] += lift;
-                lifted.row_mut(class).add_scalar_mut(lift);
+                own.add_scalar_mut(lift);
+                for (top, &own) in tops.iter_mut().zip(own.iter()) {
+                    if own > top.1 || (own == top.1 && class < top.0) {
+                        *top = (class, own);
+                    }
+                }
             }
         }
     }
