@@ -92,7 +92,7 @@ fn plain_loop() -> Result<()> {
                 Setup { seed: 0, scenario, problem, roster, registry: options.registry.clone(), isa: options.isa };
             let mut search = Inline::new(setup.into())?;
             search.advance();
-            let generations = || Ok((0..GENERATIONS).map(|_| search.advance()).for_each(drop));
+            let generations = || Ok((0..GENERATIONS).fold(None, |_, _| Some(search.advance())));
             Ok(timed(generations)? / GENERATIONS as f64)
         };
         let times = ratio(ROUNDS, [&|| pace(&plan, on(1)), &plain])?;

@@ -1,14 +1,12 @@
 //! The kernel on one core, against that core's multiply-add peak and against plain nalgebra.
 
 mod common;
-
-use std::hint::black_box;
+mod peak;
 
 use bohta::{
     kernel::{Activation, Blocks, Isa, Kernel, Loss, Network, plain},
     random::{Stream, stream},
 };
-use fearless_simd::{dispatch, prelude::*};
 use nalgebra::DMatrix;
 use rand::RngExt;
 
@@ -21,23 +19,7 @@ const SHAPES: [(&[usize], Activation, usize); 7] = [
     (&[19, 10, 13, 5], Activation::TwoSlope, 7_776),
     (&[97, 37, 100, 2], Activation::TwoSlope, 18_097),
 ];
-const NETWORKS: usize = 8;
-const PEAK_CHAINS: usize = 12;
-const PEAK_STEPS: usize = 10_000;
-
-/// Independent multiply-adds on registers alone. Returns how many floating-point operations that was.
-#[inline(always)]
-fn multiply_adds<S: Simd>(simd: S) -> usize {
-    let mut chains = black_box([S::f32s::splat(simd, 1.0); PEAK_CHAINS]);
-    let [factor, term] = black_box([S::f32s::splat(simd, 0.5); 2]);
-    for _ in 0..PEAK_STEPS {
-        for chain in &mut chains {
-            *chain = chain.mul_add_precise(factor, term);
-        }
-    }
-    black_box(chains);
-    2 * PEAK_STEPS * PEAK_CHAINS * S::f32s::LEN
-}
+const NETWORKS: usize = 40;
 
 fn network(widths: &[usize], hidden: Activation, random: &mut Stream) -> Network {
     let mut network = Network::default();
@@ -58,8 +40,6 @@ fn main() {
     ];
     // Older sets have no fused multiply-add, and so no peak to compare with.
     for isa in Isa::available().into_iter().filter(|isa| ["avx512", "avx2", "neon"].contains(&&*isa.to_string())) {
-        let peak_work = || dispatch!(isa.level(), simd => multiply_adds(simd));
-        let peak = peak_work() as f64 / common::seconds(criterion, &format!("{isa}/peak"), peak_work);
         for (widths, hidden, rows) in SHAPES {
             let layers = widths.iter().map(usize::to_string).collect::<Vec<_>>().join("-");
             let loss = if hidden.is_piecewise() { Loss::MaeOverF1 } else { Loss::SquaredError };
@@ -73,8 +53,8 @@ fn main() {
             let score = || plain::loss(plain::outputs(&networks[0], &features), loss, label);
             let theirs = common::seconds(criterion, &format!("{isa}/{layers}/nalgebra"), score);
 
-            let operations = 2 * rows * widths.windows(2).map(|pair| pair[0] * pair[1]).sum::<usize>();
-            let (micros, share) = (ours * 1e6, 100.0 * operations as f64 / ours / peak);
+            let (least, peak) = peak::least_seconds(isa, &networks[0], rows);
+            let (micros, share) = (ours * 1e6, 100.0 * least / ours);
             let (peak, ratio) = (peak / 1e9, theirs / ours);
             table.push(format!(
                 "| {isa}, {peak:.0} GFLOP/s | {layers}, {hidden:?} | {rows} | {micros:.1} | {share:.0}% | {ratio:.1} |"

@@ -1,6 +1,10 @@
-//! bohta's side of the scoring comparison: `score CASE ROWS` prints each network's loss and the median time as JSON.
+//! bohta's side of the scoring comparison: `score CASE ROWS` prints, as JSON, each network's loss, the median
+//! time, and the time that the multiply-adds alone would take at the core's peak.
 //!
 //! `CASE` is a JSON file of [`Case`]. `ROWS` has little-endian floats: all the targets, then each row's inputs.
+
+#[path = "../peak/mod.rs"]
+mod peak;
 
 use std::{
     error::Error,
@@ -45,6 +49,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         times.push(start.elapsed());
     }
     times.sort();
-    println!("{}", serde_json::json!({ "losses": losses, "seconds": times[times.len() / 2].as_secs_f64() }));
+    let (seconds, (least, _)) =
+        (times[times.len() / 2].as_secs_f64(), peak::least_seconds(isa, &case.networks[0], targets.len()));
+    println!("{}", serde_json::json!({ "losses": losses, "seconds": seconds, "at_peak": least * losses.len() as f64 }));
     Ok(())
 }

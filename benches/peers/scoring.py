@@ -69,7 +69,7 @@ def prepare_bohta(settings: Settings, case: Case, folder: Path) -> Callable[[int
 
     def sample(_: int) -> Sample:
         printed = json.loads(run_program(settings, "score", [folder / "case.json", folder / "rows.bin"]).result)
-        return Sample(printed["seconds"], printed["losses"])
+        return Sample(printed["seconds"], printed)
 
     return sample
 
@@ -89,11 +89,12 @@ def fastest_form(peer: Peer, module: str, case: Case, losses: list[float]) -> tu
     return form, lambda _: work(least_seconds=TURN_SECONDS)
 
 
-def compare(settings: Settings, peers: dict[str, Peer], shape: Shape) -> tuple[list[object], list[float]]:
+def compare(settings: Settings, peers: dict[str, Peer], shape: Shape) -> tuple[list[object], list[float], float]:
+    """A row of the table, the ratio in each repeat, and the ratio that multiply-adds alone at the peak would give."""
     case, forms = Case.random(shape), {}
     with scratch() as folder:
         sides = {"bohta": prepare_bohta(settings, case, folder)}
-        losses = sides["bohta"](0).result
+        losses = sides["bohta"](0).result["losses"]
         for library, module in LIBRARIES.items():
             forms[library], sides[library] = fastest_form(peers[library], module, case, losses)
         samples = in_turns(sides, settings.repeats)
@@ -101,23 +102,28 @@ def compare(settings: Settings, peers: dict[str, Peer], shape: Shape) -> tuple[l
     micros = [f"{1e6 * seconds(samples[side]) / NETWORKS:,.1f}" for side in sides]
     found = ratios(samples[best], samples["bohta"])
     cells = [f"{shape.name}, {shape.hidden}, {shape.loss}", f"{shape.rows:,}", *micros, f"{best}: {forms[best]}"]
-    return [*cells, *against(found, TARGET_ON_EACH)], found
+    at_peak = statistics.median(sample.result["at_peak"] for sample in samples["bohta"])
+    share, bound = at_peak / seconds(samples["bohta"]), seconds(samples[best]) / at_peak
+    return [*cells, f"{share:.0%}", f"{bound:.2f}", *against(found, TARGET_ON_EACH)], found, bound
 
 
 def run(settings: Settings) -> None:
     """A case is a shape's widths, such as 8-17-1, or the group `tuned` or `held-out`."""
     cases = GROUPS | {shape.name: [shape] for group in GROUPS.values() for shape in group}
     names = settings.chosen(cases) if settings.cases else GROUPS
-    header = ["Network", "Rows", "bohta", *LIBRARIES, "Fastest peer", "Times faster", "Target"]
+    header = ["Network", "Rows", "bohta", *LIBRARIES, "Fastest peer", "Share of peak", "Times at peak"]
+    header += ["Times faster", "Target"]
 
     def rows(peers: dict[str, Peer]) -> Iterator[list[object]]:
-        all_found = []
+        all_found, bounds = [], []
         for shape in (shape for name in names for shape in cases[name]):
-            cells, found = compare(settings, peers, shape)
+            cells, found, bound = compare(settings, peers, shape)
+            bounds.append(bound)
             all_found.append(found)
             yield cells
         means = [statistics.geometric_mean(repeat) for repeat in zip(*all_found, strict=True)]
-        yield [f"Geometric mean of {len(all_found)}", *[""] * (len(header) - 3), *against(means, TARGET_MEAN)]
+        blank, bound = [""] * (len(header) - 4), statistics.geometric_mean(bounds)
+        yield [f"Geometric mean of {len(bounds)}", *blank, f"{bound:.2f}", *against(means, TARGET_MEAN)]
 
     settings.program("score")
     with ExitStack() as stack:
