@@ -32,7 +32,10 @@ def cells_of(column: Any) -> NDArray[Any]:
         return values if values.flags.aligned else values.copy()
     if values.dtype.kind in "fiu":
         return values.astype(np.float64)
-    return (values.astype(str) if values.dtype.kind in "Mm" else values).astype(object)
+    # Neither may depend on the array's unit, or on whether pandas has made objects of the cells.
+    if values.dtype.kind == "m":
+        return np.asarray(values / np.timedelta64(1, "s"))
+    return (values.astype("datetime64[us]") if values.dtype.kind == "M" else values).astype(object)
 
 
 def is_frame(X: Any) -> bool:

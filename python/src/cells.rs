@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArray, prelude::*};
 use pyo3::{
     prelude::*,
-    types::{PyFloat, PyInt},
+    types::{PyDelta, PyFloat, PyInt},
 };
 
 /// One column.
@@ -66,7 +66,11 @@ fn coded<'a, 'py: 'a>(objects: impl ExactSizeIterator<Item = &'a Bound<'py, PyAn
         let address = object.as_ptr().addr();
         let slot = (address / 16) & (recent.len() - 1);
         if recent[slot].0 != address {
-            let spelled = (!object.is_none()).then(|| object.str()).transpose()?;
+            let spelled = match object {
+                _ if object.is_none() => None,
+                _ if object.is_instance_of::<PyDelta>() => Some(object.call_method0("total_seconds")?.str()?),
+                _ => Some(object.str()?),
+            };
             let (text, next) = (spelled.as_ref().map_or(Ok(""), |text| text.to_str())?, known.len() as u32);
             recent[slot] =
                 (address, known.get(text).copied().unwrap_or_else(|| *known.entry(text.into()).or_insert(next)));
@@ -90,7 +94,11 @@ impl<'py> Matrix<'py> {
     pub fn view(&self, column: usize) -> PyResult<View<'_>> {
         fn of<'a, T: numpy::Element>(array: &'a PyReadonlyArray2<T>, column: usize) -> PyResult<(&'a [T], usize)> {
             let (all, rows, columns) = (array.as_slice()?, array.shape()[0], array.shape()[1]);
-            Ok(if array.is_c_contiguous() { (&all[column..], columns) } else { (&all[column * rows..][..rows], 1) })
+            Ok(if array.is_c_contiguous() {
+                (&all[column.min(all.len())..], columns)
+            } else {
+                (&all[column * rows..][..rows], 1)
+            })
         }
         match self {
             Self::Doubles(array) => of(array, column).map(|(values, step)| View::Doubles { values, step }),

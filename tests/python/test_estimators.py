@@ -90,6 +90,30 @@ def test_every_form_of_the_rows_gets_the_same_answers() -> None:
         assert model.predict(form[:1]) == expected[0]
 
 
+def test_durations_and_categories_of_dates_are_read_alike_in_any_unit_and_length() -> None:
+    random = np.random.default_rng(0)
+    seconds, month = random.integers(1, 900_000, 300) / 4, random.integers(1, 5, 300)
+
+    def frame(unit: str) -> pd.DataFrame:
+        waits = pd.to_timedelta(np.where(np.arange(300) == 3, np.nan, seconds), unit="s").as_unit(unit)
+        months = pd.to_datetime([f"2020-0{number}-01" for number in month]).as_unit(unit)
+        return pd.DataFrame({"wait": waits, "month": pd.Categorical(months)})
+
+    target = seconds / 100_000 + month % 2
+    model = BohtaRegressor("adam", generations=30).fit(frame("ns"), target)
+    expected = list(model.predict(frame("ns")))
+    assert model.score(frame("ns"), target) > 0.95
+    assert list(model.predict(frame("ms"))) == expected
+    assert list(model.predict(frame("us")[:10])) == expected[:10]
+    assert model.predict(frame("us").iloc[0].to_dict()) == expected[0]
+
+
+def test_a_frame_without_rows_is_refused() -> None:
+    rows, target = load_iris(return_X_y=True, as_frame=True)
+    with pytest.raises(ValueError, match="no rows"):
+        BohtaClassifier("adam", generations=1).fit(rows, target).predict(rows[:0])
+
+
 def test_probabilities_follow_the_classes_in_any_order() -> None:
     rows, target = load_iris(return_X_y=True)
     labels = np.array(["10", "9", "a"])[target]

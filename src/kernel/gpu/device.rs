@@ -107,7 +107,7 @@ impl Gpu {
         };
         done.map_err(|words| {
             let words = words.split_whitespace().collect::<Vec<_>>().join(" ");
-            let mend = "The run is safe. `bohta resume` carries it on, and with --device cpu does so without the GPU.";
+            let mend = "If the run has a folder, `bohta resume` carries it on, with --device cpu if need be.";
             Error::failure(format!("{} failed: {}", self.adapter, words.trim_end_matches('.')), mend)
         })
     }
