@@ -63,7 +63,10 @@ pub async fn finish(
     let mut desk = Desk::new(setup, generation, Id::COORDINATOR);
     let subset = &Subset::leading(problem.training.len()).penalised(coordinator.penalty());
     let task = (Purpose::Finish, subset);
-    let mut population = Population::from(desk.rescore(evaluators, task, coordinator.population().members()).await?);
+    // A run's first snapshot would otherwise hold it up for as long as many generations on mini-batches take.
+    let is_first = !last && generation == 0 && setup.scenario.data.batch > 0;
+    let members = if is_first { coordinator.population().front() } else { coordinator.population().members().to_vec() };
+    let mut population = Population::from(desk.rescore(evaluators, task, &members).await?);
     if last && setup.scenario.refine.when == Moment::End {
         let front = population.front();
         let polished = candidates_of(desk.send(evaluators, task, setup.scenario.refine.requests(&front)).await?);
