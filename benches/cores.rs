@@ -101,10 +101,12 @@ fn plain_loop() -> Result<()> {
     Ok(())
 }
 
-fn speed_ups(cases: &[(&Table, &str, &[&str], u64)]) -> Result<()> {
+fn speed_ups(cases: &[(&Table, &str, &[&str])]) -> Result<()> {
+    const SECONDS_A_RUN: f64 = 0.1;
     println!("| Search | ms a generation | Two threads | Two runs at once | Two threads, busy machine |");
     println!("| --- | --- | --- | --- | --- |");
-    for &(table, scenario, changes, generations) in cases {
+    for &(table, scenario, changes) in cases {
+        let generations = (SECONDS_A_RUN / pace(&limited(table, scenario, changes, 2)?, on(1))?).max(3.0) as u64;
         let plan = limited(table, scenario, changes, generations)?;
         let [one, two] = [1, 2].map(|threads| {
             let plan = &plan;
@@ -126,12 +128,12 @@ fn speed_ups(cases: &[(&Table, &str, &[&str], u64)]) -> Result<()> {
 fn tiny() -> Result<()> {
     println!("\nTimes faster than one thread on tiny work. The target is never slower.\n");
     let (iris, concrete) = (&open("iris")?, &open("concrete")?);
-    speed_ups(&[(iris, "bohta", &[], 400), (iris, "auto", &[], 40), (concrete, "pso", &[], 400)])
+    speed_ups(&[(iris, "bohta", &[]), (iris, "auto", &[]), (concrete, "pso", &[])])
 }
 
 fn threads(table: &Table) -> Result<()> {
     println!("\nTimes faster than one thread. The target is 1.85 from 2 ms a generation.\n");
-    speed_ups(&[(table, "pso", &["network.hidden=[32]"], 40), (table, "bohta", &["data.batch=0"], 3)])
+    speed_ups(&[(table, "pso", &["network.hidden=[32]"]), (table, "bohta", &["data.batch=0", "network.width=24"])])
 }
 
 /// All that one thread does outside its evaluator counts as serial, although each sub-algorithm may have a thread.
@@ -139,9 +141,12 @@ fn serial(table: &Table, board: &Board) -> Result<()> {
     const CORES: [f64; 2] = [16.0, 64.0];
     println!("\nThe serial share of a generation, and the speed-up that it allows: a projection, not a measurement.\n");
     println!("| Search | Serial share | Longest request | 16 cores | 64 cores |\n| --- | --- | --- | --- | --- |");
-    for (scenario, changes, generations) in
-        [("auto", &[][..], 10), ("pso", &[], 50), ("bohta", &[], 100), ("bohta", &["data.batch=0"], 5)]
-    {
+    for (scenario, changes, generations) in [
+        ("auto", &[][..], 10),
+        ("pso", &[], 50),
+        ("bohta", &[], 100),
+        ("bohta", &["data.batch=0", "network.width=24"], 20),
+    ] {
         // For each generation, the work of all its requests and of the longest that cannot be split.
         let efforts = Arc::new(Mutex::new(BTreeMap::<u64, (f64, f64)>::new()));
         let (noted, marks) = (efforts.clone(), Arc::new(Mutex::new(Vec::new())));
