@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::{
     engine::replay::Tally,
-    search::{Counts, Step},
+    search::{Counts, Step, superiority},
 };
 
 const MOST_SPANS: usize = 512;
@@ -53,13 +53,11 @@ impl Span {
     /// Takes in the generation after its last.
     pub fn add(&mut self, step: &Step) {
         let levels = [Some(step.best_loss), step.validation_loss, Some(step.hypervolume)];
-        let most = step.shares.iter().map(|share| share.offspring).max().unwrap_or(0);
-        let leaders = step.shares.iter().filter(|share| share.offspring == most).count();
+        let bred = step.shares.iter().map(|share| share.offspring);
         let tallies = step.shares.iter().map(|share| Tally {
             offspring: share.offspring.into(),
             survivors: share.survivors.into(),
-            // Nobody breeds in generation 0.
-            superiority: f64::from(most > 0 && share.offspring == most) / leaders as f64,
+            superiority: superiority(share.offspring, bred.clone()),
         });
         let levels = levels.map(|level| level.filter(|level| level.is_finite()).map(|level| [level; 3]));
         self.absorb(step.counts, levels, tallies);

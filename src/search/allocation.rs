@@ -34,6 +34,12 @@ pub fn allot(merits: &[f64], floors: &[usize], total: usize, stream: &mut Stream
     Some(budgets)
 }
 
+/// One member's part of a generation's lead, which those that bred most share. Nobody breeds in generation 0.
+pub fn superiority(own: u32, all: impl Iterator<Item = u32> + Clone) -> f64 {
+    let leads = own > 0 && all.clone().all(|other| other <= own);
+    if leads { 1.0 / all.filter(|&other| other == own).count() as f64 } else { 0.0 }
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::{collection::vec, prelude::*, test_runner::RngSeed};

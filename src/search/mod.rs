@@ -31,6 +31,7 @@ mod stopping;
 mod sub_algorithm;
 mod survival;
 
+pub use allocation::superiority;
 pub use annealing::{Annealing, Part};
 pub use breeder::Breeder;
 pub use candidate::{Candidate, Id, Score};

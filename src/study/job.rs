@@ -14,7 +14,9 @@ use crate::{
     data::{Dataset, Fold, ReadOptions, Recipe, Roles, Rows, Scaling, Table, Task, prepare},
     engine::{Changes, Options, Outcome, Prepared, REVISION, Replay, resume},
     kernel::Kernel,
-    search::{Problem, Registry, Scenario, Step, StopReason, Verdict, hypervolume::unit_area, scenario::Data},
+    search::{
+        Problem, Registry, Scenario, Step, StopReason, Verdict, hypervolume::unit_area, scenario::Data, superiority,
+    },
     store::Folder,
 };
 
@@ -239,10 +241,7 @@ fn dynamics(names: &[String], offspring: &[u32]) -> Vec<Dynamics> {
     let generations: Vec<_> = offspring.chunks(names.len()).collect();
     let count = generations.len();
     let of = |(member, name): (usize, &String)| {
-        let lead = |bred: &&[u32]| {
-            let leaders = bred.iter().filter(|&&other| other == bred[member]).count();
-            f64::from(bred.iter().all(|&other| other <= bred[member])) / leaders as f64
-        };
+        let lead = |bred: &&[u32]| superiority(bred[member], bred.iter().copied());
         let shares = std::array::from_fn(|phase| {
             let part = &generations[phase * count / PHASES..((phase + 1) * count).div_ceil(PHASES)];
             let own: u64 = part.iter().map(|bred| u64::from(bred[member])).sum();

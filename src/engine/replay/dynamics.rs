@@ -3,7 +3,10 @@
 use serde::Serialize;
 
 use super::Replay;
-use crate::{Result, search::Step};
+use crate::{
+    Result,
+    search::{Step, superiority},
+};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Dynamics {
@@ -39,12 +42,11 @@ impl Period {
         if self.tallies.is_empty() {
             (self.first_generation, self.tallies) = (step.counts.generations, vec![Tally::default(); members]);
         }
-        let most = step.shares.iter().map(|share| share.offspring).max().unwrap_or(0);
-        let leaders = step.shares.iter().filter(|share| share.offspring == most).count();
+        let bred = step.shares.iter().map(|share| share.offspring);
         for (tally, share) in self.tallies.iter_mut().zip(&step.shares) {
             tally.offspring += u64::from(share.offspring);
             tally.survivors += u64::from(share.survivors);
-            tally.superiority += f64::from(share.offspring == most) / leaders as f64;
+            tally.superiority += superiority(share.offspring, bred.clone());
         }
         (self.last_generation, self.stage, self.subset_rows) = (step.counts.generations, step.stage, step.subset_rows);
         (self.best_loss, self.hypervolume) = (step.best_loss, step.hypervolume);
