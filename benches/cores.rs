@@ -133,7 +133,8 @@ fn tiny() -> Result<()> {
 
 fn threads(table: &Table) -> Result<()> {
     println!("\nTimes faster than one thread. The target is 1.85 from 2 ms a generation.\n");
-    speed_ups(&[(table, "pso", &["network.hidden=[32]"]), (table, "bohta", &["data.batch=0", "network.width=24"])])
+    let on_all_rows = &["data.batch=0", "network.width=24"];
+    speed_ups(&[(table, "pso", &["network.hidden=[32]"]), (table, "bohta", on_all_rows), (table, "bohta", &[])])
 }
 
 /// All that one thread does outside its evaluator counts as serial, although each sub-algorithm may have a thread.

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use mimalloc::sys::mi_option_purge_delay;
 
 use super::{
     flags::{ReadFlags, RoleFlags},
@@ -58,11 +59,21 @@ impl Train {
         let data = Some(&*self.data).filter(|data| *data != Path::new("-"));
         self.session.run((registry, out), (&folder, data), |options| {
             let plan = Plan { table, test: test.as_ref(), roles, scenario, scenario_name, seed, out: Some(&folder) };
-            let prepared = plan.prepare(options)?;
-            drop(test);
+            let prepared = releasing_memory(|| plan.prepare(options))?;
+            releasing_memory(|| drop(test));
             prepared.train(options)
         })
     }
+}
+
+/// The allocator keeps freed memory for a second, which suits a search but would add the whole table to the peak.
+fn releasing_memory<T>(work: impl FnOnce() -> T) -> T {
+    let delay = mimalloc::option_get(mi_option_purge_delay);
+    mimalloc::collect(true);
+    mimalloc::option_set(mi_option_purge_delay, 0);
+    let result = work();
+    mimalloc::option_set(mi_option_purge_delay, delay);
+    result
 }
 
 pub(super) fn stem(path: &Path) -> String {
