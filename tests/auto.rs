@@ -39,6 +39,17 @@ fn it_finds_what_no_linear_model_can_and_drops_the_columns_that_do_not_matter() 
 }
 
 #[test]
+fn a_run_that_ends_in_generation_0_keeps_its_linear_model_apart_from_the_first_networks() {
+    let concrete = common::table("concrete");
+    for seed in [0, 1] {
+        let plan = Plan { seed, ..common::plan(&concrete, "auto", &["objective.penalty=1"], 0) };
+        let summary = train(&plan, &Options::default()).unwrap().summary;
+        assert!(summary.front[0].widths.is_empty(), "{:?}", summary.front[0].widths);
+        assert!(summary.linear_baseline.unwrap().test_score.unwrap() < 0.8);
+    }
+}
+
+#[test]
 fn the_penalty_follows_the_noise() {
     let penalty = |noise: f64| {
         auto(&table(300, 10, |x, random| x[0].abs() + noise * f64::from(normal(random))), &[]).summary.penalty

@@ -60,7 +60,7 @@ pub async fn finish(
     last: bool,
 ) -> Result<Finished, Fault> {
     let (generation, problem) = (coordinator.counts().generations, &setup.problem);
-    let mut desk = Desk::new(setup, generation, Id::COORDINATOR);
+    let mut desk = Desk::new(setup, generation, Id::COORDINATOR).after(coordinator.population().members());
     let subset = &Subset::leading(problem.training.len()).penalised(coordinator.penalty());
     let task = (Purpose::Finish, subset);
     // A run's first snapshot would otherwise hold it up for as long as many generations on mini-batches take.

@@ -281,6 +281,13 @@ impl<'a> Desk<'a> {
         Self { setup, next: Id { generation, maker, slot: 0 }, exchanges: Vec::new() }
     }
 
+    /// Numbers new networks after any of `known` that its party made in this generation.
+    pub fn after(mut self, known: &[Candidate]) -> Self {
+        let own = known.iter().filter(|other| Id { slot: 0, ..other.id } == self.next);
+        self.next.slot = own.map(|other| other.id.slot + 1).max().unwrap_or(0);
+        self
+    }
+
     pub async fn send(
         &mut self,
         evaluators: &impl Evaluators,
