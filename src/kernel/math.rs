@@ -48,6 +48,13 @@ pub fn exp<S: Simd, const N: usize>(simd: S, x: Vectors<S, N>) -> [Vectors<S, N>
     [mantissa, power]
 }
 
+/// The same for one vector, multiplied out.
+#[inline(always)]
+pub fn exp_of<S: Simd>(simd: S, x: S::f32s) -> S::f32s {
+    let [[mantissa], [power]] = exp(simd, [x]);
+    mantissa * power
+}
+
 /// Replaces each x ≤ 0 with e^x.
 pub fn exponentiate(isa: Isa, values: &mut [f32]) {
     dispatch!(isa.level(), simd => {
@@ -62,10 +69,7 @@ pub fn exponentiate(isa: Isa, values: &mut [f32]) {
 
 #[inline(always)]
 fn exponentiate_strip<S: Simd>(simd: S, strip: &mut Strip) {
-    for_each_vector!(S, BLOCK_ROWS, |lane| {
-        let [[mantissa], [power]] = exp(simd, [strip.load(simd, lane)]);
-        strip.store::<S>(lane, mantissa * power);
-    });
+    for_each_vector!(S, BLOCK_ROWS, |lane| strip.store::<S>(lane, exp_of(simd, strip.load(simd, lane))));
 }
 
 /// e^(−`steepness` · x) as a power of two times a numerator over a denominator. A sigmoid has to divide

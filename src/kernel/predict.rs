@@ -115,8 +115,7 @@ fn choose_classes<S: Simd>(simd: S, outputs: &mut [Strip], lanes: usize, skews: 
                 top = top.max(strip.load(simd, lane) - skew);
             }
             for (strip, &skew) in outputs.iter_mut().zip(skews) {
-                let [[mantissa], [scale]] = math::exp(simd, [strip.load(simd, lane) - skew - top]);
-                let power = mantissa * scale;
+                let power = math::exp_of(simd, strip.load(simd, lane) - skew - top);
                 strip.store::<S>(lane, power);
                 sum += power;
             }

@@ -1,8 +1,6 @@
 //! The end of a run that has `descent.last_fit`: a linear model and an average join the front, the
 //! validation rows judge them all, and then every member learns from those rows too.
 
-use std::cmp::Reverse;
-
 use super::{
     Annealing, Candidate, Evaluators, Fault, Finalist, Finished, Part, Population, Request, Score, Setup, Verdict,
     choose,
@@ -58,10 +56,9 @@ pub async fn last_fit(
     let parts = if is_free { add_average(population, (setup, subset), &mut front) } else { Vec::new() };
     let (chosen, best) = choose(&front, setup);
 
-    // The largest go first, so that threads end together.
     let mut wanted: Vec<_> =
         members.iter().chain(&parts).chain(&all).filter(|_| !problem.validation.is_empty()).collect();
-    wanted.sort_by_key(|member| (Reverse(member.score.size), member.id));
+    wanted.sort_by_key(|member| member.id);
     wanted.dedup_by_key(|member| member.id);
     let requests = wanted.iter().map(|member| request(member, Part::Known, GENTLE_RATE)).collect();
     let fitted = candidates_of(desk.send(evaluators, task, requests).await?);
