@@ -80,13 +80,16 @@ fn plain_loop() -> Result<()> {
     println!("\nActors, journal and metrics on one thread, against a plain loop. The target is at most 1.05.\n");
     println!("| Search | ms a generation | Times as long |\n| --- | --- | --- |");
     for (name, scenario, change) in [("wine", "bohta", "population=200"), ("concrete", "pso", "population=200")] {
-        let (table, options) = (open(name)?, on(1));
+        let table = open(name)?;
+        let options = on(1);
         let plan = limited(&table, scenario, &[change], GENERATIONS)?;
         let plain = || {
-            let (data, mut scenario) = (plan.clone().prepare(&options)?.dataset, plan.scenario.clone());
+            let data = plan.clone().prepare(&options)?.dataset;
+            let mut scenario = plan.scenario.clone();
             scenario.fix_horizon();
-            let (task, outputs, roster) =
-                (data.encoding.task(), data.encoding.outputs(), scenario.portfolio.members.clone());
+            let task = data.encoding.task();
+            let outputs = data.encoding.outputs();
+            let roster = scenario.portfolio.members.clone();
             let problem = Problem::new(&scenario, task, outputs, data.training, data.validation).into();
             let setup =
                 Setup { seed: 0, scenario, problem, roster, registry: options.registry.clone(), isa: options.isa };
@@ -117,7 +120,8 @@ fn speed_ups(cases: &[(&Table, &str, &[&str])]) -> Result<()> {
             let [first, second] = std::thread::scope(|scope| [(); 2].map(|()| scope.spawn(one)).map(|run| run.join()));
             Ok((first.expect("no run panics")? + second.expect("no run panics")?) / 4.0)
         };
-        let (quiet, ceiling) = (ratio(ROUNDS, [&one, &two])?, ratio(ROUNDS / 2, [&one, &pair])?);
+        let quiet = ratio(ROUNDS, [&one, &two])?;
+        let ceiling = ratio(ROUNDS / 2, [&one, &pair])?;
         let busy = on_a_busy_machine(|| ratio(ROUNDS / 2, [&one, &two]))?;
         let search = [&[scenario, "on", table.name()], changes].concat().join(" ");
         println!("| {search} | {:.2} | {quiet} | {ceiling} | {busy} |", 1e3 * one()?);
@@ -127,7 +131,8 @@ fn speed_ups(cases: &[(&Table, &str, &[&str])]) -> Result<()> {
 
 fn tiny() -> Result<()> {
     println!("\nTimes faster than one thread on tiny work. The target is never slower.\n");
-    let (iris, concrete) = (&open("iris")?, &open("concrete")?);
+    let iris = &open("iris")?;
+    let concrete = &open("concrete")?;
     speed_ups(&[(iris, "bohta", &[]), (iris, "auto", &[]), (concrete, "pso", &[])])
 }
 
@@ -150,7 +155,8 @@ fn serial(table: &Table, board: &Board) -> Result<()> {
     ] {
         // For each generation, the work of all its requests and of the longest that cannot be split.
         let efforts = Arc::new(Mutex::new(BTreeMap::<u64, (f64, f64)>::new()));
-        let (noted, marks) = (efforts.clone(), Arc::new(Mutex::new(Vec::new())));
+        let noted = efforts.clone();
+        let marks = Arc::new(Mutex::new(Vec::new()));
         let tap = move |seen: Seen<'_>| {
             let Seen::Brood { generation, brood, .. } = seen else { return };
             let mut efforts = noted.lock().unwrap();
@@ -161,7 +167,8 @@ fn serial(table: &Table, board: &Board) -> Result<()> {
                 *longest = trained.map(|entry| entry.multiply_adds(exchange.rows)).fold(*longest, f64::max);
             }
         };
-        let (noted, board) = (marks.clone(), board.clone());
+        let noted = marks.clone();
+        let board = board.clone();
         let busy = move || board.count("bohta_evaluator_busy_nanoseconds_total") as f64 / 1e9;
         let follow = move |_: &_| noted.lock().unwrap().push((Instant::now(), busy()));
         let options = Options { tap: Some(Arc::new(tap)), follow: Some(Arc::new(follow)), ..on(1) };
@@ -170,13 +177,16 @@ fn serial(table: &Table, board: &Board) -> Result<()> {
             &options,
         )?;
 
-        let (marks, efforts) = (marks.lock().unwrap(), efforts.lock().unwrap());
-        let (first, last) = (marks[0], marks[marks.len() - 1]);
+        let marks = marks.lock().unwrap();
+        let efforts = efforts.lock().unwrap();
+        let first = marks[0];
+        let last = marks[marks.len() - 1];
         let serial = 1.0 - (last.1 - first.1) / (last.0 - first.0).as_secs_f64();
         let all: f64 = efforts.values().map(|(all, _)| all).sum();
         let span = |cores: f64| efforts.values().map(|(all, longest)| longest.max(all / cores)).sum::<f64>() / all;
         let [few, many] = CORES.map(|cores| 1.0 / (serial + (1.0 - serial) * span(cores)));
-        let (search, longest) = ([&[scenario, "on", table.name()], changes].concat().join(" "), span(f64::INFINITY));
+        let search = [&[scenario, "on", table.name()], changes].concat().join(" ");
+        let longest = span(f64::INFINITY);
         println!("| {search} | {:.1}% | {:.0}% | {few:.1} | {many:.1} |", 100.0 * serial, 100.0 * longest);
     }
     Ok(())

@@ -26,14 +26,16 @@ fn network(widths: &[usize], hidden: Activation, random: &mut Stream) -> Network
     for (depth, pair) in widths.windows(2).enumerate() {
         let activation = if hidden.is_piecewise() && depth + 2 == widths.len() { Activation::Linear } else { hidden };
         let mut draw = |count| (0..count).map(|_| random.random_range(-0.5..0.5)).collect::<Vec<f32>>();
-        let (weights, slopes) = (draw((pair[0] + 1) * pair[1]), draw(2 * pair[1]));
+        let weights = draw((pair[0] + 1) * pair[1]);
+        let slopes = draw(2 * pair[1]);
         network.push((pair[0], pair[1]), activation, |values| values.extend(weights), slopes);
     }
     network
 }
 
 fn main() {
-    let (criterion, random) = (&mut common::criterion(), &mut stream(0, 0, 0, "benchmark"));
+    let criterion = &mut common::criterion();
+    let random = &mut stream(0, 0, 0, "benchmark");
     let mut table = vec![
         "| Instructions | Layers | Rows | µs per network | Share of peak | Times plain nalgebra |".to_owned(),
         "| --- | --- | --- | --- | --- | --- |".to_owned(),
@@ -46,7 +48,8 @@ fn main() {
             let networks: Vec<_> = (0..NETWORKS).map(|_| network(widths, hidden, random)).collect();
             let features = DMatrix::from_fn(widths[0], rows, |_, _| random.random_range(-1.0..1.0));
             let label = |row| ((row % networks[0].outputs()) as f32, 1.0);
-            let (blocks, mut kernel) = (Blocks::new(&features, label), Kernel::new(isa));
+            let blocks = Blocks::new(&features, label);
+            let mut kernel = Kernel::new(isa);
 
             let score = || kernel.score(&networks, blocks.all(), loss);
             let ours = common::seconds(criterion, &format!("{isa}/{layers}/kernel"), score) / NETWORKS as f64;
@@ -54,8 +57,10 @@ fn main() {
             let theirs = common::seconds(criterion, &format!("{isa}/{layers}/nalgebra"), score);
 
             let (least, peak) = peak::least_seconds(isa, &networks[0], rows);
-            let (micros, share) = (ours * 1e6, 100.0 * least / ours);
-            let (peak, ratio) = (peak / 1e9, theirs / ours);
+            let micros = ours * 1e6;
+            let share = 100.0 * least / ours;
+            let peak = peak / 1e9;
+            let ratio = theirs / ours;
             table.push(format!(
                 "| {isa}, {peak:.0} GFLOP/s | {layers}, {hidden:?} | {rows} | {micros:.1} | {share:.0}% | {ratio:.1} |"
             ));

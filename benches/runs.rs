@@ -45,9 +45,12 @@ fn bytes_in(folder: &Path) -> f64 {
 fn million() -> Result<()> {
     const GENERATIONS: u64 = 1_000_000;
     println!("A million generations: iris, 12 networks of up to 4 neurons");
-    let (table, folder, options) = (open("iris")?, scratch(), on(1));
+    let table = open("iris")?;
+    let folder = scratch();
+    let options = on(1);
     let plan = limited(&table, "bohta", &["population=12", "network.layers=1", "network.width=4"], GENERATIONS)?;
-    let (root, resident) = (folder.path(), Arc::new(Mutex::new(Vec::new())));
+    let root = folder.path();
+    let resident = Arc::new(Mutex::new(Vec::new()));
     let samples = resident.clone();
     let tap = move |seen: Seen<'_>| {
         if matches!(seen, Seen::Order { maker: 1, order } if order.generation % (GENERATIONS / 10) == 0) {
@@ -56,7 +59,8 @@ fn million() -> Result<()> {
     };
     let watched = Options { tap: Some(Arc::new(tap)), ..options.clone() };
     let summary = bohta::train(&Plan { out: Some(root), ..plan }, &watched)?.summary;
-    let (generations, resident) = (GENERATIONS as f64, resident.lock().unwrap());
+    let generations = GENERATIONS as f64;
+    let resident = resident.lock().unwrap();
     report("the run", summary.seconds, "s", "");
     report("memory after a tenth of it", resident[0], "MB", "");
     report("the most memory at any later tenth", resident[1..].iter().copied().fold(0.0, f64::max), "MB", "flat");
@@ -86,8 +90,11 @@ fn million() -> Result<()> {
 }
 
 fn until_first_order(root: &Path) -> Result<f64> {
-    let (began, cancel, first) = (Instant::now(), Arc::new(AtomicBool::new(false)), Arc::new(OnceLock::new()));
-    let (stop, seconds) = (cancel.clone(), first.clone());
+    let began = Instant::now();
+    let cancel = Arc::new(AtomicBool::new(false));
+    let first = Arc::new(OnceLock::new());
+    let stop = cancel.clone();
+    let seconds = first.clone();
     let tap = move |seen: Seen<'_>| {
         if let Seen::Order { .. } = seen {
             seconds.get_or_init(|| began.elapsed().as_secs_f64());
@@ -101,7 +108,8 @@ fn until_first_order(root: &Path) -> Result<f64> {
 /// The peak is the process's, so this one must run alone.
 fn memory(table: &Table) -> Result<()> {
     println!("Memory: {}, 200 generations, a snapshot each second, then a resume", table.name());
-    let (folder, plan) = (scratch(), limited(table, "bohta", &["journal.snapshot_every=1s"], 200)?);
+    let folder = scratch();
+    let plan = limited(table, "bohta", &["journal.snapshot_every=1s"], 200)?;
     bohta::train(&Plan { out: Some(folder.path()), ..plan }, &Options::default())?;
     report("peak", megabytes("VmHWM"), "MB", "under 500");
     bohta::resume(folder.path(), &Changes { limits: until(220), ..Changes::default() }, &Options::default())?;

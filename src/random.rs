@@ -26,7 +26,8 @@ pub fn mask(stream: &mut Stream, probability: f32) -> u64 {
     }
     // Each bit compares a uniform number of its own with the probability, one binary digit at a time.
     let mut digits = (f64::from(probability) * 4_294_967_296.0) as u32;
-    let (mut below, mut undecided) = (0, u64::MAX);
+    let mut below = 0;
+    let mut undecided = u64::MAX;
     while digits != 0 && undecided != 0 {
         let digit = u64::from(digits >> 31).wrapping_neg();
         let differs = (stream.next_u64() ^ digit) & undecided;

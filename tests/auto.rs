@@ -54,14 +54,16 @@ fn the_penalty_follows_the_noise() {
     let penalty = |noise: f64| {
         auto(&table(300, 10, |x, random| x[0].abs() + noise * f64::from(normal(random))), &[]).summary.penalty
     };
-    let (clean, noisy) = (penalty(0.02), penalty(1.0));
+    let clean = penalty(0.02);
+    let noisy = penalty(1.0);
     assert!(noisy > 10.0 * clean, "{clean} and {noisy}");
 }
 
 #[test]
 fn a_long_run_on_a_small_noisy_table_does_not_overfit() {
     let answer = |x: &[f64], random: &mut Stream| x[0] - x[1].abs() + f64::from(normal(random));
-    let (known, unseen) = (table(200, 12, answer), table(3000, 12, answer));
+    let known = table(200, 12, answer);
+    let unseen = table(3000, 12, answer);
     let scores = [3, 300].map(|generations| {
         let plan = Plan { test: Some(&unseen), ..common::plan(&known, "auto", &[], generations) };
         let outcome = train(&plan, &Options::default()).unwrap();
@@ -77,7 +79,8 @@ fn class_weights_leave_the_probabilities_unskewed() {
     let known = table(3000, 2, |x, random| f64::from(random.random_bool(chance(x[0]))));
     let points = [-1.0, 0.0, 1.0, 2.0];
     let columns = vec![("x0".into(), Column::Numbers(points.into())), ("x1".into(), Column::Numbers(vec![0.0; 4]))];
-    let (model, new) = (auto(&known, &[]).model, Table::from_columns("new", columns).unwrap());
+    let model = auto(&known, &[]).model;
+    let new = Table::from_columns("new", columns).unwrap();
     let (Predictions::Classes { probabilities, .. }, _) = model.predict(&new, Choice::Best).unwrap() else { panic!() };
     for (&x, &predicted) in points.iter().zip(probabilities.row(1).iter()) {
         assert!(
@@ -114,8 +117,8 @@ fn a_fixed_structure_stays_fixed_under_every_activation() {
 
 #[test]
 fn its_sub_algorithms_combine_with_the_published_ones_in_either_kind_of_network() {
-    let (table, members) =
-        (common::table("wine"), "portfolio.members=[tune, prune, grow, nsga2, nsde, omopso, pso, adam]");
+    let table = common::table("wine");
+    let members = "portfolio.members=[tune, prune, grow, nsga2, nsde, omopso, pso, adam]";
     for scenario in ["auto", "bohta"] {
         let plan = common::plan(&table, scenario, &[members, "portfolio.floor=0.1", "population=16"], 6);
         let outcome = train(&plan, &Options::default()).unwrap();
@@ -146,7 +149,8 @@ fn no_class_is_starved_where_the_signal_is_weak() {
         draw if draw < 0.08 + 0.03 * x[1].clamp(-2.0, 2.0) => 2.0,
         _ => f64::from(x[0] + 4.0 * f64::from(normal(random)) > 0.0),
     };
-    let (known, unseen) = (table(3000, 2, answer), table(1000, 2, answer));
+    let known = table(3000, 2, answer);
+    let unseen = table(1000, 2, answer);
     let model = auto(&known, &[]).model;
     let (Predictions::Classes { labels, probabilities }, _) = model.predict(&unseen, Choice::Best).unwrap() else {
         panic!()

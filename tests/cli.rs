@@ -9,7 +9,8 @@ use tempfile::{TempDir, tempdir};
 
 /// A folder with `t.csv`: 90 rows whose last column is `label` of whether `x` is positive.
 fn with_table(label: impl Fn(bool) -> &'static str) -> TempDir {
-    let (folder, x) = (tempdir().unwrap(), |row: i32| (row * 7) % 30 * 2 - 29);
+    let folder = tempdir().unwrap();
+    let x = |row: i32| (row * 7) % 30 * 2 - 29;
     let rows =
         (0..90).map(|row| format!("{},{},{}\n", x(row), ["red", "green", "blue"][row as usize % 3], label(x(row) > 0)));
     fs::write(folder.path().join("t.csv"), format!("x,colour,side\n{}", rows.collect::<String>())).unwrap();
@@ -31,7 +32,8 @@ fn a_newcomer_gets_a_front_and_a_next_command_that_works() {
     assert_has(&front, &["<- chosen", "linear model", "commonest class", "test F1", "Chinstrap", "before a last fit"]);
     let next: Vec<_> = front.lines().last().unwrap().split_whitespace().collect();
     assert_eq!(next, ["bohta", "predict", "runs/penguins-auto-1", "penguins"]);
-    let (predicted, table) = (printed(folder.path(), &next[1..]), bohta::data::BUILT_IN[3].1);
+    let predicted = printed(folder.path(), &next[1..]);
+    let table = bohta::data::BUILT_IN[3].1;
     assert_eq!(predicted.lines().count(), table.lines().count());
     assert!(predicted.lines().zip(table.lines()).filter(|(label, row)| row.ends_with(label)).count() > 335);
     assert_has(&printed(folder.path(), &["train", "penguins"]), &["runs/penguins-auto-2"]);
@@ -65,11 +67,13 @@ fn the_summary_has_its_fixed_keys_and_a_front_from_small_to_large() {
 
 #[test]
 fn a_test_score_is_that_of_the_saved_network_in_the_users_units() {
-    let (folder, lines) = (tempdir().unwrap(), bohta::data::BUILT_IN[4].1.lines().collect::<Vec<_>>());
+    let folder = tempdir().unwrap();
+    let lines = bohta::data::BUILT_IN[4].1.lines().collect::<Vec<_>>();
     let part = |keep: fn(usize) -> bool| {
         (0..lines.len()).filter(|&row| row == 0 || keep(row)).map(|row| lines[row]).collect::<Vec<_>>()
     };
-    let (known, unseen) = (part(|row| row % 4 == 1), part(|row| row % 4 == 3));
+    let known = part(|row| row % 4 == 1);
+    let unseen = part(|row| row % 4 == 3);
     fs::write(folder.path().join("known.csv"), known.join("\n")).unwrap();
     fs::write(folder.path().join("unseen.csv"), unseen.join("\n")).unwrap();
     let summary = printed_json(folder.path(), &["train", "known.csv", "--test", "unseen.csv", "--out", "run"]);

@@ -22,7 +22,8 @@ use tempfile::{TempDir, tempdir};
 
 /// The status and the body.
 fn ask(url: &str, request: &str) -> (u16, String) {
-    let (mut stream, mut answer) = (connect(url), String::new());
+    let mut stream = connect(url);
+    let mut answer = String::new();
     write!(stream, "{request}\r\n\r\n").unwrap();
     stream.read_to_string(&mut answer).unwrap();
     (answer[9..12].parse().unwrap(), answer.split_once("\r\n\r\n").unwrap().1.into())
@@ -74,7 +75,8 @@ fn as_sent(value: &impl serde::Serialize) -> Value {
 fn recomputed(replay: &Replay, generation: u64) -> Value {
     let population = replay.population(generation).unwrap();
     let dots = population.members().iter().zip(population.standings()).map(|(member, standing)| {
-        let (id, score) = (member.id, member.score);
+        let id = member.id;
+        let score = member.score;
         (id.generation, id.maker, id.slot, score.loss, score.size, standing.rank == 0)
     });
     as_sent(&dots.collect::<Vec<_>>())
@@ -126,7 +128,8 @@ fn recorded_frames_are_what_replay_reads_and_recomputes() {
     ];
     for (scenario, changes) in cases {
         let run = trained(plan(&iris, scenario, &[changes, &["population=20"]].concat(), 600));
-        let (server, replay) = (serve(run.path()), Replay::open(run.path(), None, &threads(1)).unwrap());
+        let server = serve(run.path());
+        let replay = Replay::open(run.path(), None, &threads(1)).unwrap();
         let mut steps = Vec::new();
         let keep = |step: &bohta::search::Step| -> bohta::Result<()> {
             steps.push(as_sent(step));
@@ -151,10 +154,12 @@ fn recorded_frames_are_what_replay_reads_and_recomputes() {
 #[test]
 fn fronts_and_members_are_those_of_replay_in_any_order() {
     let run = trained(plan(&table("penguins"), "bohta", &["population=20"], 90));
-    let (url, replay) = (serve(run.path()), Replay::open(run.path(), None, &threads(1)).unwrap());
+    let url = serve(run.path());
+    let replay = Replay::open(run.path(), None, &threads(1)).unwrap();
     let url = &url.url();
     for generation in [60, 59, 90, 0, 61] {
-        let (front, summary) = (front(url, generation), replay.summary(generation).unwrap());
+        let front = front(url, generation);
+        let summary = replay.summary(generation).unwrap();
         assert_eq!(front["members"], as_sent(&summary.front));
         assert_eq!(front["is_final"], generation == 90);
         for (place, member) in summary.front.iter().enumerate() {
@@ -162,7 +167,8 @@ fn fronts_and_members_are_those_of_replay_in_any_order() {
             assert_eq!(profile["parameters"], member.parameters);
             let counts: Vec<Vec<f64>> = serde_json::from_value(profile["fit"]["counts"].clone()).unwrap();
             let f1 = |class: usize| {
-                let (actual, predicted) = (counts[class].iter().sum::<f64>(), counts.iter().map(|row| row[class]));
+                let actual = counts[class].iter().sum::<f64>();
+                let predicted = counts.iter().map(|row| row[class]);
                 2.0 * counts[class][class] / (actual + predicted.sum::<f64>())
             };
             assert!(((0..3).map(f1).sum::<f64>() / 3.0 - member.scores.validation_score.unwrap()).abs() < 1e-6);
@@ -226,8 +232,10 @@ fn the_default_scenario_is_shown_with_its_own_inputs_and_scores() {
 
 #[test]
 fn a_viewer_follows_a_folder_from_empty_through_a_resume_to_another_run() {
-    let (folder, iris) = (tempdir().unwrap(), table("iris"));
-    let (root, options) = (&folder.path().join("run"), &threads(1));
+    let folder = tempdir().unwrap();
+    let iris = table("iris");
+    let root = &folder.path().join("run");
+    let options = &threads(1);
     let server = serve(root);
     let train =
         |generations| bohta::train(&Plan { out: Some(root), ..plan(&iris, "bohta", &[], generations) }, options);
@@ -264,11 +272,12 @@ fn the_server_only_reads_its_own_run_for_its_own_host() {
 #[test]
 fn a_live_run_shows_every_metric_here_and_in_another_process_and_is_not_changed() {
     let folder = tempdir().unwrap();
-    let (folder, train) =
-        (folder.path(), "train iris --scenario bohta --threads 1 --quiet --set horizon.generations=50");
+    let folder = folder.path();
+    let train = "train iris --scenario bohta --threads 1 --quiet --set horizon.generations=50";
     let live = Serving::start(folder, &format!("{train} --out live --time 10m"));
     // One viewer never finishes its request, and another never reads its answer.
-    let (mut silent, mut deaf) = (connect(&live.1), connect(&live.1));
+    let mut silent = connect(&live.1);
+    let mut deaf = connect(&live.1);
     write!(silent, "GET /api").unwrap();
     write!(deaf, "GET / HTTP/1.1\r\nHost: localhost\r\n\r\n").unwrap();
     let first = live
@@ -301,8 +310,10 @@ fn a_live_run_shows_every_metric_here_and_in_another_process_and_is_not_changed(
 
 #[test]
 fn mistakes_are_refused_before_any_work() {
-    let (folder, taken) = (tempdir().unwrap(), TcpListener::bind("127.0.0.1:0").unwrap());
-    let (folder, port) = (folder.path(), taken.local_addr().unwrap().port());
+    let folder = tempdir().unwrap();
+    let taken = TcpListener::bind("127.0.0.1:0").unwrap();
+    let folder = folder.path();
+    let port = taken.local_addr().unwrap().port();
     printed(folder, &words("train iris --scenario bohta --generations 3 --out run"));
     for command in ["train iris --out new", "resume run", "fork run --at 1 --out new", "watch run"] {
         let message = refusal(folder, &words(&format!("{command} --port {port}")), 2);

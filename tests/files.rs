@@ -77,7 +77,8 @@ fn borrowed_columns_are_answered_as_a_table_is() {
     let model = Model::load(&trained().path().join("run/model.json")).unwrap();
     let x: Vec<f32> = (0..1001).map(|row| if row == 5 { f32::NAN } else { row as f32 / 4.0 - 120.0 }).collect();
     let pairs: Vec<f64> = x.iter().flat_map(|&x| [1e200, x.into()]).collect();
-    let (days, texts) = (vec!["1/20/2024"; x.len()], [" RED ", "Blue", "green", ""].map(String::from));
+    let days = vec!["1/20/2024"; x.len()];
+    let texts = [" RED ", "Blue", "green", ""].map(String::from);
     let places: Vec<u32> = (0..1001).map(|row| row % 4).collect();
     let colours: Vec<&str> = places.iter().map(|&place| &*texts[place as usize]).collect();
     let plain = [View::from(&x[..]), View::Text(&days), View::Text(&colours)];
@@ -135,7 +136,8 @@ fn inspect_says_how_each_column_is_read() {
 #[test]
 fn every_command_has_examples_and_completions() {
     let folder = tempdir().unwrap();
-    let (help, script) = (printed(folder.path(), &["--help"]), printed(folder.path(), &["completions", "bash"]));
+    let help = printed(folder.path(), &["--help"]);
+    let script = printed(folder.path(), &["completions", "bash"]);
     let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
     let commands: Vec<_> =
         listed.filter_map(|line| line.split_whitespace().next()).filter(|name| *name != "help").collect();

@@ -5,20 +5,26 @@ use std::{borrow::Cow, path::Path};
 use bohta::{Result, data::*};
 use proptest::{collection::vec, prelude::*, sample::select, test_runner::RngSeed};
 
-const RECIPE: Recipe = Recipe { seed: 1, validation_fraction: 0.25, scaling: Scaling::Standard };
+const PREPARATION: Preparation = Preparation {
+    seed: 1,
+    validation_fraction: 0.25,
+    scaling: Scaling::Standard,
+    categories: bohta::data::Categories::OneHot,
+};
 
 fn table(text: impl AsRef<[u8]>) -> Result<Table> {
     Table::parse("t.csv", text.as_ref(), &ReadOptions::default())
 }
 
 fn prepared(text: impl AsRef<[u8]>, roles: &Roles) -> Result<(Dataset, String)> {
-    prepare(table(text)?, None, roles, &RECIPE).map(|(dataset, notices)| (dataset, notices.join("\n")))
+    prepare(table(text)?, None, roles, &PREPARATION).map(|(dataset, notices)| (dataset, notices.join("\n")))
 }
 
 /// The encoding learnt when every row is a training row.
 fn learnt(text: &str, roles: Roles) -> Encoding {
-    let (roles, recipe) = (Roles { test_fraction: 0.0, ..roles }, Recipe { validation_fraction: 0.0, ..RECIPE });
-    prepare(table(text).unwrap(), None, &roles, &recipe).unwrap().0.encoding
+    let roles = Roles { test_fraction: 0.0, ..roles };
+    let preparation = Preparation { validation_fraction: 0.0, ..PREPARATION };
+    prepare(table(text).unwrap(), None, &roles, &preparation).unwrap().0.encoding
 }
 
 /// The inputs for `text` before scaling, to two decimals, row after row; and the notices.
@@ -120,8 +126,9 @@ fn built_in_tables_are_split_and_scaled() {
     let shapes = [(150, 4, 3), (178, 13, 3), (569, 30, 2), (344, 9, 3), (1030, 8, 1)];
     for ((name, _), shape) in BUILT_IN.iter().zip(shapes) {
         let table = Table::open(Path::new(name), &ReadOptions::default()).unwrap();
-        let with =
-            |scaling| prepare(&table, None, &Roles::default(), &Recipe { scaling, seed: 0, ..RECIPE }).unwrap().0;
+        let with = |scaling| {
+            prepare(&table, None, &Roles::default(), &Preparation { scaling, seed: 0, ..PREPARATION }).unwrap().0
+        };
         let Dataset { encoding, training, validation, test } = with(Scaling::Standard);
         assert_eq!((table.rows(), encoding.inputs(), encoding.outputs()), shape);
         assert_eq!([validation.len(), test.len()], [(shape.0 + 2) / 5; 2]);
@@ -151,9 +158,9 @@ fn test_rows_influence_nothing() {
 
 #[test]
 fn own_test_rows_keep_their_order_and_new_labels() {
-    let (known, test) =
-        (table(with_x(|row| format!("{row}.5"))).unwrap(), table("Y,z,x\nYES,1,2\nmaybe,1,2\n,1,2\nno,1,2").unwrap());
-    let (dataset, notices) = prepare(&known, Some(&test), &Roles::default(), &RECIPE).unwrap();
+    let known = table(with_x(|row| format!("{row}.5"))).unwrap();
+    let test = table("Y,z,x\nYES,1,2\nmaybe,1,2\n,1,2\nno,1,2").unwrap();
+    let (dataset, notices) = prepare(&known, Some(&test), &Roles::default(), &PREPARATION).unwrap();
     assert_eq!((dataset.training.len(), dataset.test.targets.as_slice()), (45, &[1.0, 2.0, 0.0][..]));
     assert_says(&notices.join("\n"), "no training row has the label \"maybe\"");
 }
@@ -214,9 +221,9 @@ fn a_table_that_is_given_encodes_as_one_that_is_lent() {
     let long = |row: usize| if row.is_multiple_of(9) { String::new() } else { (row as f64 / 7.0).to_string() };
     let text = lines("x,z,y", 1500, |row| format!("{},{},{}", long(row), row % 7, ["no", "yes", "", "no"][row % 4]));
     let lent = table(text).unwrap();
-    let given = prepare(lent.clone(), None, &Roles::default(), &RECIPE).unwrap().0;
+    let given = prepare(lent.clone(), None, &Roles::default(), &PREPARATION).unwrap().0;
     assert_eq!(given.encoding.column_of_input(), ["x", "x", "z"]);
-    assert_eq!(given, prepare(Cow::Borrowed(&lent), None, &Roles::default(), &RECIPE).unwrap().0);
+    assert_eq!(given, prepare(Cow::Borrowed(&lent), None, &Roles::default(), &PREPARATION).unwrap().0);
 }
 
 #[test]
@@ -325,15 +332,17 @@ fn bad_roles_get_the_mend() {
 #[test]
 fn flags_settle_what_a_file_leaves_open() {
     let text = lines("1:2:3", 9, |row| format!("1.00{row}:02/0{}/1970:{}", row + 1, row % 2));
-    let (delimiter, decimal, date_order) = (":".parse().ok(), "comma".parse().ok(), "month-first".parse().ok());
+    let delimiter = ":".parse().ok();
+    let decimal = "comma".parse().ok();
+    let date_order = "month-first".parse().ok();
     let table = Table::parse(
         "t",
         text.as_bytes(),
         &ReadOptions { delimiter, decimal, date_order, header: Some(true), sheet: None },
     );
-    let (roles, recipe) =
-        (Roles { test_fraction: 0.0, ..Roles::default() }, Recipe { validation_fraction: 0.0, ..RECIPE });
-    let features = prepare(table.unwrap(), None, &roles, &recipe).unwrap().0.encoding.features;
+    let roles = Roles { test_fraction: 0.0, ..Roles::default() };
+    let preparation = Preparation { validation_fraction: 0.0, ..PREPARATION };
+    let features = prepare(table.unwrap(), None, &roles, &preparation).unwrap().0.encoding.features;
     assert_eq!(
         [&features[0].kind, &features[1].kind],
         [&Kind::Number { unit: None, fill: 1004.0 }, &Kind::Date { fill: 35.0 }]
@@ -352,7 +361,8 @@ fn columns_in_memory_equal_the_file() {
         ("z".into(), Column::Numbers((0..60).map(|row| f64::from(row % 7)).collect())),
         ("y".into(), Column::Text((0..60).map(|row| ["no", "yes"][row % 2].into()).collect())),
     ];
-    let (dataset, _) = prepare(Table::from_columns("m", columns).unwrap(), None, &Roles::default(), &RECIPE).unwrap();
+    let (dataset, _) =
+        prepare(Table::from_columns("m", columns).unwrap(), None, &Roles::default(), &PREPARATION).unwrap();
     assert_eq!(dataset, prepared(with_x(|row| x(row).to_string()), &Roles::default()).unwrap().0);
 }
 
@@ -447,7 +457,8 @@ proptest! {
         for (row, cell) in cells.iter().enumerate() {
             prop_assert_eq!(table.cell(0, row), cell);
             let input = &mut encoding.features[0].inputs[0];
-            (input.offset, input.scale) = (cell.parse().unwrap(), 1e-20);
+            input.offset = cell.parse().unwrap();
+            input.scale = 1e-20;
             prop_assert_eq!(encoding.encode(&table).unwrap().0[row], 0.0);
         }
     }

@@ -1,7 +1,7 @@
 //! Any bytes as a table: the layout, numbers and dates, and learning an encoding from them.
 #![no_main]
 
-use bohta::data::{ReadOptions, Reader, Recipe, Roles, Scaling, Table, prepare};
+use bohta::data::{ReadOptions, Reader, Preparation, Roles, Scaling, Table, prepare};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let options = ReadOptions::default();
@@ -19,8 +19,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     }
     assert!(rows.is_empty());
 
-    let recipe = Recipe { seed: 0, validation_fraction: 0.25, scaling: Scaling::Robust };
-    match prepare(&table, None, &Roles::default(), &recipe) {
+    let preparation = Preparation { scaling: Scaling::Robust, ..Preparation::default() };
+    match prepare(&table, None, &Roles::default(), &preparation) {
         Ok((dataset, _)) => {
             assert_eq!(dataset.encoding.check(), Ok(()));
             assert!(dataset.training.features.iter().chain(&dataset.training.targets).all(|value| value.is_finite()));

@@ -14,7 +14,9 @@ fn main() -> Result<(), Box<dyn Error>> {
         println!("This benchmark takes its work from `benches/peers/run predict`.");
         return Ok(());
     };
-    let (folder, rows, least): (_, usize, f64) = (Path::new(folder), rows.parse()?, least.parse()?);
+    let folder = Path::new(folder);
+    let rows: usize = rows.parse()?;
+    let least: f64 = least.parse()?;
     let mut predictor = Model::load(model.as_ref())?.predictor(Choice::Chosen)?;
     let files = |ending| (0..predictor.columns().count()).map(move |place| folder.join(format!("{place}.{ending}")));
     let floats = |bytes: Vec<u8>| bytes.as_chunks().0.iter().take(rows).map(|&one| f32::from_le_bytes(one)).collect();
@@ -32,7 +34,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         }
     };
     fs::write(folder.join("answers.f64"), bytemuck::cast_slice(&answers))?;
-    let (began, mut times) = (Instant::now(), Vec::new());
+    let began = Instant::now();
+    let mut times = Vec::new();
     while times.is_empty() || began.elapsed().as_secs_f64() < least {
         let start = Instant::now();
         black_box(predictor.predict_views("rows", black_box(&views))?);

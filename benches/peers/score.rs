@@ -42,15 +42,16 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let mut kernel = Kernel::new(isa);
     let losses = kernel.score(&case.networks, blocks.all(), case.loss);
-    let (began, mut times) = (Instant::now(), Vec::<Duration>::new());
+    let began = Instant::now();
+    let mut times = Vec::<Duration>::new();
     while times.is_empty() || began.elapsed().as_secs_f64() < case.least_seconds {
         let start = Instant::now();
         black_box(kernel.score(black_box(&case.networks), blocks.all(), case.loss));
         times.push(start.elapsed());
     }
     times.sort();
-    let (seconds, (least, _)) =
-        (times[times.len() / 2].as_secs_f64(), peak::least_seconds(isa, &case.networks[0], targets.len()));
+    let seconds = times[times.len() / 2].as_secs_f64();
+    let (least, _) = peak::least_seconds(isa, &case.networks[0], targets.len());
     println!("{}", serde_json::json!({ "losses": losses, "seconds": seconds, "at_peak": least * losses.len() as f64 }));
     Ok(())
 }

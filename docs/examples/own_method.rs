@@ -37,9 +37,11 @@ impl SubAlgorithm for Climber {
     }
 
     fn ask(&mut self, settings: &Settings, turn: &Turn<'_>) -> Vec<Request> {
-        let (parent, step) = (turn.parents.fittest(), *self.step.get_or_insert(settings.first_step as f32));
+        let parent = turn.parents.fittest();
+        let step = *self.step.get_or_insert(settings.first_step as f32);
         let child = |slot| {
-            let (stream, mut genome) = (&mut turn.stream(slot), Genome::clone(&parent.genome));
+            let stream = &mut turn.stream(slot);
+            let mut genome = Genome::clone(&parent.genome);
             genome.vector_mut(Vector::Weights).iter_mut().for_each(|weight| *weight += step * normal(stream));
             turn.settle(&mut genome, stream);
             Request::new(genome, [parent.id])
@@ -48,7 +50,8 @@ impl SubAlgorithm for Climber {
     }
 
     fn tell(&mut self, _: &Settings, turn: &Turn<'_>, scored: Vec<Scored>) -> Vec<Candidate> {
-        let (tried, to_beat) = (scored.len(), turn.parents.fittest().score.loss);
+        let tried = scored.len();
+        let to_beat = turn.parents.fittest().score.loss;
         let better: Vec<_> =
             scored.into_iter().map(|child| child.candidate).filter(|child| child.score.loss < to_beat).collect();
         let factor = if 5 * better.len() > tried { 1.2 } else { 0.9 };
@@ -79,7 +82,8 @@ mod tests {
 
     #[test]
     fn it_gets_budgets_resume_and_replay() -> bohta::Result<()> {
-        let (table, folder) = (Table::open("iris".as_ref(), &ReadOptions::default())?, tempfile::tempdir().unwrap());
+        let table = Table::open("iris".as_ref(), &ReadOptions::default())?;
+        let folder = tempfile::tempdir().unwrap();
         let options = Options { registry: registry(), ..Options::default() };
         let train = |limit: &str, out| {
             let scenario = Scenario::parse(SCENARIO, &[limit], &options.registry)?;
@@ -92,7 +96,8 @@ mod tests {
         let resumed = bohta::resume(folder.path(), &changes, &options)?;
         assert_eq!(resumed.summary.digest, train("stop.generations=40", None)?.summary.digest);
 
-        let (replay, mut survivors) = (Replay::open(folder.path(), None, &options)?, 0);
+        let replay = Replay::open(folder.path(), None, &options)?;
+        let mut survivors = 0;
         assert_eq!(replay.verify()?.digest, resumed.summary.digest);
         replay.history(|step| -> bohta::Result<()> {
             survivors += step.shares[1].survivors;

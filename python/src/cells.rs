@@ -32,7 +32,8 @@ impl<'py> Cells<'py> {
             b'f' => return Ok(Self::Floats(array.cast::<PyArray1<f32>>()?.try_readonly()?)),
             _ => {}
         }
-        let (py, objects) = (array.py(), array.cast::<PyArray1<Py<PyAny>>>()?.try_readonly()?);
+        let py = array.py();
+        let objects = array.cast::<PyArray1<Py<PyAny>>>()?.try_readonly()?;
         let objects = objects.as_slice()?.iter().map(|object| object.bind(py));
         objects.clone().map(number).collect::<Option<_>>().map_or_else(|| coded(objects), |all| Ok(Self::Numbers(all)))
     }
@@ -61,7 +62,8 @@ fn number(object: &Bound<'_, PyAny>) -> Option<f64> {
 fn coded<'a, 'py: 'a>(objects: impl ExactSizeIterator<Item = &'a Bound<'py, PyAny>>) -> PyResult<Cells<'py>> {
     // A frame's equal cells are mostly one object, which then need not be read again.
     let mut recent = vec![(0, 0); objects.len().min(4096).next_power_of_two()];
-    let (mut places, mut known) = (Vec::with_capacity(objects.len()), HashMap::<String, u32>::default());
+    let mut places = Vec::with_capacity(objects.len());
+    let mut known = HashMap::<String, u32>::default();
     for object in objects {
         let address = object.as_ptr().addr();
         let slot = (address / 16) & (recent.len() - 1);
@@ -71,7 +73,8 @@ fn coded<'a, 'py: 'a>(objects: impl ExactSizeIterator<Item = &'a Bound<'py, PyAn
                 _ if object.is_instance_of::<PyDelta>() => Some(object.call_method0("total_seconds")?.str()?),
                 _ => Some(object.str()?),
             };
-            let (text, next) = (spelled.as_ref().map_or(Ok(""), |text| text.to_str())?, known.len() as u32);
+            let text = spelled.as_ref().map_or(Ok(""), |text| text.to_str())?;
+            let next = known.len() as u32;
             recent[slot] =
                 (address, known.get(text).copied().unwrap_or_else(|| *known.entry(text.into()).or_insert(next)));
         }
@@ -93,7 +96,9 @@ impl<'py> Matrix<'py> {
 
     pub fn view(&self, column: usize) -> PyResult<View<'_>> {
         fn of<'a, T: numpy::Element>(array: &'a PyReadonlyArray2<T>, column: usize) -> PyResult<(&'a [T], usize)> {
-            let (all, rows, columns) = (array.as_slice()?, array.shape()[0], array.shape()[1]);
+            let all = array.as_slice()?;
+            let rows = array.shape()[0];
+            let columns = array.shape()[1];
             Ok(if array.is_c_contiguous() {
                 (&all[column.min(all.len())..], columns)
             } else {

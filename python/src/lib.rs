@@ -62,12 +62,14 @@ fn search(table: Table, settings: Settings, options: &Options) -> bohta::Result<
     // Python tells "a" from "A", and so must the labels.
     let roles = Roles { task: Some(task), categorical, numeric, test_fraction, keep_case: true, ..Roles::default() };
     let is_new = !settings.resume || Folder::check_vacant(&folder).is_ok();
-    let (scenario_name, out) = (settings.scenario.clone(), is_new.then_some(&*folder));
+    let scenario_name = settings.scenario.clone();
+    let out = is_new.then_some(&*folder);
     let prepared = Plan { table, test: None, roles, scenario, scenario_name, seed, out }.prepare(options)?;
     if is_new {
         return prepared.train(options);
     }
-    let (manifest, rows) = (Folder::open(&folder, options.disk.clone())?.manifest()?, data_hash(&prepared.dataset));
+    let manifest = Folder::open(&folder, options.disk.clone())?.manifest()?;
+    let rows = data_hash(&prepared.dataset);
     drop(prepared);
     if (manifest.data_hash, manifest.seed, manifest.scenario_name) != (rows, seed, settings.scenario) {
         let cause = format!("{} holds a run with other rows, another seed or another scenario", folder.display());
@@ -87,18 +89,21 @@ fn train(
     let settings: Settings = serde_json::from_str(settings).map_err(|why| PyValueError::new_err(why.to_string()))?;
     let copied = columns.into_iter().map(|(name, array)| Ok((name, Cells::new(&array)?.view()?.to_column())));
     let columns: Vec<(String, Column)> = copied.collect::<PyResult<_>>()?;
-    let (notices, mut options) = (Arc::new(Mutex::new(Vec::new())), Options::default());
+    let notices = Arc::new(Mutex::new(Vec::new()));
+    let mut options = Options::default();
     let noted = notices.clone();
     options.notify = Arc::new(move |notice| noted.lock().expect("pushing does not panic").push(notice.to_owned()));
     options.threads = settings.threads.unwrap_or(options.threads);
     if settings.is_temporary {
         options.disk = Arc::new(Unsynced);
     }
-    let (cancel, caller) = (options.cancel.clone(), thread::current());
+    let cancel = options.cancel.clone();
+    let caller = thread::current();
     let worker = thread::spawn(move || {
         let folder = settings.folder.clone();
         let Outcome { summary, model } = search(Table::from_columns("X", columns)?, settings, &options)?;
-        let (replay, mut steps) = (Replay::open(&folder, None, &options)?, Vec::new());
+        let replay = Replay::open(&folder, None, &options)?;
+        let mut steps = Vec::new();
         replay.history(|step| {
             steps.push(step.clone());
             Ok::<_, Error>(())

@@ -46,7 +46,8 @@ impl Model {
             places.dedup();
             places
         });
-        let (places, idle) = (places.collect(), model.front.iter().map(|_| Mutex::default()).collect());
+        let places = places.collect();
+        let idle = model.front.iter().map(|_| Mutex::default()).collect();
         Ok(Self { model, names, places, idle })
     }
 
@@ -87,7 +88,8 @@ impl Model {
         array: &Bound<'py, PyAny>,
         probabilities: bool,
     ) -> PyResult<Answer<'py>> {
-        let (member, matrix) = (self.place(member)?, Matrix::new(array)?);
+        let member = self.place(member)?;
+        let matrix = Matrix::new(array)?;
         let views: Vec<_> = self.places[member].iter().map(|&place| matrix.view(place)).collect::<PyResult<_>>()?;
         self.predict(array.py(), member, &views, probabilities)
     }

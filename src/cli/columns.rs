@@ -50,6 +50,7 @@ fn describe(feature: &Feature) -> (String, String) {
         Measure::Hour => Some("hour"),
         Measure::Gap => Some("gaps marked"),
         Measure::Other => Some("rare ones pooled"),
+        Measure::Code(_) => Some("looked up by its code"),
         Measure::Is(_) => None,
     });
     let (kind, first) = match &feature.kind {
@@ -62,10 +63,7 @@ fn describe(feature: &Feature) -> (String, String) {
             ("date".into(), format!("median {median}"))
         }
         Kind::Category { baseline } => {
-            let others = feature.inputs.iter().filter_map(|input| match &input.measure {
-                Measure::Is(category) => Some(category),
-                _ => None,
-            });
+            let others = feature.inputs.iter().flat_map(|input| input.measure.categories());
             (format!("category, most often {baseline:?}"), some_of([baseline].into_iter().chain(others)))
         }
     };

@@ -107,9 +107,10 @@ fn p_of(test: Option<Test>) -> String {
 fn standings(name: &str, unit: &str, contest: &Contest) -> Section {
     let row = |Standing { method, spread, mean_rank, anderson_darling, first_or_tied, .. }: &Standing| {
         let quartiles = format!("{} to {}", figure(spread.lower_quartile), figure(spread.upper_quartile));
-        let (rank, is_first) =
-            (or_dash(*mean_rank, |rank| format!("{rank:.2}")), mean_rank.is_some() && *first_or_tied);
-        let (mean, deviation) = (figure(spread.mean), or_dash(spread.deviation, figure));
+        let rank = or_dash(*mean_rank, |rank| format!("{rank:.2}"));
+        let is_first = mean_rank.is_some() && *first_or_tied;
+        let mean = figure(spread.mean);
+        let deviation = or_dash(spread.deviation, figure);
         row![
             method,
             figure(spread.median),
@@ -133,8 +134,8 @@ fn standings(name: &str, unit: &str, contest: &Contest) -> Section {
 fn pairs(name: &str, contest: &Contest) -> Section {
     let row = |pair: &Pair| {
         let [nemenyi, unadjusted, holm] = [pair.nemenyi_p, pair.unadjusted_p, pair.wilcoxon_holm_p].map(chance);
-        let (effect, t) =
-            (format!("{:+.2}", pair.rank_biserial), or_dash(pair.student_t.map(|test| test.statistic), figure));
+        let effect = format!("{:+.2}", pair.rank_biserial);
+        let t = or_dash(pair.student_t.map(|test| test.statistic), figure);
         row![
             pair.first,
             pair.second,

@@ -38,7 +38,8 @@ impl Export {
         }
         export::write(&model, self.member, self.format, &self.out)?;
         let (encoding, network) = model.alone(self.member)?;
-        let (parameters, columns) = (network.parameters(), encoding.features.len());
+        let parameters = network.parameters();
+        let columns = encoding.features.len();
         notice(&format!("Wrote {}: {parameters} parameters, reading {columns} of the columns.", typed(&self.out)));
         Ok(())
     }

@@ -89,7 +89,8 @@ fn print_front(out: Out<'_>, summary: &Summary) -> Done {
         writeln!(out, "\n  * Taken before a last fit, in which each network also learnt from the validation rows.")?;
     }
 
-    let (own, baseline) = (summary.front[summary.chosen].scores, summary.baseline);
+    let own = summary.front[summary.chosen].scores;
+    let baseline = summary.baseline;
     let no_better = |own: Option<f64>, baseline: Option<f64>| {
         own.zip(baseline).is_some_and(|(own, baseline)| own <= baseline + 0.005)
     };

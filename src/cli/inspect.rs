@@ -38,8 +38,10 @@ impl Inspect {
     pub fn run(self, registry: &Registry, out: Out<'_>) -> Done {
         let rules = Source::read(&self.scenario, "".as_ref())?.parse(&[], registry)?.leader.unwrap_or_default().rules;
         let subject = Subject::open("", &self.data, &self.reading.options(), self.roles.roles(0.0), 1)?;
-        let ((dataset, notices), thesis) = (subject.whole()?, thesis_rules());
-        let (encoding, features) = (&dataset.encoding, MetaFeatures::of(&dataset));
+        let (dataset, notices) = subject.whole()?;
+        let thesis = thesis_rules();
+        let encoding = &dataset.encoding;
+        let features = MetaFeatures::of(&dataset);
         let columns = columns::report(&subject.table, encoding);
         let [own, published] = [&rules, &thesis].map(|rules| predict(rules, &features));
         if self.json {

@@ -44,7 +44,8 @@ impl Leaders {
     pub fn run(self, out: Out<'_>) -> Done {
         let results = Results::read(&Ledger::open(&self.study)?)?;
         let (method, examples) = Example::all(&results, self.method.as_deref())?;
-        let (lesson, name) = (Lesson::new(&examples, &self.test)?, &results.design.methods[method].name);
+        let lesson = Lesson::new(&examples, &self.test)?;
+        let name = &results.design.methods[method].name;
         let lacking = results
             .places
             .iter()
@@ -57,7 +58,8 @@ impl Leaders {
             refuse_foreign(path, MARK)?;
             let rules: String =
                 lesson.rules.iter().map(|rule| format!("  {},\n", toml::Value::from(rule.to_string()))).collect();
-            let (members, from) = (toml::Value::from(members.clone()), shown(&format!("from the runs of {name}.")));
+            let members = toml::Value::from(members.clone());
+            let from = shown(&format!("from the runs of {name}."));
             let text = format!(
                 "{MARK} {from}\n\n[portfolio]\nmembers = {members}\n\n[leader]\nfloor = 0.2\nrules = [\n{rules}]\n"
             );

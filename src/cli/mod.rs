@@ -116,7 +116,8 @@ pub fn main(registry: Registry) -> ExitCode {
 
 /// [`main`] with other arguments than the process's. The first is the program's name.
 pub fn run(registry: Registry, arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> ExitCode {
-    let (command, mut out) = (Cli::parse_from(arguments).command, BufWriter::new(io::stdout().lock()));
+    let command = Cli::parse_from(arguments).command;
+    let mut out = BufWriter::new(io::stdout().lock());
     let done: Done = match command {
         Command::Train(train) => train.run(registry, &mut out),
         Command::Predict(predict) => predict.run(&mut out),

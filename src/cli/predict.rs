@@ -47,8 +47,8 @@ impl Predict {
             }
             _ => &[],
         };
-        let (mut predictor, reader) =
-            (model.predictor(self.member)?, Reader::open(&self.data, &self.reading.options())?);
+        let mut predictor = model.predictor(self.member)?;
+        let reader = Reader::open(&self.data, &self.reading.options())?;
         predictor.gives_probabilities = self.probabilities;
         let labels: Vec<_> = model.encoding.target.labels().iter().map(|label| inert(label)).collect();
         reader.heading().notices().iter().for_each(|line| notice(line));

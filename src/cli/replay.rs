@@ -57,7 +57,8 @@ pub struct Replay {
 impl Replay {
     pub fn run(self, registry: Registry, out: Out<'_>) -> Done {
         let replay = &engine::Replay::open(&self.run, self.to, &self.machine.options(registry))?;
-        let (first, last) = (self.from.unwrap_or(0), replay.last_generation());
+        let first = self.from.unwrap_or(0);
+        let last = replay.last_generation();
         if first > last {
             return Err(
                 Error::input(format!("--from {first} is past generation {last}"), "Pass an earlier one.").into()
@@ -78,7 +79,8 @@ impl Replay {
             self.print_ancestry(out, replay, choice)
         } else if self.verify {
             self.print(out, &replay.verify()?, |out, verified| {
-                let (first, last) = (HumanCount(verified.first_generation), HumanCount(verified.generations));
+                let first = HumanCount(verified.first_generation);
+                let last = HumanCount(verified.generations);
                 writeln!(out, "Generations {first} to {last} were recomputed, and match the journal, the history and the snapshots.")?;
                 Ok(writeln!(out, "Digest: {}", verified.digest)?)
             })
@@ -172,7 +174,8 @@ fn dynamics(out: Out<'_>, Dynamics { sub_algorithms, periods, whole }: &Dynamics
         [row!["generations"], sub_algorithms.clone(), row!["best loss", "hypervolume", "stage", "rows"]].concat();
     let rows = periods.iter().map(|period| {
         let shares = period.tallies.iter().map(|tally| {
-            let (made, survivors) = (tally.offspring as f64, tally.survivors as f64);
+            let made = tally.offspring as f64;
+            let survivors = tally.survivors as f64;
             format!("{} {:>6}", percent(made, offspring(period)), format!("({})", percent(survivors, made)))
         });
         let span = format!("{}-{}", period.first_generation, period.last_generation);

@@ -69,7 +69,8 @@ impl Section {
         if rows.is_empty() && self.notes.is_empty() {
             return Ok(());
         }
-        let (title, mut notes) = (escape(&self.title), self.notes.iter().map(|note| escape(note)));
+        let title = escape(&self.title);
+        let mut notes = self.notes.iter().map(|note| escape(note));
         let aligned = |left, right| {
             (0..self.rows[0].len()).map(|column| if column < self.words { left } else { right }).collect::<String>()
         };

@@ -70,7 +70,8 @@ impl Session {
         drop((progress, monitor));
         let summary = outcome?.summary;
 
-        let (run, interrupted) = (typed(folder), summary.stop_reason == Some(StopReason::Interrupted));
+        let run = typed(folder);
+        let interrupted = summary.stop_reason == Some(StopReason::Interrupted);
         let next = match interrupted {
             true => format!("To go on:\n  bohta resume {run}"),
             false => format!("To predict:\n  bohta predict {run} {}", data.map_or("DATA".into(), typed)),

@@ -35,11 +35,13 @@ impl Status {
             vitals: Option<Vitals>,
         }
         let options = Options { notify: Arc::new(notice), ..Options::default() };
-        let (status, vitals) = (status(&self.run, &options)?, Vitals::read(&self.run));
+        let status = status(&self.run, &options)?;
+        let vitals = Vitals::read(&self.run);
         if self.json {
             return json(out, &Whole { status, vitals: vitals.map(|vitals| Vitals { laps: Vec::new(), ..vitals }) });
         }
-        let (run, generation) = (typed(&self.run), HumanCount(status.last_generation));
+        let run = typed(&self.run);
+        let generation = HumanCount(status.last_generation);
         let (state, resumable) = match status.state {
             Condition::Running => ("is running, at", false),
             Condition::Finished => ("finished at", false),
@@ -72,7 +74,8 @@ fn search_rows(step: &Step, roster: &[String]) -> Vec<Vec<String>> {
     let shares = roster.iter().zip(&step.shares).map(|(name, share)| {
         format!("{} {} ({} survived)", shown(name), percent(share.offspring.into(), all), share.survivors)
     });
-    let (loss, rows) = (figure(step.best_loss.into()), HumanCount(step.subset_rows.into()));
+    let loss = figure(step.best_loss.into());
+    let rows = HumanCount(step.subset_rows.into());
     vec![
         row!["best loss", format!("{loss} on {rows} rows, in stage {}", step.stage)],
         row!["front", format!("{} networks, hypervolume {:.4}", step.front_size, step.hypervolume)],
@@ -85,7 +88,8 @@ fn process_rows(vitals: &Vitals) -> Vec<Vec<String>> {
     if let Some(lap) = vitals.recent {
         let rate = |rate: f64| if rate < 1000.0 { figure(rate) } else { HumanCount(rate as u64).to_string() };
         let [generations, evaluations, scored] = lap.rates().map(rate);
-        let (busy, restarts) = (percent(lap.evaluator_use(), 1.0), vitals.restarts);
+        let busy = percent(lap.evaluator_use(), 1.0);
+        let restarts = vitals.restarts;
         rows.push(row!["each second", format!("{generations} generations, {evaluations} evaluations, {scored} rows")]);
         rows.push(row!["evaluators", format!("{}, busy {busy} of the time; {restarts} restarts", vitals.evaluators)]);
     }

@@ -92,7 +92,8 @@ impl Pace {
 
     pub fn step(&mut self) {
         let Some(bar) = &self.bar else { return };
-        let (done, all) = (bar.position() + 1, bar.length().unwrap_or(0));
+        let done = bar.position() + 1;
+        let all = bar.length().unwrap_or(0);
         // Runs differ too much in length for the latest few to tell.
         let left = HumanDuration(bar.elapsed().mul_f64(all.saturating_sub(done) as f64 / done as f64));
         bar.set_position(done);
@@ -125,7 +126,8 @@ impl Study {
             seeds: self.seeds,
         };
         let study = study::Study::read(&self.plan, &narrowing, &registry)?;
-        let (mut jobs, options) = (study.jobs(), self.machine.options(registry));
+        let mut jobs = study.jobs();
+        let options = self.machine.options(registry);
         if let Some(label) = &self.again {
             return self.again(label, &jobs, &options, out);
         }
@@ -137,7 +139,10 @@ impl Study {
         let design = &study.design;
         let changes = earlier.and_then(|ledger| ledger.design().ok()).map(|earlier| design.changes_from(&earlier));
         changes.iter().flatten().for_each(|change| notice(&shown(change)));
-        let (tables, methods, seeds, all) = (design.tables.len(), design.methods.len(), design.seeds.len(), jobs.len());
+        let tables = design.tables.len();
+        let methods = design.methods.len();
+        let seeds = design.seeds.len();
+        let all = jobs.len();
         let share = if self.shard.is_some() { " in this shard" } else { "" };
         writeln!(
             out,
@@ -153,7 +158,9 @@ impl Study {
         if self.slurm && missing > 0 {
             return self.submit(&ledger, missing, out);
         }
-        let (caught, mut pace, mut failed) = (catch_signals(&options)?, Pace::new(missing, "runs", self.quiet), 0);
+        let caught = catch_signals(&options)?;
+        let mut pace = Pace::new(missing, "runs", self.quiet);
+        let mut failed = 0;
         Runner::new(&ledger, &options, study.keep_runs)?.run(&jobs, |job, record| {
             if let Record::Failed(cause) = record {
                 failed += 1;
@@ -164,7 +171,9 @@ impl Study {
         drop(pace);
 
         let (results, path) = Results::publish(&ledger)?;
-        let (done, all, folder) = (results.runs().count(), results.places.len(), typed(&self.out));
+        let done = results.runs().count();
+        let all = results.places.len();
+        let folder = typed(&self.out);
         writeln!(out, "{done} of {all} results are in {}.", typed(&path))?;
         if options.cancel.load(Relaxed) {
             writeln!(out, "The same command carries on.")?;
@@ -184,7 +193,8 @@ impl Study {
                 "Take it from the column `run` of results.csv, and give the plan, tables and flags that made it.";
             Error::input(format!("the plan has no run {label:?}"), mend)
         })?;
-        let (folder, records) = (ledger.run_folder(job.id()), ledger.records()?);
+        let folder = ledger.run_folder(job.id());
+        let records = ledger.records()?;
         let made = job.run(Some(&folder), options)?;
         let verdict = match records.measures(job.id()).zip(made) {
             Some((recorded, made)) if recorded.digest == made.digest => "It equals the study's run.",
@@ -198,7 +208,8 @@ impl Study {
         let lost = |error| {
             Error::failure(format!("cannot find this program or its folder: {error}"), "Try again from another folder.")
         };
-        let (program, folder) = (std::env::current_exe().map_err(lost)?, std::env::current_dir().map_err(lost)?);
+        let program = std::env::current_exe().map_err(lost)?;
+        let folder = std::env::current_dir().map_err(lost)?;
         let flag = |name: &str, value: OsString| OsString::from_iter([format!("--{name}=").into(), value]);
         let mut command =
             vec![program.into(), "study".into(), folder.join(&self.plan).into(), flag("out", self.out.clone().into())];

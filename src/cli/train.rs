@@ -55,7 +55,8 @@ impl Train {
         let test = self.test.map(|test| Table::open(&test, &self.reading.options())).transpose()?;
         let scenario_name = stem(&self.scenario);
         let folder = self.out.unwrap_or_else(|| vacant_folder(&format!("{}-{scenario_name}", stem(&self.data))));
-        let (roles, seed) = (self.roles.roles(self.test_fraction), self.seed);
+        let roles = self.roles.roles(self.test_fraction);
+        let seed = self.seed;
         let data = Some(&*self.data).filter(|data| *data != Path::new("-"));
         self.session.run((registry, out), (&folder, data), |options| {
             let plan = Plan { table, test: test.as_ref(), roles, scenario, scenario_name, seed, out: Some(&folder) };

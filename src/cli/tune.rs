@@ -75,7 +75,8 @@ const MARK: &str = "# Tuned by `bohta tune`";
 impl Tune {
     pub fn run(self, registry: Registry, out: Out<'_>) -> Done {
         refuse_foreign(&self.out, MARK)?;
-        let (options, roles) = (self.machine.options(registry), self.roles.roles(self.test_fraction));
+        let options = self.machine.options(registry);
+        let roles = self.roles.roles(self.test_fraction);
         let subject = Subject::open(&stem(&self.data), &self.data, &self.reading.options(), roles, self.folds.into())?;
         let tuning = Tuning {
             subject: subject.into(),
@@ -87,8 +88,10 @@ impl Tune {
             is_random: self.random,
             registry: &options.registry,
         };
-        let (tuning, ledger) = (tuning.checked()?, Ledger::create(&self.out.with_added_extension("trials"))?);
-        let (caught, mut pace) = (catch_signals(&options)?, Pace::new(self.trials.into(), "trials", self.quiet));
+        let tuning = tuning.checked()?;
+        let ledger = Ledger::create(&self.out.with_added_extension("trials"))?;
+        let caught = catch_signals(&options)?;
+        let mut pace = Pace::new(self.trials.into(), "trials", self.quiet);
         let tuned = tuning.search(self.trials.into(), &mut Runner::new(&ledger, &options, false)?, |_| pace.step())?;
         drop(pace);
         let Some(tuned) = tuned else {
@@ -116,7 +119,8 @@ impl Tune {
             if best.settings.is_empty() { "No trial beat the scenario as given." } else { "Its settings" }
         )?;
         best.settings.iter().try_for_each(|setting| writeln!(out, "  {}", shown(setting)))?;
-        let (data, file) = (typed(&self.data), typed(&self.out));
+        let data = typed(&self.data);
+        let file = typed(&self.out);
         let hint = "To test it on rows that no trial saw, add any flags about the table to";
         Ok(writeln!(out, "\nWrote {file}. {hint}:\n  bohta train {data} --scenario {file} --seed {}", self.seed)?)
     }

@@ -19,7 +19,8 @@ const DIGITS_SHIFT: u32 = 6;
 const TEXT: u64 = 31;
 /// The powers of ten that a float holds exactly.
 const POWERS: [f64; 23] = {
-    let (mut powers, mut at) = ([1.0; 23], 1);
+    let mut powers = [1.0; 23];
+    let mut at = 1;
     while at < powers.len() {
         powers[at] = powers[at - 1] * 10.0;
         at += 1;
@@ -28,7 +29,8 @@ const POWERS: [f64; 23] = {
 };
 
 const FIVES: [u64; POWERS.len()] = {
-    let (mut fives, mut at) = ([1; POWERS.len()], 1);
+    let mut fives = [1; POWERS.len()];
+    let mut at = 1;
     while at < fives.len() {
         fives[at] = fives[at - 1] * 5;
         at += 1;
@@ -54,9 +56,11 @@ impl Decimal {
         // Signs come at random, so a branch on one would often be mispredicted.
         let sign = u8::from(*cell.as_bytes().first()? == b'-');
         let unsigned = &cell.as_bytes()[usize::from(sign)..];
-        let (mut digits, mut whole) = (0_u64, 0);
+        let mut digits = 0_u64;
+        let mut whole = 0;
         while let Some(&byte @ b'0'..=b'9') = unsigned.get(whole) {
-            (digits, whole) = (digits.wrapping_mul(10).wrapping_add(u64::from(byte - b'0')), whole + 1);
+            digits = digits.wrapping_mul(10).wrapping_add(u64::from(byte - b'0'));
+            whole = whole + 1;
         }
         let fraction = match &unsigned[whole..] {
             [] => &[],
@@ -107,7 +111,8 @@ impl Decimal {
     fn long_size(self) -> f64 {
         let fives = FIVES[self.decimals()];
         let shift = 61 + fives.ilog2() - self.digits().ilog2();
-        let (dividend, fives) = (u128::from(self.digits()) << shift, u128::from(fives));
+        let dividend = u128::from(self.digits()) << shift;
+        let fives = u128::from(fives);
         let quotient = dividend / fives;
         let rounded = (quotient as i64 | i64::from(quotient * fives != dividend)) as f64;
         rounded * f64::from_bits((1023 - u64::from(shift) - self.decimals() as u64) << 52)
@@ -130,8 +135,10 @@ fn eight_digits(bytes: [u8; 8]) -> Option<u64> {
 
 impl fmt::Display for Decimal {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (sign, width) = (if self.0 & 1 == 1 { "-" } else { "" }, self.decimals());
-        let (digits, one) = (self.digits(), 10_u64.saturating_pow(width as u32));
+        let sign = if self.0 & 1 == 1 { "-" } else { "" };
+        let width = self.decimals();
+        let digits = self.digits();
+        let one = 10_u64.saturating_pow(width as u32);
         match width {
             0 => write!(out, "{sign}{digits}"),
             _ => write!(out, "{sign}{}.{:0width$}", digits / one, digits % one),

@@ -22,7 +22,8 @@ pub fn parse(cell: &str, order: DateOrder) -> Option<f64> {
 pub fn from_number(number: f64) -> Option<f64> {
     const SERIAL_OF_1970: f64 = 25_569.0;
     if (10_000.0..73_051.0).contains(&number) {
-        let (days, seconds) = (number.floor(), (number.fract() * SECONDS_IN_A_DAY).round());
+        let days = number.floor();
+        let seconds = (number.fract() * SECONDS_IN_A_DAY).round();
         return Some(days - SERIAL_OF_1970 + seconds / SECONDS_IN_A_DAY);
     }
     let digits =
@@ -76,7 +77,8 @@ fn day(text: &str, order: DateOrder) -> Option<f64> {
 fn seconds(text: &str) -> Option<f64> {
     let end = text.find(|letter: char| !letter.is_ascii_digit() && !":.".contains(letter)).unwrap_or(text.len());
     let mut clock = text[..end].splitn(3, ':');
-    let (hours, minutes) = (digits(clock.next()?)?, digits(clock.next().filter(|part| part.len() == 2)?)?);
+    let hours = digits(clock.next()?)?;
+    let minutes = digits(clock.next().filter(|part| part.len() == 2)?)?;
     let seconds: f64 = clock.next().map_or(Some(0.0), |part| part.parse().ok())?;
     let (hours, offset) = match text[end..].trim().to_ascii_lowercase().as_str() {
         "" | "z" | "utc" | "gmt" => (hours, 0.0),

@@ -117,7 +117,8 @@ impl Encoder {
         (name, views): (&str, &[View]),
         visit: impl FnMut(Range<usize>, &[f32]) -> Result<()>,
     ) -> Result<()> {
-        let (features, rows) = (&self.encoding.features, views.first().map_or(0, View::rows));
+        let features = &self.encoding.features;
+        let rows = views.first().map_or(0, View::rows);
         if views.len() != features.len() {
             let cause =
                 format!("{name} has {}, and the model reads {}", counted(views.len(), "column"), features.len());
@@ -132,7 +133,8 @@ impl Encoder {
         let mut feeds: Vec<_> = views.iter().map(|&view| Feed::View(view)).collect();
         if !parsed.is_empty() {
             let columns = parsed.iter().map(|&place| (features[place].column.clone(), views[place].to_column()));
-            (table, all_rows) = (Table::from_columns(name, columns.collect())?, (0..rows).collect());
+            table = Table::from_columns(name, columns.collect())?;
+            all_rows = (0..rows).collect();
             let columns: Vec<_> = (0..parsed.len()).collect();
             let (sources, _) = Source::settle(&table, &columns, &all_rows, Purpose::Model, self.encoding.notation);
             for (place, source) in parsed.into_iter().zip(sources) {
@@ -151,7 +153,8 @@ impl Encoder {
 
     /// One feature's inputs, so that its cells can go before the others are read.
     pub(super) fn scale_ahead(&mut self, place: usize, source: Source, rows: &[usize]) -> Result<Vec<f32>> {
-        let (feature, track) = (&self.encoding.features[place], &mut self.tracks[place]);
+        let feature = &self.encoding.features[place];
+        let track = &mut self.tracks[place];
         let mut inputs = vec![0.0; track.positions.len() * rows.len()];
         let origin = (&*self.name, feature, &Feed::Cells(source, rows));
         track.write(self.level, origin, (0..rows.len(), &mut self.values), &mut inputs)?;

@@ -6,7 +6,7 @@ use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Bend, Encoder, Notation, Table, Target, Task, cell, date,
+    Asinh, Encoder, Notation, Table, Target, Task, cell, date,
     lexicon::{Lexicon, UNLISTED},
     quoted,
     source::{Quantity, Source},
@@ -51,7 +51,7 @@ pub enum Kind {
 pub struct Input {
     pub measure: Measure,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub bend: Option<Bend>,
+    pub bend: Option<Asinh>,
     pub offset: f64,
     pub scale: f64,
 }
@@ -73,6 +73,28 @@ pub enum Measure {
     Is(String),
     /// 1 for a category that is neither the baseline nor has an input of its own, else 0.
     Other,
+    /// The category's number, for a network to look up: 0 for a gap, 1 for one that is not listed, 2 for the baseline,
+    /// and from 3 for these. It is its feature's only input.
+    Code(Vec<String>),
+}
+
+impl Measure {
+    /// The code of the first listed category.
+    pub const FIRST_LISTED_CODE: usize = 3;
+
+    /// The categories that it names.
+    pub fn categories(&self) -> &[String] {
+        match self {
+            Self::Is(category) => std::slice::from_ref(category),
+            Self::Code(listed) => listed,
+            _ => &[],
+        }
+    }
+
+    /// How many values a code takes. Other measures are amounts.
+    pub fn codes(&self) -> Option<usize> {
+        if let Self::Code(listed) = self { Some(Self::FIRST_LISTED_CODE + listed.len()) } else { None }
+    }
 }
 
 impl Encoding {
@@ -102,9 +124,13 @@ impl Encoding {
 
     /// The encoding of only the columns that `inputs` come from, and the places of those inputs in it.
     pub fn narrowed(&self, inputs: &[u32]) -> (Self, Vec<u32>) {
-        let (mut features, mut places, mut first, mut dropped) = (Vec::new(), Vec::new(), 0, 0);
+        let mut features = Vec::new();
+        let mut places = Vec::new();
+        let mut first = 0;
+        let mut dropped = 0;
         for feature in &self.features {
-            let (count, before) = (feature.inputs.len() as u32, places.len());
+            let count = feature.inputs.len() as u32;
+            let before = places.len();
             places.extend(
                 inputs[before..].iter().take_while(|&&input| input < first + count).map(|input| input - dropped),
             );
@@ -201,7 +227,8 @@ impl Feature {
                 *slot = of(value);
             }
         }
-        let (input, fill) = (&self.inputs[position], self.measure(position, f64::NAN));
+        let input = &self.inputs[position];
+        let fill = self.measure(position, f64::NAN);
         // Adding zero turns -0 into 0.
         let filled = |value: f64| if value.is_nan() { fill } else { value + 0.0 };
         match (&input.measure, input.bend) {
@@ -220,7 +247,9 @@ impl Feature {
                 );
             }
             (Measure::Is(_), _) => {
-                let (on, off, own) = (input.scaled(1.0), input.scaled(0.0), position as f64);
+                let on = input.scaled(1.0);
+                let off = input.scaled(0.0);
+                let own = position as f64;
                 each(
                     values,
                     scaled,
@@ -252,6 +281,8 @@ impl Feature {
             Measure::Gap => f64::from(value.is_nan()),
             Measure::Is(_) => f64::from(value == position as f64),
             Measure::Other => f64::from(value == UNLISTED),
+            Measure::Code(_) if value.is_nan() => 0.0,
+            Measure::Code(_) => value + Measure::FIRST_LISTED_CODE as f64,
         }
     }
 
@@ -261,6 +292,7 @@ impl Feature {
             Measure::Value => !matches!(self.kind, Kind::Category { .. }),
             Measure::Month | Measure::Weekday | Measure::Hour => matches!(self.kind, Kind::Date { .. }),
             Measure::Is(_) | Measure::Other => matches!(self.kind, Kind::Category { .. }),
+            Measure::Code(_) => matches!(self.kind, Kind::Category { .. }) && self.inputs.len() == 1,
         };
         if self.inputs.is_empty() {
             Some("has no inputs")

@@ -24,7 +24,8 @@ fn separates(pairs: &[(f64, f64)], is_category: bool) -> bool {
     };
     let mut by_class = pairs.to_vec();
     by_class.sort_unstable_by(|a, b| a.1.total_cmp(&b.1));
-    let (classes, hard) = (by_class.chunk_by(|a, b| a.1 == b.1).count(), pairs.len() - commonest(&by_class).1);
+    let classes = by_class.chunk_by(|a, b| a.1 == b.1).count();
+    let hard = pairs.len() - commonest(&by_class).1;
     let answers: Vec<_> = pairs.chunk_by(|a, b| a.0.total_cmp(&b.0).is_eq()).map(commonest).collect();
     let wrong = pairs.len() - answers.iter().map(|(_, right)| right).sum::<usize>();
     // Values that seldom repeat fit any target, unless each class has one stretch of them.
@@ -43,7 +44,8 @@ fn ranks_alike(pairs: &[(f64, f64)]) -> bool {
         let above = |value: &f64| (sorted.len() - sorted.partition_point(|other| other <= value)) as f64;
         values.iter().map(|value| below(value) - above(value)).collect()
     };
-    let (a, b) = (centred_ranks(&values), centred_ranks(&targets));
+    let a = centred_ranks(&values);
+    let b = centred_ranks(&targets);
     let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
     a.len() >= LEAST_ROWS && dot(&a, &b).abs() > 0.999 * (dot(&a, &a) * dot(&b, &b)).sqrt()
 }

@@ -46,7 +46,8 @@ pub fn find(text: &str, options: &ReadOptions) -> Option<Layout> {
 }
 
 fn sample(text: &str, delimiter: u8) -> Vec<Record> {
-    let (mut records, mut sample) = (Records::new(text.as_bytes(), delimiter), Vec::new());
+    let mut records = Records::new(text.as_bytes(), delimiter);
+    let mut sample = Vec::new();
     while sample.len() < SAMPLE_ROWS && (sample.len() < LEAST_SAMPLE_ROWS || records.bytes_read() < SAMPLE_BYTES) {
         let Ok(Some(record)) = records.advance() else { break };
         if !record.is_blank() {
@@ -136,7 +137,8 @@ impl Body {
         // Data frames leave the name of their index empty.
         let named = |row: &[&str]| filled(row) + usize::from(row[0].is_empty());
         let is_header_at = |at: usize| {
-            let (row, numeric) = (&rows[at], self.numeric.len());
+            let row = &rows[at];
+            let numeric = self.numeric.len();
             named(row) >= self.used && self.words_above_numbers(row) * 2 > numeric
         };
         let first_wide = rows.iter().position(|row| named(row) * 2 > self.used).or((!rows.is_empty()).then_some(0))?;

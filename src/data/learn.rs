@@ -14,6 +14,21 @@ use crate::Result;
 /// A category needs one row in this many for an input of its own, which also caps a column's inputs.
 const MOST_CATEGORIES: usize = 1000;
 
+/// Up to this many values are one-hot even under [`Categories::Coded`].
+const MOST_ONE_HOT: usize = 12;
+/// A coded category needs one row in this many for a code of its own.
+const MOST_CODES: usize = 20_000;
+
+/// How a column of categories becomes inputs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Categories {
+    /// One input for each category.
+    OneHot,
+    /// The same for a column of few values. Any other is one input, the category's code.
+    Coded,
+}
+
 /// What the user said a column holds.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Declared {
@@ -29,6 +44,7 @@ pub struct Learner<'a> {
     /// In the table's order too. These alone decide categories, fills and scaling.
     pub training: &'a [usize],
     pub scaling: Scaling,
+    pub categories: Categories,
     pub keep_case: bool,
     pub notices: &'a mut Vec<String>,
     /// Each column that is of no use, and why.
@@ -56,16 +72,19 @@ impl Learner<'_> {
             measures.into_iter().map(|measure| Input { measure, bend: None, offset: 0.0, scale: 1.0 }).collect();
         let mut feature = Feature { column: source.name().to_owned(), kind, inputs, spellings: Vec::new() };
 
-        let (mut lexicon, mut values) = (Lexicon::new(&feature, self.keep_case), Vec::new());
+        let mut lexicon = Lexicon::new(&feature, self.keep_case);
+        let mut values = Vec::new();
         feature.read(source, self.training, &mut lexicon, &mut values)?;
         let gaps = values.iter().filter(|value| value.is_nan()).count();
         // From fewer gaps a network could only learn the rows by heart.
-        if gaps >= (values.len() / 100).clamp(5, 50) {
+        let is_coded = matches!(feature.inputs[..], [Input { measure: Measure::Code(_), .. }]);
+        if !is_coded && gaps >= (values.len() / 100).clamp(5, 50) {
             feature.inputs.push(Input { measure: Measure::Gap, bend: None, offset: 0.0, scale: 1.0 });
         }
         // One pass serves all of a column's categories.
-        let (mut counts, mut unlisted) = (vec![0; feature.inputs.len()], 0);
-        if let Kind::Category { .. } = feature.kind {
+        let mut counts = vec![0; feature.inputs.len()];
+        let mut unlisted = 0;
+        if matches!(feature.kind, Kind::Category { .. }) && !is_coded {
             values.iter().filter(|&&code| code >= 0.0).for_each(|&code| counts[code as usize] += 1);
             unlisted = values.iter().filter(|&&code| code == UNLISTED).count();
         }
@@ -75,6 +94,7 @@ impl Learner<'_> {
                 Measure::Is(_) => flag(counts[position]),
                 Measure::Other => flag(unlisted),
                 Measure::Gap => flag(gaps),
+                Measure::Code(_) => Some((None, 0.0, 1.0)),
                 _ => self
                     .scaling
                     .fit_input(&values.iter().map(|&value| feature.measure(position, value)).collect::<Vec<_>>()),
@@ -83,8 +103,8 @@ impl Learner<'_> {
         });
         feature.inputs = scaled.collect();
         if let Kind::Category { .. } = feature.kind {
-            let (listed, categories) =
-                (Lexicon::new(&feature, self.keep_case), source.categories(self.training, self.keep_case));
+            let listed = Lexicon::new(&feature, self.keep_case);
+            let categories = source.categories(self.training, self.keep_case);
             let spellings = categories.iter().filter(|(key, _)| listed.lists(key)).flat_map(|(key, category)| {
                 category.spellings.iter().map(|(spelling, _)| *spelling).filter(move |spelling| spelling != key)
             });
@@ -108,7 +128,8 @@ impl Learner<'_> {
         self.notices.extend(self.left_out.chunk_by(|a, b| a.1 == b.1).map(|alike| match alike {
             [(column, reason)] => format!("{table}, column {}: left out, because it {reason}", quoted(column)),
             _ => {
-                let (count, names) = (alike.len(), listed(alike.iter().map(|(column, _)| column.as_str())));
+                let count = alike.len();
+                let names = listed(alike.iter().map(|(column, _)| column.as_str()));
                 format!("{table}: {count} columns left out, because each {}: {names}", alike[0].1)
             }
         }));
@@ -126,7 +147,8 @@ impl Learner<'_> {
             return Ok(self.leave_out(source, &reason));
         }
         if !is_wanted && quantity == Quantity::Number(None) && survey::may_be_dates(source, &known) {
-            let (place, name) = (source.place(), source.argument());
+            let place = source.place();
+            let name = source.argument();
             self.notices.push(format!("{place}: read as numbers (--dates {name} reads them as dates)"));
         }
         let mut training = self.training.iter().peekable();
@@ -151,9 +173,11 @@ impl Learner<'_> {
             return self.leave_out(source, "is empty in the training rows");
         };
         let present: usize = categories.values().map(|category| category.count).sum();
-        let least = self.training.len().div_ceil(MOST_CATEGORIES).max(2);
+        let is_coded = self.categories == Categories::Coded && categories.len() > MOST_ONE_HOT;
+        let least = self.training.len().div_ceil(if is_coded { MOST_CODES } else { MOST_CATEGORIES }).max(2);
         let rare = || categories.values().filter(|category| category.count < least);
-        let (rare_categories, rare_rows) = (rare().count(), rare().map(|category| category.count).sum::<usize>());
+        let rare_categories = rare().count();
+        let rare_rows = rare().map(|category| category.count).sum::<usize>();
         // In a handful of rows, real categories may well turn up once each.
         let is_many = categories.len() > 5;
         if is_many && (rare_rows == present || declared == Declared::Nothing && rare_rows * 10 > present * 9) {
@@ -171,12 +195,18 @@ impl Learner<'_> {
             ));
         }
         if !pools && let Some((lone, usual)) = likely_slip(&categories) {
-            let (place, lone, usual) = (source.place(), quoted(lone), quoted(usual));
+            let place = source.place();
+            let lone = quoted(lone);
+            let usual = quoted(usual);
             self.notices.push(format!("{place}: only one training row has {lone}; is it a slip for {usual}?"));
         }
         let own = categories.iter().filter(|(key, category)| *key != baseline && (!pools || category.count >= least));
-        let measures = own.map(|(key, _)| Measure::Is(key.to_string())).chain(pools.then_some(Measure::Other));
-        Some((Kind::Category { baseline: baseline.to_string() }, measures.collect()))
+        let own = own.map(|(key, _)| key.to_string());
+        let measures = match is_coded {
+            true => vec![Measure::Code(own.collect())],
+            false => own.map(Measure::Is).chain(pools.then_some(Measure::Other)).collect(),
+        };
+        Some((Kind::Category { baseline: baseline.to_string() }, measures))
     }
 }
 

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use super::{Feature, Kind, Measure, cell};
+use super::{Feature, Kind, cell};
 
-// A category is read as the position of its input, or as one of these. A gap is NaN.
+// A category is read as the position of its input or its place in a code's list, or as one of these. A gap is NaN.
 const BASELINE: f64 = -1.0;
 pub const UNLISTED: f64 = -2.0;
 
@@ -25,10 +25,10 @@ pub struct Lexicon {
 impl Lexicon {
     /// It is empty unless `feature` is a category.
     pub fn new(feature: &Feature, keep_case: bool) -> Self {
-        let own = feature.inputs.iter().zip(0..).filter_map(|(input, position)| match &input.measure {
-            Measure::Is(category) => Some((category.clone(), f64::from(position))),
-            _ => None,
-        });
+        let own =
+            feature.inputs.iter().zip(0..).flat_map(|(input, position)| {
+                input.measure.categories().iter().cloned().zip((position..).map(f64::from))
+            });
         let baseline = if let Kind::Category { baseline } = &feature.kind { Some(baseline.clone()) } else { None };
         let listed = own.chain(baseline.map(|baseline| (baseline, BASELINE))).collect();
         Self { listed, keep_case, by_spelling: HashMap::default(), by_number: HashMap::default() }

@@ -26,9 +26,10 @@ impl Table {
 
     /// With NaN for a gap.
     pub fn numbers(&self, name: &str, wanted: &str) -> Result<Vec<f64>> {
-        let (columns, rows) = ([self.require(name, wanted)?], self.examples());
-        let (source, mut usual) =
-            (Source::settle(self, &columns, &rows, Purpose::Input, Notation::default()).0[0], None);
+        let columns = [self.require(name, wanted)?];
+        let rows = self.examples();
+        let source = Source::settle(self, &columns, &rows, Purpose::Input, Notation::default()).0[0];
+        let mut usual = None;
         let number = |row| match source.value(row) {
             Value::Gap => Ok(f64::NAN),
             Value::Number(value, unit) if value.abs() <= LARGEST_NUMBER && *usual.get_or_insert(unit) == unit => {

@@ -32,7 +32,8 @@ impl MetaFeatures {
     pub fn of(Dataset { encoding, training, validation, test }: &Dataset) -> Self {
         let known = [training, validation];
         let rows = (training.len() + validation.len() + test.len()) as f64;
-        let (inputs, outputs) = (encoding.inputs() as f64, encoding.outputs() as f64);
+        let inputs = encoding.inputs() as f64;
+        let outputs = encoding.outputs() as f64;
         let categories = encoding.features.iter().filter(|feature| matches!(feature.kind, Kind::Category { .. }));
         let categorical = categories.map(|feature| feature.inputs.len()).sum::<usize>() as f64;
 
@@ -62,7 +63,8 @@ impl MetaFeatures {
 
 /// The shape of each input that varies. The sums go row by row, as the values lie in memory.
 fn shapes(known: [&Rows; 2]) -> impl Iterator<Item = (f64, f64)> {
-    let (inputs, count) = (known[0].features.nrows(), (known[0].len() + known[1].len()) as f64);
+    let inputs = known[0].features.nrows();
+    let count = (known[0].len() + known[1].len()) as f64;
     let rows = || known.iter().flat_map(|rows| rows.features.as_slice().chunks_exact(inputs));
     let mut means = vec![0.0; inputs];
     rows().for_each(|row| means.iter_mut().zip(row).for_each(|(sum, &value)| *sum += f64::from(value)));
@@ -72,7 +74,9 @@ fn shapes(known: [&Rows; 2]) -> impl Iterator<Item = (f64, f64)> {
         for (([second, third, fourth], mean), &value) in moments.iter_mut().zip(&means).zip(row) {
             let gap = f64::from(value) - mean;
             let part = gap * gap / count;
-            (*second, *third, *fourth) = (*second + part, *third + part * gap, *fourth + part * gap * gap);
+            *second += part;
+            *third += part * gap;
+            *fourth += part * gap * gap;
         }
     }
     moments.into_iter().filter_map(move |moments| shape(count, moments))

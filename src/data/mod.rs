@@ -37,13 +37,14 @@ use serde::{Deserialize, Serialize};
 
 pub use encoder::Encoder;
 pub use encoding::{Encoding, Feature, Input, Kind, Measure};
+pub use learn::Categories;
 pub(crate) use lexicon::UNLISTED;
 pub use meta::MetaFeatures;
 pub use notation::{DateOrder, DecimalMark, Notation};
 pub use order::{Fold, stratified_order};
-pub use prepare::{Dataset, Recipe, Roles, Rows, prepare};
+pub use prepare::{Dataset, Preparation, Roles, Rows, prepare};
 pub use read::{Delimiter, ReadOptions, Reader};
-pub use scaling::{Bend, Scaling};
+pub use scaling::{Asinh, Scaling};
 pub use spreadsheet::inert;
 pub use table::{Column, Table};
 pub use target::Target;

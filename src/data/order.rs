@@ -32,7 +32,8 @@ fn order_by(count: usize, target: impl Fn(u32) -> f64, task: Task, stream: &mut 
         if task == Task::Regression {
             stratum.shuffle(stream);
         }
-        let (start, size) = (u64::from(stream.next_u32()), stratum.len() as u64);
+        let start = u64::from(stream.next_u32());
+        let size = stratum.len() as u64;
         places.extend(stratum.iter().zip(0u64..).map(|(&(_, row), step)| ((step << 32 | start) / size, row)));
     }
     // The stable sort merges the strata, which are sorted already.
@@ -65,7 +66,8 @@ impl Split {
         };
         let order = ordered(rows, "split");
         // The last row of each class stays for training, however small the class.
-        let (mut free, mut classes) = (order, foldhash::HashSet::default());
+        let mut free = order;
+        let mut classes = foldhash::HashSet::default();
         free.reverse();
         let is_last = |row: &mut usize| task == Task::Classification && classes.insert(targets[*row].to_bits());
         let mut kept: Vec<usize> = free.extract_if(.., is_last).collect();

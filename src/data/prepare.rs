@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use nalgebra::{DMatrix, DVector};
 
 use super::{
-    Encoder, Encoding, Kind, Notation, Scaling, Table, Task, counted,
+    Categories, Encoder, Encoding, Kind, Notation, Scaling, Table, Task, counted,
     encoder::Feed,
     giveaway,
     learn::{Declared, Learner},
@@ -56,12 +56,20 @@ impl Default for Roles {
 }
 
 /// What a method asks of its data.
-#[derive(Clone, Copy, Debug)]
-pub struct Recipe {
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Preparation {
     pub seed: u64,
     /// The share of the rows that are not for testing: 0.25 gives 60/20/20, and 0 keeps none.
     pub validation_fraction: f64,
     pub scaling: Scaling,
+    pub categories: Categories,
+}
+
+/// That of the published scenarios.
+impl Default for Preparation {
+    fn default() -> Self {
+        Self { seed: 0, validation_fraction: 0.25, scaling: Scaling::Standard, categories: Categories::OneHot }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -79,9 +87,19 @@ pub struct Rows {
     pub features: DMatrix<f32>,
     /// The class index, or the scaled target.
     pub targets: DVector<f32>,
+    /// The outputs that a teacher gave each row, to be learnt in place of its target. Shaped like `features`.
+    pub soft_targets: Option<DMatrix<f32>>,
+    /// Each row's weight in losses. Without them every row weighs 1.
+    pub weights: Option<DVector<f32>>,
+    /// Rows with the same number stay in one fold.
+    pub groups: Option<Vec<u32>>,
 }
 
 impl Rows {
+    pub fn new(features: DMatrix<f32>, targets: impl Into<DVector<f32>>) -> Self {
+        Self { features, targets: targets.into(), soft_targets: None, weights: None, groups: None }
+    }
+
     pub fn len(&self) -> usize {
         self.targets.len()
     }
@@ -98,38 +116,40 @@ pub fn prepare<'a>(
     table: impl Into<Cow<'a, Table>>,
     test: Option<&Table>,
     roles: &Roles,
-    recipe: &Recipe,
+    preparation: &Preparation,
 ) -> Result<(Dataset, Vec<String>)> {
-    prepare_from(table.into(), test, roles, recipe)
+    prepare_from(table.into(), test, roles, preparation)
 }
 
 fn prepare_from(
     whole: Cow<Table>,
     test: Option<&Table>,
     roles: &Roles,
-    recipe: &Recipe,
+    preparation: &Preparation,
 ) -> Result<(Dataset, Vec<String>)> {
     let table = &*whole;
     let test_fraction = if test.is_some() { 0.0 } else { roles.test_fraction };
     check_fraction("test", test_fraction)?;
-    check_fraction("validation", recipe.validation_fraction)?;
+    check_fraction("validation", preparation.validation_fraction)?;
     let columns = Columns::assign(table, roles)?;
     let mut notices = table.notices.clone();
 
     let target_source = settle_target(table, columns.target, &columns.inputs, Purpose::Target, Notation::default());
     let answers = Answers::read(target_source, columns.task, roles.keep_case, &mut notices)?;
     let rows = answers.rows();
-    let (targets, task, fractions) = (&answers.values, answers.task(), (test_fraction, recipe.validation_fraction));
+    let targets = &answers.values;
+    let task = answers.task();
+    let fractions = (test_fraction, preparation.validation_fraction);
     let split = match roles.fold {
-        None => Split::new(&rows, targets, task, recipe.seed, fractions.0, fractions.1),
-        Some(fold) => Split::folded(&rows, targets, task, recipe.seed, fractions, fold),
+        None => Split::new(&rows, targets, task, preparation.seed, fractions.0, fractions.1),
+        Some(fold) => Split::folded(&rows, targets, task, preparation.seed, fractions, fold),
     };
     let split = split.ok_or_else(|| {
         let cause = format!("{} has too few rows to split: {} with a target", table.name(), counted(rows.len(), "row"));
         Error::input(cause, "Add rows, or hold fewer back with --test-fraction 0.")
     })?;
 
-    let (encoding, sources) = learn_encoding(table, &columns, &answers, &split, roles, recipe, &mut notices)?;
+    let (encoding, sources) = learn_encoding(table, &columns, &answers, &split, roles, preparation, &mut notices)?;
     let parts = [&split.training, &split.validation, &split.test];
     let [training, validation, held] = parts.map(|rows| encoding.target.encode(&answers, rows));
     let targets = [training?, validation?, held?];
@@ -139,7 +159,7 @@ fn prepare_from(
     let mut parts = encode_parts(whole, &encoding, &columns, split)?.into_iter().zip(targets);
     let [training, validation, held] = [(); 3].map(|()| {
         let (features, targets) = parts.next().expect("a split has three parts");
-        Rows { features, targets: targets.into() }
+        Rows::new(features, targets)
     });
     Ok((Dataset { encoding, training, validation, test: own_test.unwrap_or(held) }, notices))
 }
@@ -153,7 +173,8 @@ fn encode_parts(
     split: Split,
 ) -> Result<[DMatrix<f32>; 3]> {
     // The cells are read in the table's order, which is far quicker than in the training order.
-    let (parts, mut homes) = ([split.training, split.validation, split.test], vec![None; table.rows()]);
+    let parts = [split.training, split.validation, split.test];
+    let mut homes = vec![None; table.rows()];
     for (rows, part) in parts.iter().zip(0_u8..) {
         rows.iter().zip(0_u32..).for_each(|(&row, place)| homes[row] = Some((part, place)));
     }
@@ -161,7 +182,8 @@ fn encode_parts(
     let rows: Vec<usize> = (0..homes.len()).filter(|&row| homes[row].is_some()).collect();
 
     // Long numbers take more room than their inputs, and so make way for those one column at a time.
-    let (mut encoder, mut scaled) = (Encoder::new(encoding.clone()), vec![None; columns.len()]);
+    let mut encoder = Encoder::new(encoding.clone());
+    let mut scaled = vec![None; columns.len()];
     if let Cow::Owned(table) = &mut table {
         for (place, &(column, notation)) in columns.iter().enumerate() {
             if matches!(encoding.features[place].kind, Kind::Number { .. }) && table.cells(column).is_bulky() {
@@ -269,29 +291,32 @@ fn learn_encoding<'a>(
     answers: &Answers,
     split: &Split,
     roles: &Roles,
-    recipe: &Recipe,
+    preparation: &Preparation,
     notices: &mut Vec<String>,
 ) -> Result<(Encoding, Vec<Source<'a>>)> {
     let mut known = [split.training.as_slice(), &split.validation].concat();
     known.sort_unstable();
     let mut training = split.training.clone();
     training.sort_unstable();
-    let target = answers.target(&training, recipe.scaling)?;
+    let target = answers.target(&training, preparation.scaling)?;
 
     // The target comes along because its cells, too, can show the decimal mark.
     let with_target = [columns.inputs.as_slice(), &[columns.target]].concat();
     let (sources, notation) = Source::settle(table, &with_target, &known, Purpose::Input, Notation::default());
-    let (earlier, keep_case) = (notices.len(), roles.keep_case);
+    let earlier = notices.len();
+    let keep_case = roles.keep_case;
     let mut learner = Learner {
         known: &known,
         training: &training,
-        scaling: recipe.scaling,
+        scaling: preparation.scaling,
+        categories: preparation.categories,
         keep_case,
         notices,
         left_out: Vec::new(),
     };
     let sample = &split.training[..training.len().min(giveaway::SAMPLE_ROWS)];
-    let (mut features, mut used) = (Vec::new(), Vec::new());
+    let mut features = Vec::new();
+    let mut used = Vec::new();
     for source in &sources[..columns.inputs.len()] {
         let declared = columns.declared[source.column];
         if let Some(feature) = learner.feature(source, declared, columns.inputs.len() == 1)? {
@@ -337,5 +362,5 @@ fn own_test_rows<'a>(
     let mut encoder = Encoder::new(encoding.clone());
     let features = encoder.encode_rows(test, &rows)?;
     notices.extend(encoder.notices());
-    Ok(Rows { features, targets: encoding.target.encode(&answers, &rows)?.into() })
+    Ok(Rows::new(features, encoding.target.encode(&answers, &rows)?))
 }

@@ -143,7 +143,8 @@ impl<'a> Reader<'a> {
 
     /// Reads until it has `wanted` rows, or the text ends.
     fn rows(&mut self, wanted: usize) -> Result<Table> {
-        let (layout, mut table) = (&self.layout, self.heading.clone());
+        let layout = &self.layout;
+        let mut table = self.heading.clone();
         while table.rows() < wanted
             && let Some(record) = self.records.advance().map_err(|error| unreadable(table.name(), &error))?
         {
@@ -201,7 +202,8 @@ fn push_blanks(rows: &mut Vec<u32>, table: &mut Table) -> Result<()> {
 
 /// Enough of the text to find its layout, and how much of that is whole lines.
 fn read_head(text: &mut impl Read) -> io::Result<(Vec<u8>, usize)> {
-    let (mut head, step) = (Vec::new(), 2 * layout::SAMPLE_BYTES);
+    let mut head = Vec::new();
+    let step = 2 * layout::SAMPLE_BYTES;
     while text.by_ref().take(step as u64).read_to_end(&mut head)? == step {
         let mut line_ends = (0..head.len()).rev().filter(|&at| matches!(head[at], b'\r' | b'\n'));
         if let Some(last) = line_ends.next().filter(|_| line_ends.nth(2 * layout::LEAST_SAMPLE_ROWS).is_some()) {
@@ -237,7 +239,8 @@ fn names(layout: &Layout) -> Vec<String> {
 }
 
 fn check_width(record: &Record, layout: &Layout, name: &str) -> Result<()> {
-    let (found, width) = (record.width(), layout.width);
+    let found = record.width();
+    let width = layout.width;
     if found == width || found > width && record.cells().skip(width).all(str::is_empty) {
         return Ok(());
     }
@@ -246,7 +249,8 @@ fn check_width(record: &Record, layout: &Layout, name: &str) -> Result<()> {
     } else {
         "Complete or remove the row, or pass --delimiter."
     };
-    let (row, first_row) = (record.row, layout.first.row);
+    let row = record.row;
+    let first_row = layout.first.row;
     Err(Error::input(format!("{name}, row {row}: {}, but row {first_row} has {width}", counted(found, "cell")), mend))
 }
 
@@ -267,7 +271,8 @@ fn ends_with_summary(table: &Table) -> bool {
 
 /// What the user should know of the layout, because it rests on a guess that may be wrong.
 fn doubts(name: &str, layout: &Layout, options: &ReadOptions) -> Vec<String> {
-    let (row, guessed) = (layout.first.row, options.header.is_none());
+    let row = layout.first.row;
+    let guessed = options.header.is_none();
     let numbers = layout.first.cells().filter(|cell| cell.parse::<f64>().is_ok()).count();
     let doubts = [
         (layout.has_title, "starts the table, and the text above it is left out"),

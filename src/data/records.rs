@@ -102,7 +102,8 @@ impl<R: Read> Records<R> {
         let mut bytes = std::mem::take(&mut self.record.text).into_bytes();
         bytes.clear();
         self.record.ends.clear();
-        (self.record.row, self.record.unclosed_quote) = (self.record.row + 1, false);
+        self.record.row = self.record.row + 1;
+        self.record.unclosed_quote = false;
         self.record.has_delimiters = self.read_plain_line(&mut bytes)?;
         if self.record.has_delimiters {
             self.cut(&bytes);
@@ -124,7 +125,8 @@ impl<R: Read> Records<R> {
         loop {
             let buffer = self.source.fill_buf()?;
             let count = memchr::memchr3(b'\n', b'\r', b'"', buffer).unwrap_or(buffer.len());
-            let (stop, is_all) = (buffer.get(count).copied(), buffer.is_empty());
+            let stop = buffer.get(count).copied();
+            let is_all = buffer.is_empty();
             line.extend_from_slice(&buffer[..count]);
             self.consume(count + usize::from(matches!(stop, Some(b'\n' | b'\r'))));
             if stop.is_some() || is_all {
@@ -148,7 +150,9 @@ impl<R: Read> Records<R> {
 
     /// Replaces `bytes`, the start of a record up to its first quote, with the fields of the whole record.
     fn parse(&mut self, bytes: &mut Vec<u8>) -> io::Result<()> {
-        let (mut start, mut room, mut quotes) = (0..bytes.len(), [0; 512], 0);
+        let mut start = 0..bytes.len();
+        let mut room = [0; 512];
+        let mut quotes = 0;
         let fields_from = bytes.len();
         loop {
             let input = if start.is_empty() { self.source.fill_buf()? } else { &bytes[start.clone()] };
@@ -186,7 +190,8 @@ mod tests {
             let (first, second) = text.as_bytes().split_at(split % (text.len() + 1));
             let mut records = Records::new(first.chain(second), b',');
             for expected in reader.records() {
-                let (record, expected) = (records.advance().unwrap().unwrap(), expected.unwrap());
+                let record = records.advance().unwrap().unwrap();
+                let expected = expected.unwrap();
                 prop_assert_eq!(record.fields().collect::<Vec<_>>(), expected.iter().collect::<Vec<_>>());
             }
             prop_assert!(records.advance().unwrap().is_none());

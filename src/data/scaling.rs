@@ -19,12 +19,12 @@ pub enum Scaling {
 
 /// asinh((x − `centre`) ÷ `width`): straight near the centre, and logarithmic far from it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Bend {
+pub struct Asinh {
     pub centre: f64,
     pub width: f64,
 }
 
-impl Bend {
+impl Asinh {
     /// A column is bent if one value in 200 lies this many of the bulk's spreads from its median.
     const FAR: f64 = 5.0;
 
@@ -60,7 +60,8 @@ fn asinh(x: f64) -> f64 {
     let exponent = sum.to_bits().wrapping_sub(FRAC_1_SQRT_2.to_bits()) >> 52;
     let power = f64::from_bits((exponent + 1023) << 52);
     let ratio = (sum - power) / (sum + power);
-    let (square, mut series) = (ratio * ratio, 2.0 / 19.0);
+    let square = ratio * ratio;
+    let mut series = 2.0 / 19.0;
     for odd in [17.0, 15.0, 13.0, 11.0, 9.0, 7.0, 5.0, 3.0, 1.0] {
         series = series * square + 2.0 / odd;
     }
@@ -87,7 +88,7 @@ impl Scaling {
     }
 
     /// The bend, offset and scale for an input.
-    pub(super) fn fit_input(self, values: &[f64]) -> Option<(Option<Bend>, f64, f64)> {
+    pub(super) fn fit_input(self, values: &[f64]) -> Option<(Option<Asinh>, f64, f64)> {
         let (low, high) = ends(values);
         let (offset, scale) = self.fit_within(values, (low, high))?;
         if self != Self::Robust {
@@ -96,7 +97,7 @@ impl Scaling {
         if values.iter().fold(true, |all, &value| all & ((value == low) | (value == high))) {
             return Some((None, offset, (high - low) / 2.0));
         }
-        let Some(bend) = Bend::fit(values) else { return Some((None, offset, scale)) };
+        let Some(bend) = Asinh::fit(values) else { return Some((None, offset, scale)) };
         let bent: Vec<_> = values.iter().map(|&value| bend.apply(value)).collect();
         self.fit(&bent).map(|(offset, scale)| (Some(bend), offset, scale))
     }
@@ -124,7 +125,8 @@ mod tests {
     fn asinh_agrees_with_libm_at_every_size() {
         for step in -30_000..30_000 {
             let x = libm::pow(10.0, f64::from(step) / 99.7) * if step % 2 == 0 { 1.0 } else { -1.0 };
-            let (ours, exact) = (super::asinh(x), libm::asinh(x));
+            let ours = super::asinh(x);
+            let exact = libm::asinh(x);
             assert!((ours - exact).abs() <= 1e-15 * exact.abs().max(1.0), "{x}: {ours} for {exact}");
         }
         assert_eq!(super::asinh(0.0), 0.0);

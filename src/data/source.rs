@@ -233,7 +233,9 @@ impl<'a> Source<'a> {
             let usual = category.spelling();
             let differs = |other: &str| cell::category_key(other, true) != cell::category_key(usual, true);
             let (other, _) = category.spellings.iter().find(|(other, _)| differs(other))?;
-            let (place, usual, other) = (self.place(), quoted(usual), quoted(other));
+            let place = self.place();
+            let usual = quoted(usual);
+            let other = quoted(other);
             Some(format!("{place}: spellings such as {usual} and {other} count as one (--keep-case tells them apart)"))
         })
     }

@@ -30,7 +30,9 @@ pub fn notices<'a>(table: &str, features: impl Iterator<Item = (&'a Feature, &'a
     let mut groups: Vec<Group> = Vec::new();
     for (feature, seen) in features {
         for (are_gaps, count) in [(true, seen.gaps), (false, seen.unlisted)].into_iter().filter(|found| found.1 > 0) {
-            let has = |own: Measure| feature.inputs.iter().any(|input| input.measure == own);
+            let has = |own: Measure| {
+                feature.inputs.iter().any(|input| input.measure == own || input.measure.codes().is_some())
+            };
             let read_as = match feature.kind {
                 Kind::Number { .. } | Kind::Date { .. } => "the training median",
                 _ if are_gaps && has(Measure::Gap) => "a category of its own",
@@ -49,7 +51,8 @@ pub fn notices<'a>(table: &str, features: impl Iterator<Item = (&'a Feature, &'a
 
 impl Group<'_> {
     fn notice(mut self, table: &str) -> String {
-        let (cells, read_as) = (self.columns.iter().map(|column| column.0).sum(), self.read_as);
+        let cells = self.columns.iter().map(|column| column.0).sum();
+        let read_as = self.read_as;
         let what = match self.are_gaps {
             true => counted(cells, "gap"),
             false => format!("{} with a category that training saw seldom or never", counted(cells, "cell")),

@@ -43,7 +43,8 @@ pub fn content<'a>(source: &Source<'a>, rows: &[usize]) -> Content<'a> {
         return Content::Amounts(usual);
     }
 
-    let (mut amounts, mut others) = (BTreeSet::new(), BTreeMap::new());
+    let mut amounts = BTreeSet::new();
+    let mut others = BTreeMap::new();
     for &row in rows {
         match quantity_in(row) {
             Some(quantity) if quantity != Some(usual) => *others.entry(source.cell(row)).or_insert(0) += 1,

@@ -187,7 +187,8 @@ fn are_labels(values: &[f64]) -> bool {
 
 fn class_keys(source: &Source, rows: &[usize], keep_case: bool, notices: &mut Vec<String>) -> Result<Vec<String>> {
     let classes = source.categories(rows, keep_case);
-    let (count, place) = (classes.len(), source.place());
+    let count = classes.len();
+    let place = source.place();
     let present: usize = classes.values().map(|class| class.count).sum();
     if count == 1 {
         let only = listed(classes.values().map(|class| class.spelling()));
@@ -229,7 +230,8 @@ fn class_indices<'a>(
     let mut by_spelling = foldhash::HashMap::default();
     let values = rows.iter().map(|&row| *by_spelling.entry(source.cell(row)).or_insert_with_key(&mut index)).collect();
     if !unseen.is_empty() {
-        let (place, labels) = (source.place(), listed(unseen));
+        let place = source.place();
+        let labels = listed(unseen);
         notices.push(format!("{place}: no training row has the label {labels}, so those rows can only be wrong"));
     }
     values

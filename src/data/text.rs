@@ -23,7 +23,8 @@ impl<'a> Text<'a> {
     }
 
     fn decode_the_rest(&mut self) -> io::Result<()> {
-        let (mut rest, mut seen) = (std::mem::replace(&mut self.source, BufReader::new(Box::new(io::empty()))), vec![]);
+        let mut rest = std::mem::replace(&mut self.source, BufReader::new(Box::new(io::empty())));
+        let mut seen = vec![];
         let is_all = rest.by_ref().take(DETECTED_BYTES).read_to_end(&mut seen)? < DETECTED_BYTES as usize;
         let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
         detector.feed(&seen, is_all);

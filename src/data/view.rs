@@ -72,7 +72,8 @@ impl View<'_> {
 fn append<T: Copy + Into<f64>>(values: &[T], step: usize, rows: Range<usize>, numbers: &mut Vec<f64>) {
     let before = numbers.len();
     numbers.resize(before + rows.len(), 0.0);
-    let (slots, values) = (numbers[before..].iter_mut(), &values[rows.start * step..]);
+    let slots = numbers[before..].iter_mut();
+    let values = &values[rows.start * step..];
     if step == 1 {
         slots.zip(values).for_each(|(slot, &value)| *slot = value.into());
     } else {

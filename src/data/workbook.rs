@@ -64,7 +64,8 @@ fn spelled(cell: &Data, mark: Option<DecimalMark>) -> String {
 fn iso(moment: &ExcelDateTime) -> String {
     let (year, month, day, hour, minute, second, milli) = moment.to_ymd_hms_milli();
     let fraction = if milli > 0 { format!(".{milli:03}") } else { String::new() };
-    let (date, time) = (format!("{year}-{month:02}-{day:02}"), format!("{hour:02}:{minute:02}:{second:02}{fraction}"));
+    let date = format!("{year}-{month:02}-{day:02}");
+    let time = format!("{hour:02}:{minute:02}:{second:02}{fraction}");
     match moment.as_f64() {
         ..1.0 => time,
         days if days.fract() == 0.0 => date,

@@ -114,6 +114,7 @@ impl Manifest {
 /// `scenario` with the [`HOUSEKEEPING`] values of `other`.
 pub(super) fn kept_like(mut scenario: Scenario, other: &Scenario) -> Scenario {
     scenario.stop = other.stop;
-    (scenario.journal.limit, scenario.journal.snapshot_every) = (other.journal.limit, other.journal.snapshot_every);
+    scenario.journal.limit = other.journal.limit;
+    scenario.journal.snapshot_every = other.journal.snapshot_every;
     scenario
 }

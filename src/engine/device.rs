@@ -54,13 +54,13 @@ impl Options {
 }
 
 /// A GPU with a run's rows on it: the training rows, then the validation rows. It is opened when first needed.
-pub(super) struct Station {
+pub(super) struct GpuSession {
     pub adapter: Adapter,
     given: Option<Gpu>,
     scorer: OnceLock<Result<Arc<Mutex<Scorer>>>>,
 }
 
-impl Station {
+impl GpuSession {
     /// Nothing if this machine lacks the adapter.
     pub fn on(adapter: &Adapter, options: &Options) -> Option<Self> {
         let given = match &options.device {

@@ -29,7 +29,8 @@ impl Diagnosis {
         let pairs = verdict.outputs.column_iter().zip(&rows.targets);
         let errors = match target {
             Target::Classes { labels, .. } => {
-                let (mut labels, mut counts) = (labels.clone(), std::collections::BTreeMap::new());
+                let mut labels = labels.clone();
+                let mut counts = std::collections::BTreeMap::new();
                 let known = labels.len();
                 for (outputs, &actual) in pairs {
                     *counts.entry((known.min(actual as usize), outputs.argmax().0)).or_insert(0) += 1;

@@ -21,7 +21,8 @@ const FIXED: [&str; 6] = ["population", "network", "objective", "data", "continu
 
 /// Runs on from generation `at` of the run in `root`, in the new folder `out`. The parent is only read.
 pub fn fork(root: &Path, at: u64, out: &Path, changes: &Changes, options: &Options) -> Result<Outcome> {
-    let (parent, registry) = (Folder::open(root, options.disk.clone())?, &options.registry);
+    let parent = Folder::open(root, options.disk.clone())?;
+    let registry = &options.registry;
     let mut manifest = parent.manifest()?;
     check_reached(&parent, at, "--at")?;
     Folder::check_vacant(out)?;

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use xxhash_rust::xxh3::Xxh3;
 
-use super::{Options, device::Station};
+use super::{Options, device::GpuSession};
 use crate::{
     Error, Result, codec,
     data::{Dataset, Encoding, Rows},
@@ -23,7 +23,7 @@ pub struct Run {
     /// One for each of the manifest's eras.
     setups: Vec<Arc<Setup>>,
     /// One for each adapter that the eras name and that is at hand.
-    stations: Vec<Station>,
+    sessions: Vec<GpuSession>,
 }
 
 #[derive(Clone)]
@@ -42,25 +42,27 @@ impl Run {
         let Dataset { encoding, training, validation, test } = dataset;
         let problem = Arc::new(Problem::new(&scenarios[0], encoding.task(), encoding.outputs(), training, validation));
         let setup = |scenario| {
-            let (seed, roster, registry) = (manifest.seed, manifest.roster.clone(), options.registry.clone());
+            let seed = manifest.seed;
+            let roster = manifest.roster.clone();
+            let registry = options.registry.clone();
             Arc::new(Setup { seed, scenario, problem: problem.clone(), roster, registry, isa: options.isa })
         };
         let setups = scenarios.into_iter().map(setup).collect();
-        let mut stations: Vec<Station> = Vec::new();
+        let mut sessions: Vec<GpuSession> = Vec::new();
         for adapter in manifest.eras.iter().filter_map(|era| era.adapter.as_ref()) {
-            if stations.iter().all(|station| station.adapter != *adapter) {
-                stations.extend(Station::on(adapter, options));
+            if sessions.iter().all(|session| session.adapter != *adapter) {
+                sessions.extend(GpuSession::on(adapter, options));
             }
         }
-        Ok(Arc::new(Self { manifest, encoding, test, setups, stations }))
+        Ok(Arc::new(Self { manifest, encoding, test, setups, sessions }))
     }
 
     /// Opens and names each GPU that the generations from `first` on need, so that it fails before the run starts.
     pub fn open_gpus(&self, first: u64, options: &Options) -> Result<()> {
         let eras = &self.manifest.eras[self.manifest.era_of(first)..];
-        for station in self.stations.iter().filter(|station| eras.iter().any(|era| station.serves(era))) {
-            station.scorer(&self.setups[0].problem)?;
-            (options.notify)(&station.notice());
+        for session in self.sessions.iter().filter(|session| eras.iter().any(|era| session.serves(era))) {
+            session.scorer(&self.setups[0].problem)?;
+            (options.notify)(&session.notice());
         }
         Ok(())
     }
@@ -69,8 +71,8 @@ impl Run {
     /// front of one of its snapshots may be summed up on the CPU.
     pub fn scorer_of(&self, setup: &Arc<Setup>) -> Result<Option<Arc<Mutex<Scorer>>>> {
         let era = self.setups.iter().zip(&self.manifest.eras).find(|(known, _)| Arc::ptr_eq(known, setup));
-        let station = era.and_then(|(_, era)| self.stations.iter().find(|station| station.serves(era)));
-        station.map(|station| station.scorer(&setup.problem)).transpose()
+        let session = era.and_then(|(_, era)| self.sessions.iter().find(|session| session.serves(era)));
+        session.map(|session| session.scorer(&setup.problem)).transpose()
     }
 
     pub fn setup_of(&self, generation: u64) -> &Arc<Setup> {
@@ -120,7 +122,9 @@ impl State {
         let find = |name: &str| saved.iter().find(|saved| saved.0 == name);
         let breeders =
             Breeder::portfolio(setup, |name| find(name).map(|(_, (version, bytes))| (*version, &bytes[..])))?;
-        let (old, new, mut coordinator) = (&self.setup.scenario, &setup.scenario, self.coordinator.clone());
+        let old = &self.setup.scenario;
+        let new = &setup.scenario;
+        let mut coordinator = self.coordinator.clone();
         let same_members = old.portfolio.members == new.portfolio.members;
         if !same_members || old.floors() != new.floors() {
             coordinator.reallot(setup, same_members);

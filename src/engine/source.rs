@@ -15,7 +15,8 @@ pub struct Source {
 impl Source {
     /// A file is relative to `folder`. A built-in scenario wins over a file of its name, which may well be the program.
     pub fn read(name: &Path, folder: &Path) -> Result<Self> {
-        let (path, looks_like_file) = (folder.join(name), name.extension().is_some() || name.components().count() > 1);
+        let path = folder.join(name);
+        let looks_like_file = name.extension().is_some() || name.components().count() > 1;
         if built_in(&name.to_string_lossy()).is_ok() || !(path.is_file() || looks_like_file) {
             return Ok(Self { text: built_in(&name.to_string_lossy())?.into(), file: None });
         }

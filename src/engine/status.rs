@@ -37,7 +37,8 @@ pub struct Status {
 
 pub fn status(root: &Path, options: &Options) -> Result<Status> {
     let folder = Folder::open(root, options.disk.clone())?;
-    let (manifest, is_running) = (folder.manifest()?, Lock::is_held(root));
+    let manifest = folder.manifest()?;
+    let is_running = Lock::is_held(root);
     let header = folder.newest(u64::MAX, &*options.notify, |generation| folder.snapshot_header(generation))?;
     let header = header.ok_or_else(|| {
         let mend = if is_running { "It is only starting, so ask again soon." } else { "`bohta resume` makes one." };

@@ -120,8 +120,9 @@ impl Percentiles {
 impl Outcome {
     /// The one place where test rows are read.
     pub(super) fn new(run: &Run, state: &State, finished: Finished, digest: String) -> Self {
-        let (problem, counts, kernel) =
-            (&state.setup.problem, state.coordinator.counts(), &mut Kernel::new(state.setup.isa));
+        let problem = &state.setup.problem;
+        let counts = state.coordinator.counts();
+        let kernel = &mut Kernel::new(state.setup.isa);
         let unit = match run.encoding.target {
             Target::Number { scale, .. } => Some(scale * scale),
             Target::Classes { .. } => None,
@@ -192,14 +193,15 @@ impl Outcome {
             seconds: state.seconds,
             generation_seconds: None,
         };
-        let (networks, skews) = front.into_iter().map(|member| (member.network, member.skews)).unzip();
-        Self { summary, model: Model::new(run.encoding.clone(), skews, networks, chosen, best) }
+        let (networks, logit_offsets) = front.into_iter().map(|member| (member.network, member.logit_offsets)).unzip();
+        Self { summary, model: Model::new(run.encoding.clone(), logit_offsets, networks, chosen, best) }
     }
 }
 
 impl Continuation {
     fn of(state: &State) -> Option<Self> {
-        let (stages, all) = (state.coordinator.stages(), state.setup.problem.training.len());
+        let stages = state.coordinator.stages();
+        let all = state.setup.problem.training.len();
         let spent = state.coordinator.counts().rows_scored;
         let on_all_rows: u64 = stages.iter().map(|stage| stage.work_on_all_rows).sum();
         (stages.first()?.rows < all).then(|| Self {

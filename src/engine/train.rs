@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     Result,
-    data::{Dataset, Recipe, Roles, Table, prepare},
+    data::{Dataset, Roles, Table, prepare},
     search::{Scenario, scenario::DEFAULT},
     store::{Era, Folder, Manifest, data_hash},
 };
@@ -50,12 +50,15 @@ impl<'a> Plan<'a> {
 impl<'a, T: Into<Cow<'a, Table>>> Plan<'a, T> {
     /// Splits and encodes the rows. The search then needs no table.
     pub fn prepare(self, options: &Options) -> Result<Prepared> {
-        let (table, scenario) = (self.table.into(), self.scenario.checked(&options.registry)?);
+        let table = self.table.into();
+        let scenario = self.scenario.checked(&options.registry)?;
         self.out.map(Folder::check_vacant).transpose()?;
-        let (seed, data) = (self.seed, &scenario.data);
-        let recipe = Recipe { seed, validation_fraction: data.validation, scaling: data.scaling };
-        let (table_name, scenario_name) = (table.name().into(), self.scenario_name);
-        let (dataset, notices) = prepare(table, self.test, &self.roles, &recipe)?;
+        let seed = self.seed;
+        let data = &scenario.data;
+        let preparation = data.preparation(seed);
+        let table_name = table.name().into();
+        let scenario_name = self.scenario_name;
+        let (dataset, notices) = prepare(table, self.test, &self.roles, &preparation)?;
         notices.iter().for_each(|notice| (options.notify)(notice));
         Ok(Prepared { dataset, table_name, scenario, scenario_name, seed, out: self.out.map(Path::to_owned) })
     }
@@ -97,7 +100,8 @@ impl Prepared {
             eras: vec![Era::new(0, &scenario, adapter)],
         };
         let Some(out) = out else {
-            let (run, goal) = (Run::new(manifest, dataset, options)?, Goal::Limits { at_least: 0, saved: None });
+            let run = Run::new(manifest, dataset, options)?;
+            let goal = Goal::Limits { at_least: 0, saved: None };
             run.open_gpus(0, options)?;
             return Ok(drive(&run, run.state(None)?, goal, Box::new(Nowhere), options)?.into_outcome());
         };

@@ -6,7 +6,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::{
     Model,
-    data::{Bend, Encoding, Feature, Kind, Measure, Target, UNLISTED},
+    data::{Asinh, Encoding, Feature, Kind, Measure, Target, UNLISTED},
     kernel::{Activation, Network},
 };
 
@@ -91,7 +91,8 @@ macro_rules! line {
 
 /// `model` has one member.
 pub fn header(model: &Model, name: &str) -> String {
-    let (encoding, mut code) = (&model.encoding, OPENING.to_owned());
+    let encoding = &model.encoding;
+    let mut code = OPENING.to_owned();
     if encoding.features.iter().any(|feature| matches!(feature.kind, Kind::Category { .. })) {
         code += CATEGORIES;
     }
@@ -112,7 +113,7 @@ pub fn header(model: &Model, name: &str) -> String {
         Target::Classes { labels, .. } => {
             line!(code, "\n#define @_CLASSES {}", labels.len());
             names(&mut code, "label", labels.iter());
-            code += &CLASSIFY.replace("SKEWS", &floats(model.skews[0].iter()));
+            code += &CLASSIFY.replace("SKEWS", &floats(model.logit_offsets[0].iter()));
         }
         Target::Number { offset, scale, .. } => {
             line!(code, "\nstatic inline double @_predict(const @_row *row) {{\n    float output;");
@@ -126,7 +127,8 @@ pub fn header(model: &Model, name: &str) -> String {
 
 /// Declares the row, and returns its fields.
 fn row(code: &mut String, encoding: &Encoding) -> Vec<String> {
-    let (mut fields, mut taken) = (Vec::new(), BTreeSet::new());
+    let mut fields = Vec::new();
+    let mut taken = BTreeSet::new();
     line!(code, "\ntypedef struct {{");
     for feature in &encoding.features {
         // The prefix keeps a column from being a keyword or a macro.
@@ -177,7 +179,8 @@ fn encode(
                 Measure::Other => UNLISTED as i32,
                 _ => position as i32,
             };
-            let (on, off) = (input.scaled(1.0), input.scaled(0.0));
+            let on = input.scaled(1.0);
+            let off = input.scaled(0.0);
             line!(code, "        layer0[{place}] = code == {wanted} ? {on:?}f : {off:?}f;");
         }
     } else {
@@ -191,7 +194,7 @@ fn encode(
                 _ => "x",
             };
             let mut measure = format!("(isnan(x) ? {:?} : {present})", feature.measure(position, f64::NAN));
-            if let Some(Bend { centre, width }) = input.bend {
+            if let Some(Asinh { centre, width }) = input.bend {
                 measure = format!("asinh(({measure} - {centre:?}) / {width:?})");
             }
             line!(code, "        layer0[{place}] = (float)(({measure} - {:?}) / {:?});", input.offset, input.scale);
@@ -202,7 +205,9 @@ fn encode(
 
 fn layers(code: &mut String, network: &Network) {
     for (depth, layer) in network.layers().enumerate() {
-        let (inputs, outputs, is_last) = (layer.inputs, layer.outputs, depth + 1 == network.layers().len());
+        let inputs = layer.inputs;
+        let outputs = layer.outputs;
+        let is_last = depth + 1 == network.layers().len();
         let out = if is_last { "outputs".into() } else { format!("layer{}", depth + 1) };
         if !is_last {
             line!(code, "    float {out}[{outputs}];");

@@ -204,8 +204,10 @@ impl Graph {
     }
 
     pub fn op_with(&mut self, op: &str, inputs: &[&str], attributes: impl Into<Vec<Attribute>>) -> String {
-        let (name, input) = (self.fresh_name(), inputs.iter().map(|&input| input.into()).collect());
-        let (output, attribute) = (vec![name.clone()], attributes.into());
+        let name = self.fresh_name();
+        let input = inputs.iter().map(|&input| input.into()).collect();
+        let output = vec![name.clone()];
+        let attribute = attributes.into();
         self.proto.node.push(Node { input, output, op_type: op.into(), attribute, domain: String::new() });
         name
     }
@@ -249,7 +251,8 @@ impl Graph {
     }
 
     fn constant(&mut self, shape: &[usize], tensor: Tensor) -> String {
-        let (name, dims) = (self.fresh_name(), shape.iter().map(|&size| size as i64).collect());
+        let name = self.fresh_name();
+        let dims = shape.iter().map(|&size| size as i64).collect();
         self.proto.initializer.push(Tensor { name: name.clone(), dims, ..tensor });
         name
     }

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     Model,
-    data::{Bend, Feature, Kind, Measure, Target, UNLISTED},
+    data::{Asinh, Feature, Kind, Measure, Target, UNLISTED},
     kernel::{Activation, Layer},
 };
 
@@ -15,9 +15,11 @@ const GAP_CODE: i64 = UNLISTED as i64 - 1;
 
 /// `model` has one member.
 pub fn file(model: &Model) -> Vec<u8> {
-    let (encoding, network) = (&model.encoding, &model.front[0]);
+    let encoding = &model.encoding;
+    let network = &model.front[0];
     let columns: Vec<&str> = encoding.features.iter().map(|feature| feature.column.as_str()).collect();
-    let (mut graph, mut parts) = (Graph::new(&columns), Vec::new());
+    let mut graph = Graph::new(&columns);
+    let mut parts = Vec::new();
     for feature in &encoding.features {
         // A graph has one name space, and no empty name.
         let mut name = feature.column.clone();
@@ -46,8 +48,10 @@ pub fn file(model: &Model) -> Vec<u8> {
         }
         Target::Classes { labels, .. } => {
             let class = graph.op_with("ArgMax", &[&outputs], [Attribute::int("axis", 1)]);
-            let (names, skews) = (graph.texts(labels.clone()), graph.floats(&[labels.len()], model.skews[0].clone()));
-            let (label, upright) = (graph.op("Gather", &[&names, &class]), graph.op("Sub", &[&outputs, &skews]));
+            let names = graph.texts(labels.clone());
+            let skews = graph.floats(&[labels.len()], model.logit_offsets[0].clone());
+            let label = graph.op("Gather", &[&names, &class]);
+            let upright = graph.op("Sub", &[&outputs, &skews]);
             let probabilities = graph.op("Softmax", &[&upright]);
             graph.output(OUTPUTS[0], &label, STRING, 1);
             graph.output(OUTPUTS[1], &probabilities, FLOAT, labels.len());
@@ -105,9 +109,11 @@ fn amounts(graph: &mut Graph, column: &str, feature: &Feature) -> Vec<String> {
 }
 
 /// ONNX Runtime has no Asinh of doubles, so this is sign(x) ln(|x| + √(x² + 1)).
-fn bent(graph: &mut Graph, measure: &str, Bend { centre, width }: Bend) -> String {
+fn bent(graph: &mut Graph, measure: &str, Asinh { centre, width }: Asinh) -> String {
     let x = graph.chain(measure, &[("Sub", centre), ("Div", width)]);
-    let (sign, size, square) = (graph.op("Sign", &[&x]), graph.op("Abs", &[&x]), graph.op("Mul", &[&x, &x]));
+    let sign = graph.op("Sign", &[&x]);
+    let size = graph.op("Abs", &[&x]);
+    let square = graph.op("Mul", &[&x, &x]);
     let radicand = graph.chain(&square, &[("Add", 1.0)]);
     let root = graph.op("Sqrt", &[&radicand]);
     let sum = graph.op("Add", &[&size, &root]);
@@ -116,7 +122,8 @@ fn bent(graph: &mut Graph, measure: &str, Bend { centre, width }: Bend) -> Strin
 }
 
 fn dense(graph: &mut Graph, values: &str, layer: Layer) -> String {
-    let (all, shape) = (layer.weights(), [layer.outputs]);
+    let all = layer.weights();
+    let shape = [layer.outputs];
     let weights = graph.floats(&[layer.outputs, layer.inputs], all.rows(1, layer.inputs).iter().copied().collect());
     let biases = graph.floats(&shape, all.row(0).iter().copied().collect());
     let net = graph.op_with("Gemm", &[values, &weights, &biases], [Attribute::int("transB", 1)]);

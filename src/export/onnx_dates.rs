@@ -71,9 +71,11 @@ fn split<const N: usize>(graph: &mut Graph, text: &str, padding: &str, separator
 /// In years that begin in March, the leap day comes last and the months' lengths follow a line.
 fn days(graph: &mut Graph, year: &str, month: &str, day: &str) -> String {
     let since_march = graph.chain(month, &[("Sub", 3.0)]);
-    let (borrowed, month) = (quotient(graph, &since_march, 12.0), remainder(graph, &since_march, 12.0));
+    let borrowed = quotient(graph, &since_march, 12.0);
+    let month = remainder(graph, &since_march, 12.0);
     let year = graph.op("Add", &[year, &borrowed]);
-    let (fifths, centuries) = (graph.chain(&month, &[("Mul", 153.0), ("Add", 2.0)]), quotient(graph, &year, 100.0));
+    let fifths = graph.chain(&month, &[("Mul", 153.0), ("Add", 2.0)]);
+    let centuries = quotient(graph, &year, 100.0);
     let terms = [
         graph.chain(&year, &[("Mul", 365.0), ("Sub", 719_469.0)]),
         quotient(graph, &year, 4.0),

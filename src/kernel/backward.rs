@@ -7,7 +7,7 @@ use super::{
     blocks::{BLOCK_ROWS, Block, Strip, for_each_vector, grow},
     forward::{select, squash},
     loss::differentiate,
-    product::{Bend, Product, bent},
+    product::{FusedActivation, Product, two_slope},
     sums::{Partial, SUM_WIDTH, Sums, add_weight_gradient, parts},
 };
 
@@ -44,7 +44,8 @@ impl Tape {
         for layer in network.layers().rev() {
             let start = end - layer.outputs;
             let inputs = if start == 0 { block.inputs } else { &self.outputs[start - layer.inputs..start] };
-            let (own, gradient) = (&mut deltas[..layer.outputs], &mut gradient[layer.start..]);
+            let own = &mut deltas[..layer.outputs];
+            let gradient = &mut gradient[layer.start..];
             let pass = Pass { layer, inputs, nets: &self.nets[start..end], outputs: &self.outputs[start..end] };
             if lanes == BLOCK_ROWS {
                 pass.back::<S, 4>(simd, own, &mut self.partials, gradient);
@@ -52,7 +53,8 @@ impl Tape {
                 pass.back::<S, 2>(simd, own, &mut self.partials, gradient);
             }
             if start > 0 {
-                let product = Product::<true> { weights: layer.weights, bend: Bend::Straight, inputs: own, lanes };
+                let product =
+                    Product::<true> { weights: layer.weights, activation: FusedActivation::Linear, inputs: own, lanes };
                 product.write(simd, &mut earlier[..layer.inputs]);
                 std::mem::swap(&mut deltas, &mut earlier);
             }
@@ -63,19 +65,22 @@ impl Tape {
     /// The forward pass, keeping every layer. Returns the number of neurons.
     #[inline(always)]
     fn record<S: Simd>(simd: S, network: &Network, block: Block<'_>, kept: [&mut Vec<Strip>; 2]) -> usize {
-        let (neurons, lanes) = (network.layers().map(|layer| layer.outputs).sum(), block.lanes());
+        let neurons = network.layers().map(|layer| layer.outputs).sum();
+        let lanes = block.lanes();
         let [nets, outputs] = kept.map(|strips| grow(strips, neurons));
         let mut start = 0;
         for layer in network.layers() {
             let (before, after) = outputs.split_at_mut(start);
             let inputs = if start == 0 { block.inputs } else { &before[start - layer.inputs..] };
-            let (nets, after) = (&mut nets[start..][..layer.outputs], &mut after[..layer.outputs]);
-            let product = Product::<false> { weights: layer.weights, bend: Bend::of(&layer), inputs, lanes };
+            let nets = &mut nets[start..][..layer.outputs];
+            let after = &mut after[..layer.outputs];
+            let product =
+                Product::<false> { weights: layer.weights, activation: FusedActivation::of(&layer), inputs, lanes };
             if layer.activation.free_slopes() > 0 {
-                Product { bend: Bend::Straight, ..product }.write(simd, nets);
+                Product { activation: FusedActivation::Linear, ..product }.write(simd, nets);
                 for ((net, output), slopes) in nets.iter().zip(after).zip(layer.slopes.chunks_exact(2)) {
                     for_each_vector!(S, lanes, |lane| {
-                        output.store::<S>(lane, bent(simd, net.load(simd, lane), slopes));
+                        output.store::<S>(lane, two_slope(simd, net.load(simd, lane), slopes));
                     });
                 }
             } else {
@@ -108,15 +113,18 @@ impl Pass<'_> {
     ) {
         if self.layer.activation.free_slopes() > 0 {
             let mut sums = Sums::new(partials, 2, &mut gradient[self.layer.weights.len()..]);
-            let (zero, both) = (f32x16::splat(simd, 0.0), self.layer.activation.free_slopes() == 2);
+            let zero = f32x16::splat(simd, 0.0);
+            let both = self.layer.activation.free_slopes() == 2;
             for (delta, net) in deltas.iter().zip(self.nets) {
-                let (mut below, mut above) = (zero, zero);
+                let mut below = zero;
+                let mut above = zero;
                 for (delta, net) in parts::<S, PARTS>(simd, delta).into_iter().zip(parts::<S, PARTS>(simd, net)) {
                     below = delta.mul_add_precise(net.simd_lt(0.0).select(net, zero), below);
                     above = delta.mul_add_precise(net.simd_lt(0.0).select(zero, net), above);
                 }
                 let pair = sums.next(simd, 2);
-                (pair[0].0, pair[1].0) = (below.to_array(), if both { above } else { zero }.to_array());
+                pair[0].0 = below.to_array();
+                pair[1].0 = if both { above } else { zero }.to_array();
             }
             sums.finish(simd);
         }
@@ -127,7 +135,8 @@ impl Pass<'_> {
 
     #[inline(always)]
     fn through_activation<S: Simd>(&self, simd: S, deltas: &mut [Strip], lanes: usize) {
-        let (zero, one) = (S::f32s::splat(simd, 0.0), S::f32s::splat(simd, 1.0));
+        let zero = S::f32s::splat(simd, 0.0);
+        let one = S::f32s::splat(simd, 1.0);
         // With the choice outside, each loop is a few instructions.
         macro_rules! scale {
             ($strips:expr, |$neuron:pat_param, $value:ident| $derivative:expr) => {
@@ -146,7 +155,8 @@ impl Pass<'_> {
             Activation::Tanh => scale!(self.outputs, |_, output| one - output * output),
             Activation::TwoSlope | Activation::Prelu => {
                 scale!(self.nets, |neuron, net| {
-                    let (below, above) = (self.layer.slopes[2 * neuron], self.layer.slopes[2 * neuron + 1]);
+                    let below = self.layer.slopes[2 * neuron];
+                    let above = self.layer.slopes[2 * neuron + 1];
                     net.simd_lt(0.0).select(S::f32s::splat(simd, below), S::f32s::splat(simd, above))
                 });
             }

@@ -61,10 +61,12 @@ impl Blocks {
 
     /// The same for rows from anywhere, each with its target and weight.
     pub fn fill<'a>(&mut self, inputs: usize, rows: impl ExactSizeIterator<Item = (&'a [f32], (f32, f32))>) {
-        (self.inputs, self.rows) = (inputs, rows.len());
+        self.inputs = inputs;
+        self.rows = rows.len();
         let strips = grow(&mut self.strips, self.rows.div_ceil(BLOCK_ROWS) * (inputs + 2));
         for (place, (values, label)) in rows.enumerate() {
-            let (block, lane) = (&mut strips[place / BLOCK_ROWS * (inputs + 2)..][..inputs + 2], place % BLOCK_ROWS);
+            let block = &mut strips[place / BLOCK_ROWS * (inputs + 2)..][..inputs + 2];
+            let lane = place % BLOCK_ROWS;
             block.iter_mut().zip(values).for_each(|(strip, &value)| strip.0[lane] = value);
             (block[inputs].0[lane], block[inputs + 1].0[lane]) = label;
         }

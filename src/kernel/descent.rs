@@ -72,7 +72,8 @@ impl Descent {
                 neuron[1..].fill(l2);
             }
         }
-        (self.network, self.moments) = (network, moments);
+        self.network = network;
+        self.moments = moments;
         self.gradient.resize(padded + SUM_WIDTH, 0.0);
         self.moments.first.resize(padded, 0.0);
         self.moments.second.resize(padded, 0.0);
@@ -115,7 +116,8 @@ impl Descent {
         let hidden = network.layers().len() - 1;
         leads.clear();
         for layer in network.layers().take(hidden) {
-            let (start, places) = (leads.len(), layer.start..layer.start + layer.weights.len());
+            let start = leads.len();
+            let places = layer.start..layer.start + layer.weights.len();
             let terms = gradient[places.clone()].iter().zip(&decay[places.clone()]).zip(&moments.first[places]);
             leads.extend(terms.zip(layer.weights).map(|(((gradient, decay), first), value)| {
                 beta1 * beta1 * first + (1.0 - beta1 * beta1) * (gradient + decay * value)
@@ -138,7 +140,8 @@ impl Descent {
         if let Rule::Adam { beta1, beta2 } = rule {
             *filled = (beta1 * filled.0 + (1.0 - beta1), beta2 * filled.1 + (1.0 - beta2));
         }
-        let (width, correction) = (S::f32s::LEN, (1.0 / filled.0, 1.0 / filled.1));
+        let width = S::f32s::LEN;
+        let correction = (1.0 / filled.0, 1.0 / filled.1);
         let fixed = self.gradient.chunks_exact(width).zip(self.decay.chunks_exact(width));
         let moments = first.chunks_exact_mut(width).zip(second.chunks_exact_mut(width));
         for ((values, (gradient, decay)), (firsts, seconds)) in
@@ -147,7 +150,8 @@ impl Descent {
             let value = S::f32s::from_slice(simd, values);
             let gradient = value.mul_add_precise(S::f32s::from_slice(simd, decay), S::f32s::from_slice(simd, gradient));
             let gradient = flush(simd, gradient, NEGLIGIBLE);
-            let (mut first, mut second) = (S::f32s::from_slice(simd, firsts), S::f32s::from_slice(simd, seconds));
+            let mut first = S::f32s::from_slice(simd, firsts);
+            let mut second = S::f32s::from_slice(simd, seconds);
             let change = match rule {
                 // Nesterov's rule with the weights kept at the look-ahead point, where the gradient is taken.
                 Rule::Nesterov { momentum } => {

@@ -7,7 +7,7 @@ use super::{
     blocks::{Block, Strip},
     lockstep::in_lockstep,
     math,
-    product::{Bend, Product},
+    product::{FusedActivation, Product},
 };
 
 /// The network's outputs. `scratch` must hold its widest layer twice.
@@ -17,8 +17,13 @@ pub fn run<'a, S: Simd>(simd: S, network: &Network, block: Block<'_>, scratch: &
     for (depth, layer) in network.layers().enumerate() {
         let inputs = if depth == 0 { select(network, block.inputs, before) } else { &before[..layer.inputs] };
         let outputs = &mut after[..layer.outputs];
-        Product::<false> { weights: layer.weights, bend: Bend::of(&layer), inputs, lanes: block.lanes() }
-            .write(simd, outputs);
+        Product::<false> {
+            weights: layer.weights,
+            activation: FusedActivation::of(&layer),
+            inputs,
+            lanes: block.lanes(),
+        }
+        .write(simd, outputs);
         squash(simd, layer.activation, outputs, block.lanes());
         std::mem::swap(&mut before, &mut after);
     }

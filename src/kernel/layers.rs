@@ -117,7 +117,8 @@ impl Network {
 
     /// Each layer's biases and weights.
     pub(super) fn weights_mut(&mut self) -> impl Iterator<Item = &mut [f32]> {
-        let (mut rest, mut passed) = (&mut self.values[..], 0);
+        let mut rest = &mut self.values[..];
+        let mut passed = 0;
         self.shapes.iter().map(move |shape| {
             let weights;
             (weights, rest) =

@@ -73,7 +73,8 @@ fn add_lanes<S: Simd, const N: usize>(
             each!(simd, |v| (wrong[v] + wrong[v]) / all[v])
         }
     };
-    let (before, weights) = (sums.load_each::<S, N>(simd, lane), block.weights.load_each::<S, N>(simd, lane));
+    let before = sums.load_each::<S, N>(simd, lane);
+    let weights = block.weights.load_each::<S, N>(simd, lane);
     let mut after = each!(simd, |v| losses[v].mul_add_precise(weights[v], before[v]));
     if block.rows < BLOCK_ROWS {
         after = each!(simd, |v| block.holds_rows(simd, lane + v * S::f32s::LEN).select(after[v], before[v]));
@@ -98,7 +99,9 @@ impl<S: Simd, const N: usize> Softmax<S, N> {
     #[inline(always)]
     fn new<const KEEP: bool>(simd: S, outputs: &mut [Strip], targets: Vectors<S, N>, lane: usize) -> Self {
         let zero = S::f32s::splat(simd, 0.0);
-        let (mut tops, mut winner, mut class) = (outputs[0].load_each::<S, N>(simd, lane), [zero; N], zero);
+        let mut tops = outputs[0].load_each::<S, N>(simd, lane);
+        let mut winner = [zero; N];
+        let mut class = zero;
         for output in &outputs[1..] {
             let values = output.load_each::<S, N>(simd, lane);
             class += 1.0;
@@ -106,7 +109,8 @@ impl<S: Simd, const N: usize> Softmax<S, N> {
             // Which operand wins against a NaN does not matter: the NaN's own exponential spoils the sum.
             tops = each!(simd, |v| tops[v].max(values[v]));
         }
-        let ([mut all, mut wrong, mut margin], mut class) = ([[zero; N]; 3], zero);
+        let [mut all, mut wrong, mut margin] = [[zero; N]; 3];
+        let mut class = zero;
         for output in outputs {
             let values = output.load_each::<S, N>(simd, lane);
             let shifted = each!(simd, |v| values[v] - tops[v]);
@@ -143,7 +147,8 @@ fn differentiate_lanes<S: Simd, const N: usize>(
     block: Block<'_>,
     scale: f32,
 ) {
-    let (targets, mut class) = (block.targets.load_each::<S, N>(simd, lane), S::f32s::splat(simd, 0.0));
+    let targets = block.targets.load_each::<S, N>(simd, lane);
+    let mut class = S::f32s::splat(simd, 0.0);
     let mut weights = block.weights.load_each::<S, N>(simd, lane);
     if block.rows < BLOCK_ROWS {
         let zero = S::f32s::splat(simd, 0.0);

@@ -76,7 +76,8 @@ fn exponentiate_strip<S: Simd>(simd: S, strip: &mut Strip) {
 /// anyway, so the ratio is free, and is as close as a polynomial twice as long.
 #[inline(always)]
 fn exp_ratio<S: Simd, const N: usize>(simd: S, x: Vectors<S, N>, steepness: f32) -> [Vectors<S, N>; 3] {
-    let (limit, [c, k]) = (EXP_LIMIT / steepness, EXP2_RATIO);
+    let limit = EXP_LIMIT / steepness;
+    let [c, k] = EXP2_RATIO;
     let x = each!(simd, |v| S::f32s::splat(simd, limit).min(at_least(simd, x[v], -limit)));
     let [f, power] = reduce(simd, x, -steepness);
     let even = each!(simd, |v| f[v].mul_add_precise(f[v], c));

@@ -54,11 +54,12 @@ impl Kernel {
     /// All the networks pass over a block of rows while it is in cache.
     pub fn subtotals(&mut self, networks: &[&Network], rows: Span<'_>, loss: Loss) -> Vec<Subtotal> {
         let Some(first) = networks.first() else { return Vec::new() };
-        let (outputs, widest) = (first.outputs(), networks.iter().map(|network| network.widest()).fold(1, usize::max));
-        let (scratch, classes) =
-            (grow(&mut self.strips, 2 * widest), if loss == Loss::MaeOverF1 { outputs } else { 0 });
-        let (mut tallies, mut members): (Vec<_>, _) =
-            (networks.iter().map(|_| Tally::new(classes)).collect(), vec![0; classes]);
+        let outputs = first.outputs();
+        let widest = networks.iter().map(|network| network.widest()).fold(1, usize::max);
+        let scratch = grow(&mut self.strips, 2 * widest);
+        let classes = if loss == Loss::MaeOverF1 { outputs } else { 0 };
+        let mut tallies: Vec<_> = networks.iter().map(|_| Tally::new(classes)).collect();
+        let mut members = vec![0; classes];
         let mut subtotals = Vec::with_capacity(networks.len());
         dispatch!(self.isa.level(), simd => {
             for block in rows.blocks() {

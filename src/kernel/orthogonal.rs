@@ -21,7 +21,8 @@ struct Padded {
 
 impl Padded {
     fn shape(&mut self, rows: usize, groups: usize) {
-        (self.rows, self.groups) = (rows, groups);
+        self.rows = rows;
+        self.groups = groups;
         self.vectors.resize(rows.next_multiple_of(TILE_ROWS) * groups, ZERO);
     }
 
@@ -45,7 +46,8 @@ impl Orthogonaliser {
     #[inline(always)]
     pub fn apply<S: Simd>(&mut self, simd: S, matrix: &mut [f32], columns: usize) {
         let rows = matrix.len() / columns;
-        let (long, short) = (rows.max(columns), rows.min(columns));
+        let long = rows.max(columns);
+        let short = rows.min(columns);
         let Self { tall, next, gram, factor } = self;
         tall.vectors.clear();
         tall.shape(long, short.div_ceil(SUM_WIDTH));
@@ -62,7 +64,8 @@ impl Orthogonaliser {
             multiply::<S, true>(simd, gram, gram, short, factor);
             let [a, b, c] = POLYNOMIAL.map(|coefficient| coefficient / trace.sqrt());
             for (factor, gram) in factor.vectors.iter_mut().zip(&gram.vectors) {
-                let (square, gram) = (f32x16::load_array_ref(simd, &factor.0), f32x16::load_array_ref(simd, &gram.0));
+                let square = f32x16::load_array_ref(simd, &factor.0);
+                let gram = f32x16::load_array_ref(simd, &gram.0);
                 square.mul_add_precise(c, gram * b).store_array(&mut factor.0);
             }
             (0..short).for_each(|place| *factor.at(place, place) += a);
@@ -77,7 +80,8 @@ impl Orthogonaliser {
 /// Visits each value of `matrix` with its place in `tall`, which is its transpose if it is wide.
 #[inline(always)]
 fn exchange(matrix: &mut [f32], columns: usize, tall: &mut Padded, visit: impl Fn(&mut f32, &mut f32)) {
-    let (is_tall, groups) = (matrix.len() / columns >= columns, tall.groups);
+    let is_tall = matrix.len() / columns >= columns;
+    let groups = tall.groups;
     for (row, values) in matrix.chunks_exact_mut(columns).enumerate() {
         if is_tall {
             for (values, held) in values.chunks_mut(SUM_WIDTH).zip(&mut tall.vectors[row * groups..]) {
@@ -120,7 +124,8 @@ fn tile<S: Simd, const TRANSPOSED: bool, const GROUPS: usize>(
     (right, first_group): (&Padded, usize),
     out: &mut Padded,
 ) -> usize {
-    let (zero, groups) = (f32x16::splat(simd, 0.0), right.groups);
+    let zero = f32x16::splat(simd, 0.0);
+    let groups = right.groups;
     let mut sums = [[zero; GROUPS]; TILE_ROWS];
     for inner in 0..right.rows {
         let vectors = &right.vectors[inner * groups + first_group..][..GROUPS];

@@ -11,7 +11,8 @@ pub fn outputs(network: &Network, features: &DMatrix<f32>) -> DMatrix<f32> {
         network.selection.as_ref().map(|places| places.iter().map(|&place| place as usize).collect::<Vec<_>>());
     let mut values = places.map(|places| features.select_rows(&places));
     for layer in network.layers() {
-        let (weights, slopes) = (layer.weights(), layer.slopes());
+        let weights = layer.weights();
+        let slopes = layer.slopes();
         let mut nets = weights.rows(1, layer.inputs).transpose() * values.as_ref().unwrap_or(features);
         for row in nets.as_mut_slice().chunks_exact_mut(layer.outputs) {
             for (neuron, value) in row.iter_mut().enumerate() {
@@ -31,7 +32,8 @@ pub fn outputs(network: &Network, features: &DMatrix<f32>) -> DMatrix<f32> {
 
 /// The mean loss of `outputs`. `label` gives a row's target and its weight.
 pub fn loss(mut outputs: DMatrix<f32>, loss: Loss, label: impl Fn(usize) -> (f32, f32)) -> f64 {
-    let (mut classes, mut sum) = (vec![ClassCounts::default(); outputs.nrows()], 0.0);
+    let mut classes = vec![ClassCounts::default(); outputs.nrows()];
+    let mut sum = 0.0;
     for (row, mut output) in outputs.column_iter_mut().enumerate() {
         let (target, weight) = label(row);
         let class = target as usize;

@@ -16,7 +16,8 @@ pub struct Overflow(pub usize);
 impl Kernel {
     /// The last layer's values, before any softmax, with one column for each column of `features`.
     pub fn apply(&mut self, network: &Network, features: &DMatrix<f32>) -> DMatrix<f32> {
-        let (scratch, mut packed) = (grow(&mut self.strips, 2 * network.widest()), Blocks::default());
+        let scratch = grow(&mut self.strips, 2 * network.widest());
+        let mut packed = Blocks::default();
         let mut values = Vec::with_capacity(network.outputs() * features.ncols());
         for first in (0..features.ncols()).step_by(BLOCK_ROWS) {
             packed.gather(features, first..features.ncols().min(first + BLOCK_ROWS), |_| (0.0, 0.0));
@@ -40,19 +41,19 @@ impl Kernel {
         })
     }
 
-    /// Appends each row's class. With `skews` to take off the outputs, it also appends each row's probabilities.
+    /// Appends each row's class. With `logit_offsets` to take off the outputs, it also appends each row's probabilities.
     pub fn classify(
         &mut self,
         (network, inputs): (&Network, &[f32]),
-        skews: Option<&[f32]>,
+        logit_offsets: Option<&[f32]>,
         (classes, probabilities): (&mut Vec<u32>, &mut Vec<f32>),
     ) -> Result<(), Overflow> {
         let level = self.isa.level();
         self.each_block(network, inputs, |outputs, block| {
             let mut best = Strip::ZERO;
-            dispatch!(level, simd => choose_classes(simd, outputs, block.lanes(), skews, &mut best));
+            dispatch!(level, simd => choose_classes(simd, outputs, block.lanes(), logit_offsets, &mut best));
             classes.extend(best.0[..block.rows].iter().map(|class| class.to_bits()));
-            if skews.is_some() {
+            if logit_offsets.is_some() {
                 append_rows(outputs, block.rows, probabilities);
             }
         })
@@ -65,7 +66,8 @@ impl Kernel {
         mut visit: impl FnMut(&mut [Strip], Block<'_>),
     ) -> Result<(), Overflow> {
         assert!(network.selection.is_none(), "the inputs are to be selected already");
-        let (width, rows) = (network.inputs(), inputs.len() / network.inputs());
+        let width = network.inputs();
+        let rows = inputs.len() / network.inputs();
         let (strips, scratch) = grow(&mut self.strips, width + 2 * network.widest()).split_at_mut(width);
         for first in (0..rows).step_by(BLOCK_ROWS) {
             let count = BLOCK_ROWS.min(rows - first);
@@ -98,24 +100,32 @@ fn first_overflow(outputs: &[Strip], rows: usize) -> Option<usize> {
     if is_sound { None } else { (0..rows).find(|&lane| outputs.iter().any(|strip| !strip.0[lane].is_finite())) }
 }
 
-/// Leaves the bits of each row's class in `best`, and with `skews` turns the outputs into probabilities.
+/// Leaves the bits of each row's class in `best`, and with `logit_offsets` turns the outputs into probabilities.
 #[inline(always)]
-fn choose_classes<S: Simd>(simd: S, outputs: &mut [Strip], lanes: usize, skews: Option<&[f32]>, best: &mut Strip) {
+fn choose_classes<S: Simd>(
+    simd: S,
+    outputs: &mut [Strip],
+    lanes: usize,
+    logit_offsets: Option<&[f32]>,
+    best: &mut Strip,
+) {
     for_each_vector!(S, lanes, |lane| {
-        let (mut top, mut class) = (outputs[0].load(simd, lane), S::f32s::splat(simd, 0.0));
+        let mut top = outputs[0].load(simd, lane);
+        let mut class = S::f32s::splat(simd, 0.0);
         for (strip, place) in outputs.iter().zip(0..).skip(1) {
             let output = strip.load(simd, lane);
             class = output.simd_gt(top).select(S::f32s::splat(simd, f32::from_bits(place)), class);
             top = top.max(output);
         }
         best.store::<S>(lane, class);
-        if let Some(skews) = skews {
-            let (mut top, mut sum) = (S::f32s::splat(simd, f32::MIN), S::f32s::splat(simd, 0.0));
-            for (strip, &skew) in outputs.iter().zip(skews) {
-                top = top.max(strip.load(simd, lane) - skew);
+        if let Some(logit_offsets) = logit_offsets {
+            let mut top = S::f32s::splat(simd, f32::MIN);
+            let mut sum = S::f32s::splat(simd, 0.0);
+            for (strip, &offset) in outputs.iter().zip(logit_offsets) {
+                top = top.max(strip.load(simd, lane) - offset);
             }
-            for (strip, &skew) in outputs.iter_mut().zip(skews) {
-                let power = math::exp_of(simd, strip.load(simd, lane) - skew - top);
+            for (strip, &offset) in outputs.iter_mut().zip(logit_offsets) {
+                let power = math::exp_of(simd, strip.load(simd, lane) - offset - top);
                 strip.store::<S>(lane, power);
                 sum += power;
             }

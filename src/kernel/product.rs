@@ -22,20 +22,20 @@ pub fn next_tile(left: usize) -> usize {
 
 /// What happens to the sums while they are still in registers.
 #[derive(Clone, Copy)]
-pub enum Bend<'a> {
-    Straight,
+pub enum FusedActivation<'a> {
+    Linear,
     Relu,
     /// Each neuron's two.
     Slopes(&'a [f32]),
 }
 
-impl<'a> Bend<'a> {
+impl<'a> FusedActivation<'a> {
     #[inline(always)]
     pub fn of(layer: &Layer<'a>) -> Self {
         match layer.activation {
             Activation::Relu => Self::Relu,
             Activation::TwoSlope | Activation::Prelu => Self::Slopes(layer.slopes),
-            Activation::Linear | Activation::Sigmoid | Activation::Tanh => Self::Straight,
+            Activation::Linear | Activation::Sigmoid | Activation::Tanh => Self::Linear,
         }
     }
 }
@@ -44,7 +44,7 @@ impl<'a> Bend<'a> {
 pub struct Product<'a, const BACKWARDS: bool> {
     /// Each neuron's bias and weights. Going backwards, the neurons are the inputs and have no bias.
     pub weights: &'a [f32],
-    pub bend: Bend<'a>,
+    pub activation: FusedActivation<'a>,
     pub inputs: &'a [Strip],
     pub lanes: usize,
 }
@@ -83,8 +83,12 @@ impl<const BACKWARDS: bool> Product<'_, BACKWARDS> {
     #[inline(always)]
     #[expect(clippy::needless_range_loop, reason = "counted loops over arrays unroll into registers")]
     fn tiles<S: Simd, const NEURONS: usize, const VECTORS: usize>(&self, simd: S, first: usize, outputs: &mut [Strip]) {
-        let (width, inputs, fan_in, all) = (S::f32s::LEN, self.inputs, self.inputs.len(), outputs.len());
-        let (mut biases, mut weights) = ([&0.0; NEURONS], [&self.weights[..fan_in]; NEURONS]);
+        let width = S::f32s::LEN;
+        let inputs = self.inputs;
+        let fan_in = self.inputs.len();
+        let all = outputs.len();
+        let mut biases = [&0.0; NEURONS];
+        let mut weights = [&self.weights[..fan_in]; NEURONS];
         if !BACKWARDS {
             let mut rest = &self.weights[first * (fan_in + 1)..];
             for neuron in 0..NEURONS {
@@ -124,11 +128,11 @@ impl<const BACKWARDS: bool> Product<'_, BACKWARDS> {
                     }
                 };
             }
-            match self.bend {
-                Bend::Relu if !BACKWARDS => store!(|neuron, sum| zero.max(sum)),
-                Bend::Slopes(slopes) if !BACKWARDS => {
+            match self.activation {
+                FusedActivation::Relu if !BACKWARDS => store!(|neuron, sum| zero.max(sum)),
+                FusedActivation::Slopes(slopes) if !BACKWARDS => {
                     let slopes = &slopes[2 * first..][..2 * NEURONS];
-                    store!(|neuron, sum| bent(simd, sum, &slopes[2 * neuron..]));
+                    store!(|neuron, sum| two_slope(simd, sum, &slopes[2 * neuron..]));
                 }
                 _ => store!(|neuron, sum| sum),
             }
@@ -138,7 +142,7 @@ impl<const BACKWARDS: bool> Product<'_, BACKWARDS> {
 
 /// `net` times its slope. Comparing and selecting would take twice as long.
 #[inline(always)]
-pub fn bent<S: Simd>(simd: S, net: S::f32s, slopes: &[f32]) -> S::f32s {
+pub fn two_slope<S: Simd>(simd: S, net: S::f32s, slopes: &[f32]) -> S::f32s {
     let zero = S::f32s::splat(simd, 0.0);
     zero.min(net).mul_add_precise(slopes[0], zero.max(net) * slopes[1])
 }

@@ -103,7 +103,8 @@ impl<'a> Turned<'a> {
             || {
                 let mut first = 0;
                 while first < deltas.len() {
-                    let (deltas, gradient) = (&deltas[first..], &mut gradient[first * (self.inputs + 1)..]);
+                    let deltas = &deltas[first..];
+                    let gradient = &mut gradient[first * (self.inputs + 1)..];
                     match next_tile(deltas.len()) {
                         1 => self.neurons::<S, 1>(simd, (deltas, rows), gradient),
                         2 => self.neurons::<S, 2>(simd, (deltas, rows), gradient),
@@ -141,7 +142,9 @@ impl<'a> Turned<'a> {
         (deltas, rows): (&[Strip], usize),
         gradient: &mut [f32],
     ) -> usize {
-        let (groups, deltas, zero) = (&self.groups[first..][..GROUPS], &deltas[..NEURONS], f32x16::splat(simd, 0.0));
+        let groups = &self.groups[first..][..GROUPS];
+        let deltas = &deltas[..NEURONS];
+        let zero = f32x16::splat(simd, 0.0);
         let mut sums = [[zero; GROUPS]; NEURONS];
         for row in 0..rows.min(BLOCK_ROWS) {
             let mut values = [zero; GROUPS];

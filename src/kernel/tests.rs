@@ -47,7 +47,8 @@ fn cases(row_counts: &[usize], widest: usize) -> Vec<Case> {
             let mut network = Network::default();
             for (depth, pair) in widths.windows(2).enumerate() {
                 let activation = if depth + 2 == widths.len() { last } else { hidden };
-                let (weights, slopes) = (uniform(random, (pair[0] + 1) * pair[1]), uniform(random, 2 * pair[1]));
+                let weights = uniform(random, (pair[0] + 1) * pair[1]);
+                let slopes = uniform(random, 2 * pair[1]);
                 network.push((pair[0], pair[1]), activation, |values| values.extend(weights), slopes);
             }
             let features = DMatrix::from_vec(widths[0], rows, uniform(random, widths[0] * rows));
@@ -190,7 +191,8 @@ fn each_rule_takes_the_steps_worked_out_independently() {
 
 #[test]
 fn orthogonalising_applies_the_polynomial_to_each_singular_value() {
-    let (random, mut orthogonaliser) = (&mut stream(3, 0, 0, "test"), orthogonal::Orthogonaliser::default());
+    let random = &mut stream(3, 0, 0, "test");
+    let mut orthogonaliser = orthogonal::Orthogonaliser::default();
     for (rows, columns) in [(1, 5), (40, 7), (7, 40), (90, 83), (3, 3)] {
         let mut values = uniform(random, rows * columns);
         let mut svd = DMatrix::from_row_slice(rows, columns, &values).normalize().svd(true, true);
@@ -206,7 +208,8 @@ fn orthogonalising_applies_the_polynomial_to_each_singular_value() {
 #[test]
 fn a_selection_of_inputs_acts_like_a_table_of_only_those() {
     for narrow in cases(&[70], 20) {
-        let (inputs, mut network) = (narrow.network.inputs(), narrow.network.clone());
+        let inputs = narrow.network.inputs();
+        let mut network = narrow.network.clone();
         network.selection = Some((0..inputs as u32).map(|input| 2 * input + 1).collect());
         let value = |input: usize, row| if input % 2 == 1 { narrow.features[(input / 2, row)] } else { f32::NAN };
         let features = DMatrix::from_fn(2 * inputs + 1, 70, value);

@@ -10,13 +10,16 @@ use crate::kernel::Network;
 pub fn average(networks: &[Network]) -> Network {
     let inputs: Vec<_> =
         networks.iter().flat_map(|network| network.read_inputs()).collect::<BTreeSet<_>>().into_iter().collect();
-    let (mut mean, depth) = (Network::default(), networks[0].layers().len());
+    let mut mean = Network::default();
+    let depth = networks[0].layers().len();
     for place in 0..depth {
         let layers: Vec<_> = networks.iter().filter_map(|network| network.layers().nth(place)).collect();
-        let (is_first, is_last) = (place == 0, place + 1 == depth);
+        let is_first = place == 0;
+        let is_last = place + 1 == depth;
         let fan_in = if is_first { inputs.len() } else { layers.iter().map(|layer| layer.inputs).sum() };
         let neurons = if is_last { layers[0].outputs } else { layers.iter().map(|layer| layer.outputs).sum() };
-        let (mut weights, mut corner) = (DMatrix::zeros(fan_in + 1, neurons), (0, 0));
+        let mut weights = DMatrix::zeros(fan_in + 1, neurons);
+        let mut corner = (0, 0);
         for (network, layer) in networks.iter().zip(&layers) {
             let sources: Vec<_> = match is_first {
                 true => {
@@ -31,7 +34,8 @@ pub fn average(networks: &[Network]) -> Network {
             }
             corner = (corner.0 + layer.inputs, if is_last { 0 } else { corner.1 + layer.outputs });
         }
-        let (activation, free) = (layers[0].activation, layers[0].activation.free_slopes());
+        let activation = layers[0].activation;
+        let free = layers[0].activation.free_slopes();
         let slopes = layers.iter().flat_map(|layer| layer.slopes().rows(0, free).iter().copied().collect::<Vec<_>>());
         mean.push((fan_in, neurons), activation, |values| values.extend(weights.as_slice()), slopes);
     }

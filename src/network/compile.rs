@@ -25,7 +25,8 @@ impl Genome {
                 column[0] = trained[0];
                 link.from.iter().enumerate().for_each(|(row, from)| column[from + 1] = trained[row + 1]);
             }
-            let (slopes, places) = (layer.slopes(), link.slope_places(self.layout.slopes_per_neuron));
+            let slopes = layer.slopes();
+            let places = link.slope_places(self.layout.slopes_per_neuron);
             let free = slopes.rows(0, layer.activation.free_slopes());
             places.zip(free.iter()).for_each(|(place, &slope)| self.genes[place] = slope);
         }
@@ -62,7 +63,8 @@ impl Space {
         spare: usize,
     ) -> Network {
         let values: usize = links.clone().map(|link| (link.from.len() + 3) * link.to.len()).sum();
-        let (mut network, genes) = (Network::with_capacity(values + spare), genome.genes.as_slice());
+        let mut network = Network::with_capacity(values + spare);
+        let genes = genome.genes.as_slice();
         network.selection = genome.layout.selection.clone();
         for link in links {
             let activation = match link.slopes {

@@ -34,7 +34,8 @@ impl<'a> Draft<'a> {
 
     /// An untrained network on all inputs.
     pub fn random(space: &'a Space, hidden: &[usize], stream: &mut Stream) -> Self {
-        let (inputs, outputs) = (space.layout.widths[0], space.layout.widths[space.layout.widths.len() - 1]);
+        let inputs = space.layout.widths[0];
+        let outputs = space.layout.widths[space.layout.widths.len() - 1];
         let matrices = vec![DMatrix::zeros(inputs + 1, outputs)];
         let mut draft = Self { space, inputs: (0..inputs as u32).collect(), matrices, slopes: Vec::new() };
         hidden.iter().for_each(|&width| draft.add_random_layer(width, stream));
@@ -97,7 +98,8 @@ impl<'a> Draft<'a> {
 
     /// Adds neurons to a hidden layer. Their outgoing weights are zero, so the network computes what it did.
     pub fn widen(&mut self, layer: usize, count: usize, stream: &mut Stream) {
-        let (fan_in, old) = (self.width(layer - 1), self.width(layer));
+        let fan_in = self.width(layer - 1);
+        let old = self.width(layer);
         self.matrices[layer - 1].resize_horizontally_mut(old + count, 0.0);
         for mut column in self.matrices[layer - 1].column_iter_mut().skip(old) {
             // Inputs are centred, so only a bias spreads the first layer's bends over their range.
@@ -128,7 +130,8 @@ impl<'a> Draft<'a> {
 
     /// Puts an untrained hidden layer before the outputs, whose weights start again too.
     pub fn add_random_layer(&mut self, width: usize, stream: &mut Stream) {
-        let (depth, free) = (self.depth(), self.space.activation.free_slopes());
+        let depth = self.depth();
+        let free = self.space.activation.free_slopes();
         let outputs = std::mem::replace(&mut self.matrices[depth], DMatrix::zeros(0, 0));
         self.matrices[depth] = DMatrix::zeros(outputs.nrows(), 0);
         self.matrices.push(DMatrix::zeros(1, outputs.ncols()));

@@ -39,7 +39,8 @@ impl Layout {
     }
 
     pub fn range(&self, vector: Vector) -> Range<usize> {
-        let (weights, neurons) = (self.weights(self.widths.len() - 2).end, self.hidden().iter().sum::<usize>());
+        let weights = self.weights(self.widths.len() - 2).end;
+        let neurons = self.hidden().iter().sum::<usize>();
         let slopes = weights + self.slopes_per_neuron * neurons;
         match vector {
             Vector::Weights => 0..weights,
@@ -89,12 +90,14 @@ impl Genome {
 
     /// One column for each neuron that the matrix leads to: its bias, then its incoming weights.
     pub fn matrix(&self, matrix: usize) -> DMatrixView<'_, f32> {
-        let (widths, genes) = (&self.layout.widths, &self.genes.as_slice()[self.layout.weights(matrix)]);
+        let widths = &self.layout.widths;
+        let genes = &self.genes.as_slice()[self.layout.weights(matrix)];
         DMatrixView::from_slice(genes, widths[matrix] + 1, widths[matrix + 1])
     }
 
     pub fn matrix_mut(&mut self, matrix: usize) -> DMatrixViewMut<'_, f32> {
-        let (widths, genes) = (&self.layout.widths, &mut self.genes.as_mut_slice()[self.layout.weights(matrix)]);
+        let widths = &self.layout.widths;
+        let genes = &mut self.genes.as_mut_slice()[self.layout.weights(matrix)];
         DMatrixViewMut::from_slice(genes, widths[matrix] + 1, widths[matrix + 1])
     }
 
@@ -127,9 +130,11 @@ impl Genome {
             return Cow::Borrowed(&self.genes);
         }
         let mut result = base.clone();
-        let (own_last, last) = (self.layout.widths.len() - 2, base.layout.widths.len() - 2);
+        let own_last = self.layout.widths.len() - 2;
+        let last = base.layout.widths.len() - 2;
         for matrix in (0..=own_last.min(last)).filter(|&matrix| (matrix == own_last) == (matrix == last)) {
-            let (from, mut to) = (self.matrix(matrix), result.matrix_mut(matrix));
+            let from = self.matrix(matrix);
+            let mut to = result.matrix_mut(matrix);
             let shared = (from.nrows().min(to.nrows()), from.ncols().min(to.ncols()));
             to.view_mut((0, 0), shared).copy_from(&from.view((0, 0), shared));
         }

@@ -18,7 +18,8 @@ pub struct Model {
     format: u32,
     pub encoding: Encoding,
     /// For each member, how far each output leans from its class's log-probability in favour of rare classes.
-    pub skews: Vec<Vec<f32>>,
+    #[serde(rename = "skews")]
+    pub logit_offsets: Vec<Vec<f32>>,
     /// From small to large.
     pub front: Vec<Network>,
     pub chosen: usize,
@@ -35,8 +36,14 @@ pub enum Choice {
 }
 
 impl Model {
-    pub fn new(encoding: Encoding, skews: Vec<Vec<f32>>, front: Vec<Network>, chosen: usize, best: usize) -> Self {
-        Self { format: FORMAT, encoding, skews, front, chosen, best }
+    pub fn new(
+        encoding: Encoding,
+        logit_offsets: Vec<Vec<f32>>,
+        front: Vec<Network>,
+        chosen: usize,
+        best: usize,
+    ) -> Self {
+        Self { format: FORMAT, encoding, logit_offsets, front, chosen, best }
     }
 
     pub fn to_json(&self) -> Vec<u8> {
@@ -83,7 +90,9 @@ impl Model {
         if self.chosen.max(self.best) >= self.front.len() {
             return Err("`chosen` or `best` is not in the front".into());
         }
-        if self.skews.len() != self.front.len() || self.skews.iter().any(|skews| skews.len() != shape.1) {
+        if self.logit_offsets.len() != self.front.len()
+            || self.logit_offsets.iter().any(|logit_offsets| logit_offsets.len() != shape.1)
+        {
             return Err("each output of each member needs a skew".into());
         }
         Ok(self)
@@ -104,21 +113,22 @@ impl Model {
     /// A model of one member, which names only the columns that it reads.
     pub fn only(&self, choice: Choice) -> Result<Self> {
         let (encoding, network) = self.alone(choice)?;
-        Ok(Self::new(encoding, vec![self.skews_of(choice)?.to_vec()], vec![network], 0, 0))
+        Ok(Self::new(encoding, vec![self.logit_offsets_of(choice)?.to_vec()], vec![network], 0, 0))
     }
 
-    fn skews_of(&self, choice: Choice) -> Result<&[f32]> {
-        Ok(&self.skews[choice.place(self.chosen, self.best, self.front.len())?])
+    fn logit_offsets_of(&self, choice: Choice) -> Result<&[f32]> {
+        Ok(&self.logit_offsets[choice.place(self.chosen, self.best, self.front.len())?])
     }
 
     pub fn predictor(&self, choice: Choice) -> Result<Predictor> {
         let (encoding, network) = self.alone(choice)?;
-        Ok(Predictor::new(encoding, network, self.skews_of(choice)?.to_vec()))
+        Ok(Predictor::new(encoding, network, self.logit_offsets_of(choice)?.to_vec()))
     }
 
     /// One prediction for each row of `table`, and notices about gaps and unseen categories.
     pub fn predict(&self, table: &Table, choice: Choice) -> Result<(Predictions<&str>, Vec<String>)> {
-        let (mut predictor, names) = (self.predictor(choice)?, self.encoding.target.labels());
+        let mut predictor = self.predictor(choice)?;
+        let names = self.encoding.target.labels();
         let predictions = match predictor.predict(table)? {
             Predictions::Numbers(numbers) => Predictions::Numbers(numbers),
             Predictions::Classes { labels, probabilities } => Predictions::Classes {
@@ -187,7 +197,9 @@ struct StoredLayer {
 impl Serialize for Network {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let layers = self.layers().map(|layer| {
-            let (weights, slopes, free) = (layer.weights(), layer.slopes(), layer.activation.free_slopes());
+            let weights = layer.weights();
+            let slopes = layer.slopes();
+            let free = layer.activation.free_slopes();
             StoredLayer {
                 activation: layer.activation,
                 biases: weights.row(0).iter().copied().collect(),
@@ -205,10 +217,12 @@ impl Serialize for Network {
 
 impl<'de> Deserialize<'de> for Network {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let (mut network, stored) = (Self::default(), StoredNetwork::deserialize(deserializer)?);
+        let mut network = Self::default();
+        let stored = StoredNetwork::deserialize(deserializer)?;
         for (depth, layer) in stored.layers.into_iter().enumerate() {
             let inputs = if depth == 0 { layer.weights.first().map_or(0, Vec::len) } else { network.outputs() };
-            let (outputs, slopes) = (layer.biases.len(), layer.slopes.concat());
+            let outputs = layer.biases.len();
+            let slopes = layer.slopes.concat();
             if inputs * outputs == 0
                 || layer.weights.len() != outputs
                 || layer.weights.iter().any(|weights| weights.len() != inputs)

@@ -30,7 +30,7 @@ pub struct Predictor {
 
 struct Member {
     target: Target,
-    skews: Vec<f32>,
+    logit_offsets: Vec<f32>,
     network: Network,
     kernel: Kernel,
 }
@@ -43,10 +43,10 @@ struct Answers {
 }
 
 impl Predictor {
-    pub(super) fn new(encoding: Encoding, mut network: Network, skews: Vec<f32>) -> Self {
+    pub(super) fn new(encoding: Encoding, mut network: Network, logit_offsets: Vec<f32>) -> Self {
         let target = encoding.target.clone();
         let encoder = Encoder::selecting(encoding, network.selection.take().as_deref());
-        let member = Member { target, skews, network, kernel: Kernel::new(Isa::default()) };
+        let member = Member { target, logit_offsets, network, kernel: Kernel::new(Isa::default()) };
         Self { gives_probabilities: true, encoder, member }
     }
 
@@ -108,7 +108,7 @@ impl Member {
         let work = (&self.network, inputs);
         let done = match (&self.target, probabilities) {
             (&Target::Number { offset, scale, .. }, _) => self.kernel.regress(work, (offset, scale), numbers),
-            (_, Some(probabilities)) => self.kernel.classify(work, Some(&self.skews), (classes, probabilities)),
+            (_, Some(probabilities)) => self.kernel.classify(work, Some(&self.logit_offsets), (classes, probabilities)),
             (_, None) => self.kernel.classify(work, None, (classes, &mut Vec::new())),
         };
         done.map_err(|Overflow(row)| {
@@ -123,7 +123,8 @@ impl From<Answers> for Predictions<u32> {
         if classes.is_empty() {
             return Self::Numbers(numbers);
         }
-        let (shares, rows) = (probabilities.unwrap_or_default(), classes.len());
+        let shares = probabilities.unwrap_or_default();
+        let rows = classes.len();
         Self::Classes { labels: classes, probabilities: DMatrix::from_vec(shares.len() / rows, rows, shares) }
     }
 }

@@ -81,7 +81,8 @@ impl Space {
             read[0] = 1;
             link.from.iter().for_each(|&neuron| read[(neuron + 1) / 64] |= 1 << ((neuron + 1) % 64));
             for &neuron in link.to {
-                let (genes, column) = (genome.genes.as_mut_slice(), link.column(neuron));
+                let genes = genome.genes.as_mut_slice();
+                let column = link.column(neuron);
                 for (first, read) in (0..).step_by(64).zip(&read) {
                     let mut asleep = zeros(&genes[column.start + first..]) & read;
                     while asleep != 0 {
@@ -116,7 +117,8 @@ impl Space {
 
     /// Draws afresh the slopes of one active hidden neuron.
     pub fn redraw_slopes(&self, genome: &mut Genome, stream: &mut Stream) {
-        let (wiring, each) = (Wiring::of(genome), genome.layout.slopes_per_neuron);
+        let wiring = Wiring::of(genome);
+        let each = genome.layout.slopes_per_neuron;
         let hidden = wiring.links().filter(|link| link.slopes.is_some());
         if let Some((Link { slopes: Some(first), .. }, neuron)) = pick(hidden, stream) {
             genome.genes.as_mut_slice()[first + neuron * each..][..each].fill_with(|| self.slopes.draw(stream));

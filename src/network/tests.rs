@@ -89,17 +89,20 @@ fn the_kernel_computes_the_thesis_network_with_every_pattern_of_empty_layers() {
 
 #[test]
 fn a_compiled_network_holds_only_what_is_active() {
-    let (space, random) = (space(&[5, 10, 10, 10, 3]), &mut stream(4, 0, 0, "test"));
+    let space = space(&[5, 10, 10, 10, 3]);
+    let random = &mut stream(4, 0, 0, "test");
     assert_eq!(space.compile(&genome(&space, 0b111, random)).parameters(), 6 * 3);
     let genome = genome(&space, 0b101, random);
-    let (network, neurons) = (space.compile(&genome), genome.neurons());
+    let network = space.compile(&genome);
+    let neurons = genome.neurons();
     assert_eq!(network.hidden_widths(), [neurons]);
     assert_eq!(network.parameters(), (6 + 2) * neurons + (neurons + 1) * 3);
 }
 
 #[test]
 fn a_new_genome_has_a_third_or_more_of_its_neurons_and_no_weights_for_the_rest() {
-    let (space, random) = (space(&[5, 10, 10, 10, 3]), &mut stream(5, 0, 0, "test"));
+    let space = space(&[5, 10, 10, 10, 3]);
+    let random = &mut stream(5, 0, 0, "test");
     let genomes: Vec<_> = (0..300).map(|_| space.random(random)).collect();
     let sizes = || genomes.iter().map(Genome::neurons);
     assert_eq!((sizes().min(), sizes().max()), (Some(10), Some(30)));
@@ -111,7 +114,8 @@ fn a_new_genome_has_a_third_or_more_of_its_neurons_and_no_weights_for_the_rest()
 
 #[test]
 fn a_genome_absorbs_a_network_of_its_own_shape() {
-    let (space, random) = (space(&[3, 5, 5, 5, 2]), &mut stream(6, 0, 0, "test"));
+    let space = space(&[3, 5, 5, 5, 2]);
+    let random = &mut stream(6, 0, 0, "test");
     for empty in 0..8 {
         let donor = genome(&space, empty, random);
         let mut taker = Genome::zeros(space.layout.clone());
@@ -124,7 +128,8 @@ fn a_genome_absorbs_a_network_of_its_own_shape() {
 #[test]
 fn conforming_keeps_shared_genes_and_fills_the_rest_from_the_base() {
     let random = &mut stream(7, 0, 0, "test");
-    let (narrow, wide) = (space(&[3, 2, 2]).random(random), space(&[3, 4, 2]).random(random));
+    let narrow = space(&[3, 2, 2]).random(random);
+    let wide = space(&[3, 4, 2]).random(random);
     let mixed = wide.with_genes(narrow.conformed(&wide).into_owned());
     assert_eq!(mixed.matrix(0).columns(0, 2), narrow.matrix(0));
     assert_eq!(mixed.matrix(0).columns(2, 2), wide.matrix(0).columns(2, 2));
@@ -148,7 +153,8 @@ fn outputs_of(space: &Space, genome: &Genome) -> DMatrix<f32> {
 
 #[test]
 fn growing_changes_no_output_and_pruning_takes_what_was_added_first() {
-    let (space, random) = (space(&[6, 8, 8, 3]), &mut stream(9, 0, 0, "test"));
+    let space = space(&[6, 8, 8, 3]);
+    let random = &mut stream(9, 0, 0, "test");
     let mut draft = Draft::random(&space, &[5, 4], random);
     draft.prune(0, 3, random);
     let small = draft.into_genome();
@@ -166,7 +172,8 @@ fn growing_changes_no_output_and_pruning_takes_what_was_added_first() {
 
 #[test]
 fn an_average_gives_the_mean_of_its_parts_outputs() {
-    let (space, random) = (space(&[6, 8, 8, 3]), &mut stream(10, 0, 0, "test"));
+    let space = space(&[6, 8, 8, 3]);
+    let random = &mut stream(10, 0, 0, "test");
     let genomes = [([5, 4], 4), ([2, 7], 3), ([3, 3], 5)].map(|(hidden, unread)| {
         let mut draft = Draft::random(&space, &hidden, random);
         draft.prune(0, unread, random);

@@ -37,12 +37,16 @@ impl Wiring {
     /// An empty layer hands its net input to the next layer's activations, or to the output weights,
     /// so the matrix that leads out of it is never read.
     pub fn of(genome: &Genome) -> Self {
-        let (layout, widths) = (&*genome.layout, &genome.layout.widths[..]);
-        let (last, mut slopes, mut switches) =
-            (widths.len() - 2, layout.range(Vector::Slopes).start, genome.vector(Vector::Structure));
-        let (mut neurons, mut links) = (Vec::with_capacity(widths.iter().sum()), SmallVec::new());
+        let layout = &*genome.layout;
+        let widths = &genome.layout.widths[..];
+        let last = widths.len() - 2;
+        let mut slopes = layout.range(Vector::Slopes).start;
+        let mut switches = genome.vector(Vector::Structure);
+        let mut neurons = Vec::with_capacity(widths.iter().sum());
+        let mut links = SmallVec::new();
         neurons.extend(0..widths[0]);
-        let (mut matrix, mut from) = (0, 0..widths[0]);
+        let mut matrix = 0;
+        let mut from = 0..widths[0];
         for (layer, &width) in widths.iter().enumerate().skip(1) {
             let first = neurons.len();
             neurons.extend(0..width);
@@ -56,8 +60,9 @@ impl Wiring {
             }
             let to = first..neurons.len();
             if !to.is_empty() {
-                let (start, rows, from) =
-                    (layout.weights(matrix).start, widths[matrix] + 1, std::mem::replace(&mut from, to.clone()));
+                let start = layout.weights(matrix).start;
+                let rows = widths[matrix] + 1;
+                let from = std::mem::replace(&mut from, to.clone());
                 links.push(Link { matrix, start, rows, from, to, slopes: is_activated.then_some(slopes) });
                 matrix = layer;
             }

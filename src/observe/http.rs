@@ -91,7 +91,8 @@ pub fn serve(
 fn converse(mut stream: TcpStream, address: &Address, answer: &impl Fn(&str) -> Response) -> io::Result<()> {
     stream.set_read_timeout(Some(PATIENCE))?;
     stream.set_write_timeout(Some(PATIENCE))?;
-    let (mut bytes, mut length) = (vec![0; MOST_REQUEST_BYTES], 0);
+    let mut bytes = vec![0; MOST_REQUEST_BYTES];
+    let mut length = 0;
     let (response, has_body) = loop {
         match stream.read(&mut bytes[length..])? {
             0 => return Ok(()),

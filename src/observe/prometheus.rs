@@ -60,8 +60,10 @@ pub fn of_study(results: &Results) -> String {
 
 /// What is not known yet is left out.
 pub fn text(roster: &[String], timeline: &Timeline, status: Option<&Status>, vitals: Option<&Vitals>) -> String {
-    let (mut all, counts) = (Exposition::default(), timeline.latest.as_ref().map(|step| step.counts));
-    let (out, counts) = (&mut all, counts.unwrap_or_default());
+    let mut all = Exposition::default();
+    let counts = timeline.latest.as_ref().map(|step| step.counts);
+    let out = &mut all;
+    let counts = counts.unwrap_or_default();
     let is_running = status.is_some_and(|status| status.state == Condition::Running);
     out.single("running", "1 while a process is searching.", status.map(|_| f64::from(is_running)));
     out.single("generations_total", "Generations since the run began.", counts.generations as f64);

@@ -60,7 +60,8 @@ impl Server {
             socket.set_ip(if socket.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
         }
         let shared = Arc::new(Shared { shown, is_closed: false.into(), polled: None.into() });
-        let (answering, closing) = (shared.clone(), shared.clone());
+        let answering = shared.clone();
+        let closing = shared.clone();
         let serve = move || {
             http::serve((listener, address), move |path| answering.answer(path), || closing.is_closed.load(Relaxed));
         };

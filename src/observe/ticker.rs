@@ -15,7 +15,8 @@ impl Ticker {
         pause: impl Fn(Duration) -> Duration + Send + 'static,
         mut tick: impl FnMut(Duration) + Send + 'static,
     ) -> Self {
-        let ((stop, stopped), began) = (mpsc::channel(), Instant::now());
+        let (stop, stopped) = mpsc::channel();
+        let began = Instant::now();
         let run = move || {
             while stopped.recv_timeout(pause(began.elapsed())) == Err(RecvTimeoutError::Timeout) {
                 tick(began.elapsed());

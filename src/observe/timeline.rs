@@ -69,7 +69,8 @@ impl Span {
     }
 
     fn absorb(&mut self, counts: Counts, levels: [Option<Levels>; 3], tallies: impl ExactSizeIterator<Item = Tally>) {
-        (self.last, self.counts) = (counts.generations, counts);
+        self.last = counts.generations;
+        self.counts = counts;
         let own = [&mut self.best_loss, &mut self.validation_loss, &mut self.hypervolume];
         own.into_iter().zip(levels).for_each(|(own, later)| extend(own, later));
         // A fork may bring in further sub-algorithms.
@@ -138,7 +139,8 @@ mod tests {
                 _ => 1.0,
             };
             let shares = vec![Share { offspring: 3, survivors: 1 }, Share { offspring: 2, survivors: 0 }];
-            let (counts, stage) = (Counts { generations, ..Counts::default() }, 1 + u32::from(generations >= 777));
+            let counts = Counts { generations, ..Counts::default() };
+            let stage = 1 + u32::from(generations >= 777);
             timeline.push(Step { counts, shares, stage, best_loss, ..Step::default() });
         }
         assert!((MOST_SPANS / 2..=MOST_SPANS).contains(&timeline.spans.len()));

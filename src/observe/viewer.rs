@@ -89,7 +89,8 @@ impl Viewer {
             roster: &'a [String],
             eras: Vec<serde_json::Value>,
         }
-        let (ledger, folder) = (self.refreshed()?, self.root.display().to_string());
+        let ledger = self.refreshed()?;
+        let folder = self.root.display().to_string();
         let manifest = ledger.as_ref().map(|ledger| &ledger.manifest);
         Ok(to_json(&Overview {
             typed: shlex::try_quote(&folder).map_or_else(|_| folder.clone(), Into::into),
@@ -156,7 +157,8 @@ impl Viewer {
             answers.insert(format!("front/{generation}"), to_json(&front));
         }
         // A network that stays on the front for many frames is held once.
-        let (mut texts, mut places) = (Vec::new(), BTreeMap::new());
+        let mut texts = Vec::new();
+        let mut places = BTreeMap::new();
         let paths = answers.iter().map(|(path, text)| {
             let place = *places.entry(text).or_insert_with(|| {
                 texts.push(text);
@@ -205,7 +207,8 @@ impl Ledger {
     }
 
     fn frame(&mut self, generation: u64) -> Result<Option<Frame>> {
-        let ((mut so_far, counts), mut last) = (self.timeline.before(generation), None);
+        let (mut so_far, counts) = self.timeline.before(generation);
+        let mut last = None;
         self.folder.history_after(counts, generation, |step| so_far.add(last.insert(step)))?;
         let Some(step) = last.filter(|step| step.counts.generations == generation) else { return Ok(None) };
         Ok(Some(Frame {
@@ -219,7 +222,8 @@ impl Ledger {
 
 /// The roster, and the newest generation's row of the history.
 pub fn latest_step(root: &Path, options: &Options) -> Result<(Vec<String>, Option<Step>)> {
-    let (folder, mut latest) = (Folder::open(root, options.disk.clone())?, None);
+    let folder = Folder::open(root, options.disk.clone())?;
+    let mut latest = None;
     folder.history_after(None, u64::MAX, |step| latest = Some(step))?;
     Ok((folder.manifest()?.roster, latest))
 }

@@ -79,7 +79,8 @@ impl Vitals {
 
     /// A run is whole without them, so a failure is of no account and nothing is synced.
     fn write(&self, root: &Path) {
-        let (json, unfinished) = (serde_json::to_vec(self).expect("vitals are plain data"), root.join("vitals.tmp"));
+        let json = serde_json::to_vec(self).expect("vitals are plain data");
+        let unfinished = root.join("vitals.tmp");
         _ = fs::write(&unfinished, json).and_then(|()| fs::rename(&unfinished, root.join(FILE)));
     }
 
@@ -195,7 +196,8 @@ mod tests {
         for last_generation in 1..=10_000 {
             vitals.add(Lap { last_generation, seconds: 0.5, generations: 1.0, evaluations: 65.0, ..Lap::default() });
         }
-        let (settled, whole) = (&vitals.laps[..MOST_LAPS - 1], 5000.0);
+        let settled = &vitals.laps[..MOST_LAPS - 1];
+        let whole = 5000.0;
         assert_eq!(vitals.laps.len(), MOST_LAPS);
         assert_eq!(vitals.laps.iter().map(|lap| lap.seconds).sum::<f64>(), whole);
         assert!(vitals.laps.iter().all(|lap| lap.rates() == [2.0, 130.0, 0.0]));

@@ -37,7 +37,8 @@ impl Trend {
     /// How many of `all` rows the next generation's stage has. Before the first, `rows` is 0.
     pub fn due_rows(&self, rows: usize, all: usize, length: u64, progress: f64) -> usize {
         // Whatever the probes say, the stage doubles in time for the last tenth of the run to see all rows.
-        let (left, each) = ((1.0 - progress) * length as f64, (length as f64 / 20.0).max(2.0));
+        let left = (1.0 - progress) * length as f64;
+        let each = (length as f64 / 20.0).max(2.0);
         let halvings = (((left / each - 1e-9).ceil() - 2.0) as u32).min(MOST_HALVINGS);
         // Whole blocks, so that a probe can start where the stage ends.
         let mut sizes = (0..=halvings).rev().map(|times| (all >> times).next_multiple_of(BLOCK_ROWS).min(all));
@@ -52,8 +53,10 @@ impl Trend {
     pub fn note(&mut self, now: Probe, rows: usize, length: u64) {
         self.next_probe = now.generation + 1 + now.generation / 16;
         let anchor = *self.anchor.get_or_insert(now);
-        let (claimed, real) = (anchor.inside - now.inside, anchor.beyond - now.beyond);
-        let (waited, tolerance) = (now.generation - anchor.generation, TOLERANCE * anchor.inside);
+        let claimed = anchor.inside - now.inside;
+        let real = anchor.beyond - now.beyond;
+        let waited = now.generation - anchor.generation;
+        let tolerance = TOLERANCE * anchor.inside;
         // Growth is for good, so one unlucky change of leader must not decide it.
         let matters = claimed > tolerance && waited >= (anchor.generation / 4).min(length / 16);
         let confirmed = matters && real > CONFIRMED_SHARE * claimed;

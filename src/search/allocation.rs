@@ -13,7 +13,8 @@ pub fn allot(merits: &[f64], floors: &[usize], total: usize, stream: &mut Stream
     // Raising one share to its floor lowers the others, which may push another below its own.
     let mut floored = vec![false; merits.len()];
     let shares = loop {
-        let (mut spare, mut merit) = (total, 0.0);
+        let mut spare = total;
+        let mut merit = 0.0;
         for member in 0..merits.len() {
             if floored[member] { spare -= floors[member] } else { merit += merits[member] }
         }

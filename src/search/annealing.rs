@@ -52,7 +52,8 @@ impl Descent {
 
     /// The course for one offspring.
     pub fn course(&self, genome: &Genome, subset: &Subset, stream: &mut Stream) -> Annealing {
-        let (widths, rows) = (genome.active_widths(), subset.stage_rows);
+        let widths = genome.active_widths();
+        let rows = subset.stage_rows;
         let blocks = match rows {
             ..256 => 1,
             256..8192 => 2,
@@ -61,7 +62,8 @@ impl Descent {
         let batch = blocks * BLOCK_ROWS;
         // With one hidden layer, Muon's better steps do not repay their cost.
         let is_deep = self.muon && widths.len() > 1;
-        let (beta1, beta2) = (0.9, 0.99);
+        let beta1 = 0.9;
+        let beta2 = 0.99;
         let [low, high] = self.rate.ends().map(libm::log);
         let rate = libm::exp(low + (high - low) * stream.random::<f64>()) as f32;
         Annealing {

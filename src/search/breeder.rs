@@ -2,7 +2,7 @@
 
 use super::{
     Evaluators, Fault, Setup, Turn,
-    messages::{Brood, Desk, Order, Purpose},
+    messages::{Brood, Dispatcher, Order, Purpose},
     registry::{Method, Saved},
 };
 use crate::Result;
@@ -38,36 +38,45 @@ impl Breeder {
     }
 
     pub async fn breed(&mut self, order: &Order, setup: &Setup, evaluators: &impl Evaluators) -> Result<Brood, Fault> {
-        let (mut desk, mut offered) = (Desk::new(setup, order.generation, self.maker), Vec::new());
+        let mut dispatcher = Dispatcher::new(setup, order.generation, self.maker);
+        let mut offered = Vec::new();
         self.method.begin(&order.parents);
         if order.subset_changed {
-            self.refresh(order, &mut desk, evaluators).await?;
+            self.refresh(order, &mut dispatcher, evaluators).await?;
         }
-        let (parents, space, name) = (&*order.parents, &setup.problem.space, self.name());
+        let parents = &*order.parents;
+        let space = &setup.problem.space;
+        let name = self.name();
         let mut turn = Turn { parents, space, budget: order.budget, round: 0, name, order, setup };
         while turn.budget > 0 {
             let requests = self.method.ask(&turn);
             let made = requests.len();
             assert!((1..=turn.budget).contains(&made), "{name} asked for {made} with a budget of {}", turn.budget);
-            let scored = desk.send(evaluators, (Purpose::Breed, &order.subset), requests).await?;
+            let scored = dispatcher.send(evaluators, (Purpose::Breed, &order.subset), requests).await?;
             offered.extend(self.method.tell(&turn, scored));
-            (turn.budget, turn.round) = (turn.budget - made, turn.round + 1);
+            turn.budget = turn.budget - made;
+            turn.round = turn.round + 1;
         }
         // Only a network of this generation may enter the merge, and only once.
         offered.retain(|offspring| (offspring.id.generation, offspring.id.maker) == (order.generation, self.maker));
         offered.sort_by_key(|offspring| offspring.id);
         offered.dedup_by_key(|offspring| offspring.id);
-        Ok(Brood { offered, remembered: self.method.remembered().len(), exchanges: desk.exchanges })
+        Ok(Brood { offered, remembered: self.method.remembered().len(), exchanges: dispatcher.exchanges })
     }
 
     /// Only scores taken on the same rows can be compared. The parents have theirs already.
-    async fn refresh(&mut self, order: &Order, desk: &mut Desk<'_>, evaluators: &impl Evaluators) -> Result<(), Fault> {
+    async fn refresh(
+        &mut self,
+        order: &Order,
+        dispatcher: &mut Dispatcher<'_>,
+        evaluators: &impl Evaluators,
+    ) -> Result<(), Fault> {
         let remembered = self.method.remembered();
         let strangers = remembered.iter().filter(|candidate| order.parents.find(candidate.id).is_none());
         let mut strangers: Vec<_> = strangers.map(|candidate| (**candidate).clone()).collect();
         strangers.sort_by_key(|candidate| candidate.id);
         strangers.dedup_by_key(|candidate| candidate.id);
-        let strangers = desk.rescore(evaluators, (Purpose::Rescore, &order.subset), &strangers).await?;
+        let strangers = dispatcher.rescore(evaluators, (Purpose::Rescore, &order.subset), &strangers).await?;
         for candidate in remembered {
             let stranger = || &strangers[strangers.partition_point(|other| other.id < candidate.id)];
             candidate.score = order.parents.find(candidate.id).unwrap_or_else(stranger).score;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::{
     Annealing, Evaluators, Fault, Part, Request, Setup,
-    messages::{Desk, Purpose, Subset},
+    messages::{Dispatcher, Purpose, Subset},
     problem::MOST_FOLD_ROWS,
     scenario::{Penalty, Shape},
 };
@@ -32,16 +32,22 @@ pub struct Calibration {
     pub layers: usize,
 }
 
-pub async fn calibrate(setup: &Setup, desk: &mut Desk<'_>, evaluators: &impl Evaluators) -> Result<Calibration, Fault> {
-    let (room, folds, rows) =
-        (setup.problem.space.layout.hidden(), setup.problem.folds(), setup.problem.training.len());
-    let (shallow, deep) = (room.len().min(1), room.len());
+pub async fn calibrate(
+    setup: &Setup,
+    dispatcher: &mut Dispatcher<'_>,
+    evaluators: &impl Evaluators,
+) -> Result<Calibration, Fault> {
+    let room = setup.problem.space.layout.hidden();
+    let folds = setup.problem.folds();
+    let rows = setup.problem.training.len();
+    let shallow = room.len().min(1);
+    let deep = room.len();
     let folds = match (setup.scenario.objective.penalty, folds.first()) {
         (Penalty::Fixed(penalty), _) => return Ok(Calibration { penalty: penalty as f32, layers: deep }),
         (Penalty::Calibrated, None) => return Ok(Calibration { penalty: PENALTIES[FIRST_TRIED], layers: shallow }),
         (Penalty::Calibrated, Some(fold)) => folds.len().min(ENOUGH_HELD_OUT.div_ceil(fold.len())),
     };
-    let mut trial = Trial { setup, desk, folds, place: FIRST_TRIED };
+    let mut trial = Trial { setup, dispatcher, folds, place: FIRST_TRIED };
     if setup.scenario.network.shape() != Shape::Growing {
         return Ok(Calibration { penalty: trial.descend(room, evaluators).await?.0, layers: deep });
     }
@@ -62,7 +68,7 @@ pub async fn calibrate(setup: &Setup, desk: &mut Desk<'_>, evaluators: &impl Eva
 /// Cross-validation of small structures.
 struct Trial<'a, 'b> {
     setup: &'a Setup,
-    desk: &'a mut Desk<'b>,
+    dispatcher: &'a mut Dispatcher<'b>,
     folds: usize,
     /// Where in [`PENALTIES`] the last walk ended.
     place: usize,
@@ -83,7 +89,8 @@ impl Trial<'_, '_> {
             let lowest = around.filter(|&near| loss(near) < loss(place)).min_by(|&a, &b| loss(a).total_cmp(&loss(b)));
             let Some(lowest) = lowest else {
                 // The bottom of the parabola through the three, in steps of the ladder.
-                let (weaker, stronger) = (loss(place.wrapping_sub(1)) - loss(place), loss(place + 1) - loss(place));
+                let weaker = loss(place.wrapping_sub(1)) - loss(place);
+                let stronger = loss(place + 1) - loss(place);
                 let shift = Some(0.5 * (weaker - stronger) / (weaker + stronger)).filter(|shift| shift.is_finite());
                 return Ok((PENALTIES[place] * libm::powf(3.0, shift.unwrap_or(0.0)), loss(place)));
             };
@@ -98,17 +105,19 @@ impl Trial<'_, '_> {
         places: &[usize],
         evaluators: &impl Evaluators,
     ) -> Result<Vec<f32>, Fault> {
-        let (setup, mut requests) = (self.setup, Vec::new());
+        let setup = self.setup;
+        let mut requests = Vec::new();
         let rows = setup.problem.rows_without(0).count();
         for fold in 0..self.folds {
             let stream = &mut setup.stream(0, fold, "calibration");
             let genome = Arc::new(Draft::random(&setup.problem.space, hidden, stream).into_genome());
             let usual = setup.scenario.descent.paced(0.2).course(&genome, &Subset::leading(rows), stream);
-            let (steps, part) = (TRIAL_STEPS.max(TRIAL_EPOCHS * rows / usual.batch), Part::Without { fold });
+            let steps = TRIAL_STEPS.max(TRIAL_EPOCHS * rows / usual.batch);
+            let part = Part::Without { fold };
             let course = |&place: &usize| Annealing { steps, part, penalty: PENALTIES[place], ..usual.clone() };
             requests.extend(places.iter().map(|place| Request::new(genome.clone(), []).annealed(course(place))));
         }
-        let scored = self.desk.send(evaluators, (Purpose::Calibrate, &Subset::leading(rows)), requests).await?;
+        let scored = self.dispatcher.send(evaluators, (Purpose::Calibrate, &Subset::leading(rows)), requests).await?;
         let sum = |first| scored.iter().skip(first).step_by(places.len()).map(|one| one.candidate.score.loss).sum();
         Ok((0..places.len()).map(sum).collect())
     }

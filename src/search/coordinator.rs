@@ -8,7 +8,7 @@ use super::{
     Candidate, Crew, Evaluators, Fault, Id, Population, Setup, Stage,
     allocation::allot,
     calibration::calibrate,
-    messages::{Brood, Dealing, Desk, Exchange, Order, Purpose, Subset, Transcript, candidates_of},
+    messages::{Allotment, Brood, Dispatcher, Exchange, Order, Purpose, Subset, Transcript, candidates_of},
     scenario::{Credit, Moment},
     schedule::Schedule,
     start,
@@ -105,7 +105,8 @@ impl Coordinator {
     }
 
     fn allot(&mut self, setup: &Setup, merits: &[f64]) {
-        let (scenario, stream) = (&setup.scenario, &mut setup.stream(self.counts.generations, 0, "allocation"));
+        let scenario = &setup.scenario;
+        let stream = &mut setup.stream(self.counts.generations, 0, "allocation");
         if let Some(budgets) = allot(merits, &scenario.floors(), scenario.population, stream) {
             self.budgets = budgets;
         }
@@ -117,20 +118,21 @@ impl Coordinator {
         let generation = if self.has_started() { self.counts.generations + 1 } else { 0 };
         let mut transcript = Transcript { generation, parents: self.population.ids(), ..Transcript::default() };
         let mut step = Step { shares: vec![Share::default(); setup.roster.len()], ..Step::default() };
-        let mut desk = Desk::new(setup, generation, Id::COORDINATOR);
+        let mut dispatcher = Dispatcher::new(setup, generation, Id::COORDINATOR);
         let progress = setup.scenario.horizon.progress(self.counts);
         self.counts.generations = generation;
         self.ceiling = setup.scenario.horizon.evaluations.filter(|&horizon| horizon > self.counts.evaluations);
         if generation == 0 {
-            self.start(setup, &mut desk, crew).await?;
+            self.start(setup, &mut dispatcher, crew).await?;
         } else {
-            let subset_changed = self.change_subset(setup, progress, &mut desk, crew).await?;
-            self.count(&mut desk.exchanges, &mut transcript);
+            let subset_changed = self.change_subset(setup, progress, &mut dispatcher, crew).await?;
+            self.count(&mut dispatcher.exchanges, &mut transcript);
             let orders = self.orders(setup, progress, subset_changed);
             let budgets: Vec<_> = orders.iter().map(|order| order.budget).collect();
-            let (mut broods, mut efforts) = (crew.breed(orders).await?, Vec::new());
+            let mut broods = crew.breed(orders).await?;
+            let mut efforts = Vec::new();
             for ((brood, maker), budget) in broods.iter_mut().zip(setup.makers()).zip(budgets) {
-                transcript.dealings.push(Dealing {
+                transcript.allotments.push(Allotment {
                     maker,
                     budget,
                     offered: brood.offered.iter().map(|c| c.id).collect(),
@@ -138,32 +140,39 @@ impl Coordinator {
                 efforts.push(brood.exchanges.iter().map(Exchange::multiply_adds).sum());
                 self.count(&mut brood.exchanges, &mut transcript);
             }
-            self.merge(setup, broods, (&transcript.dealings, &efforts), &mut step);
+            self.merge(setup, broods, (&transcript.allotments, &efforts), &mut step);
             if self.schedule.wants_probe(setup, generation) && self.allowance() > 1 {
-                self.probe(setup, &mut desk, crew).await?;
-                self.count(&mut desk.exchanges, &mut transcript);
+                self.probe(setup, &mut dispatcher, crew).await?;
+                self.count(&mut dispatcher.exchanges, &mut transcript);
             }
             if self.schedule.ends_epoch(setup) && !setup.problem.validation.is_empty() {
-                step.validation_loss = Some(self.end_epoch(setup, &mut desk, crew).await?);
+                step.validation_loss = Some(self.end_epoch(setup, &mut dispatcher, crew).await?);
             }
         }
-        self.count(&mut desk.exchanges, &mut transcript);
+        self.count(&mut dispatcher.exchanges, &mut transcript);
         transcript.survivors = self.population.ids();
 
         let front = self.population.front();
-        (step.counts, step.front_size) = (self.counts, front.len() as u32);
-        (step.stage, step.subset_rows) = (self.stages().len() as u32, self.schedule.subset.scored_rows() as u32);
+        step.counts = self.counts;
+        step.front_size = front.len() as u32;
+        step.stage = self.stages().len() as u32;
+        step.subset_rows = self.schedule.subset.scored_rows() as u32;
         step.best_loss = self.population.fittest().score.loss;
         step.hypervolume = setup.problem.frame.hypervolume(front.iter().map(|member| member.score)) as f32;
         Ok((transcript, step))
     }
 
-    async fn start(&mut self, setup: &Setup, desk: &mut Desk<'_>, evaluators: &impl Evaluators) -> Result<(), Fault> {
+    async fn start(
+        &mut self,
+        setup: &Setup,
+        dispatcher: &mut Dispatcher<'_>,
+        evaluators: &impl Evaluators,
+    ) -> Result<(), Fault> {
         self.schedule.advance(setup, self.counts, self.schedule.due_rows(setup, 0.0));
-        let calibration = calibrate(setup, desk, evaluators).await?;
+        let calibration = calibrate(setup, dispatcher, evaluators).await?;
         self.schedule.subset.penalty = calibration.penalty;
         let requests = start::requests(setup, &self.schedule.subset, calibration);
-        let scored = desk.send(evaluators, (Purpose::Start, &self.schedule.subset), requests).await?;
+        let scored = dispatcher.send(evaluators, (Purpose::Start, &self.schedule.subset), requests).await?;
         self.population = Arc::new(candidates_of(scored).into());
         self.reallot(setup, false);
         Ok(())
@@ -189,10 +198,11 @@ impl Coordinator {
         &mut self,
         setup: &Setup,
         progress: f64,
-        desk: &mut Desk<'_>,
+        dispatcher: &mut Dispatcher<'_>,
         evaluators: &impl Evaluators,
     ) -> Result<bool, Fault> {
-        let (parents, rows) = (self.population.clone(), self.schedule.due_rows(setup, progress));
+        let parents = self.population.clone();
+        let rows = self.schedule.due_rows(setup, progress);
         let changes = self.schedule.would_change(rows);
         if changes && self.allowance() <= parents.members().len() + self.remembered {
             return Ok(false);
@@ -200,7 +210,8 @@ impl Coordinator {
         let was_whole = self.schedule.subset.batch.is_none();
         self.schedule.advance(setup, self.counts, rows);
         if changes {
-            let after = desk.rescore(evaluators, (Purpose::Rescore, &self.schedule.subset), parents.members()).await?;
+            let after =
+                dispatcher.rescore(evaluators, (Purpose::Rescore, &self.schedule.subset), parents.members()).await?;
             if was_whole && self.schedule.subset.batch.is_none() {
                 self.schedule.note_growth(parents.members(), &after);
             }
@@ -215,7 +226,9 @@ impl Coordinator {
         for _ in allowed..setup.scenario.population {
             *budgets.iter_mut().max().expect("a portfolio has members") -= 1;
         }
-        let (generation, parents, subset) = (self.counts.generations, &self.population, &self.schedule.subset);
+        let generation = self.counts.generations;
+        let parents = &self.population;
+        let subset = &self.schedule.subset;
         let order = |budget| Order {
             generation,
             budget,
@@ -227,8 +240,15 @@ impl Coordinator {
         budgets.into_iter().map(order).collect()
     }
 
-    fn merge(&mut self, setup: &Setup, broods: Vec<Brood>, (dealings, efforts): (&[Dealing], &[f64]), step: &mut Step) {
-        let (parents, portfolio) = (self.population.clone(), &setup.scenario.portfolio);
+    fn merge(
+        &mut self,
+        setup: &Setup,
+        broods: Vec<Brood>,
+        (allotments, efforts): (&[Allotment], &[f64]),
+        step: &mut Step,
+    ) {
+        let parents = self.population.clone();
+        let portfolio = &setup.scenario.portfolio;
         self.remembered = broods.iter().map(|brood| brood.remembered).sum();
         let offspring = broods.iter().flat_map(|brood| &brood.offered);
         let mut merged: Vec<_> = parents.members().iter().chain(offspring).cloned().collect();
@@ -242,10 +262,11 @@ impl Coordinator {
         let volume = |newcomers: &[Candidate]| {
             setup.problem.frame.hypervolume(parents.members().iter().chain(newcomers).map(|member| member.score))
         };
-        let merits = broods.iter().zip(dealings).zip(efforts).map(|((brood, dealing), effort)| {
-            let survivors = dealing.offered.iter().filter(|&&id| self.population.find(id).is_some()).count() as u32;
-            step.shares[usize::from(dealing.maker) - 1] = Share { offspring: dealing.budget as u32, survivors };
-            let (gain, budget) = (|| (volume(&brood.offered) - volume(&[])).max(0.0), dealing.budget.max(1) as f64);
+        let merits = broods.iter().zip(allotments).zip(efforts).map(|((brood, allotment), effort)| {
+            let survivors = allotment.offered.iter().filter(|&&id| self.population.find(id).is_some()).count() as u32;
+            step.shares[usize::from(allotment.maker) - 1] = Share { offspring: allotment.budget as u32, survivors };
+            let gain = || (volume(&brood.offered) - volume(&[])).max(0.0);
+            let budget = allotment.budget.max(1) as f64;
             match portfolio.credit {
                 Credit::Survivors => f64::from(survivors) / budget,
                 Credit::Hypervolume => gain() / budget,
@@ -256,13 +277,18 @@ impl Coordinator {
         self.allot(setup, &merits);
     }
 
-    async fn probe(&mut self, setup: &Setup, desk: &mut Desk<'_>, evaluators: &impl Evaluators) -> Result<(), Fault> {
+    async fn probe(
+        &mut self,
+        setup: &Setup,
+        dispatcher: &mut Dispatcher<'_>,
+        evaluators: &impl Evaluators,
+    ) -> Result<(), Fault> {
         let mut leader = vec![self.population.fittest().clone()];
         let stage = Subset::leading(self.schedule.subset.stage_rows).penalised(self.penalty());
         if self.schedule.subset.batch.is_some() {
-            leader = desk.rescore(evaluators, (Purpose::Rescore, &stage), &leader).await?;
+            leader = dispatcher.rescore(evaluators, (Purpose::Rescore, &stage), &leader).await?;
         }
-        let beyond = desk.rescore(evaluators, (Purpose::Probe, &stage), &leader).await?;
+        let beyond = dispatcher.rescore(evaluators, (Purpose::Probe, &stage), &leader).await?;
         self.schedule.note_probe(setup, self.counts.generations, leader[0].score.loss, beyond[0].score.loss);
         Ok(())
     }
@@ -271,21 +297,22 @@ impl Coordinator {
     async fn end_epoch(
         &mut self,
         setup: &Setup,
-        desk: &mut Desk<'_>,
+        dispatcher: &mut Dispatcher<'_>,
         evaluators: &impl Evaluators,
     ) -> Result<f32, Fault> {
-        let (subset, refine) = (&self.schedule.subset, &setup.scenario.refine);
+        let subset = &self.schedule.subset;
+        let refine = &setup.scenario.refine;
         let stage = Subset::leading(subset.stage_rows).penalised(subset.penalty);
         let mut front = match subset.batch {
             None => self.population.front(),
-            Some(_) => {
-                Population::from(desk.rescore(evaluators, (Purpose::Check, &stage), self.population.members()).await?)
-                    .front()
-            }
+            Some(_) => Population::from(
+                dispatcher.rescore(evaluators, (Purpose::Check, &stage), self.population.members()).await?,
+            )
+            .front(),
         };
         if refine.when == Moment::Epoch && front.len() <= self.allowance() {
             let refined =
-                candidates_of(desk.send(evaluators, (Purpose::Refine, subset), refine.requests(&front)).await?);
+                candidates_of(dispatcher.send(evaluators, (Purpose::Refine, subset), refine.requests(&front)).await?);
             let mut members = self.population.members().to_vec();
             // A network that Adam made diverge keeps its old weights.
             for (old, new) in front.iter_mut().zip(refined).filter(|(_, new)| new.score.loss.is_finite()) {
@@ -295,7 +322,8 @@ impl Coordinator {
             }
             self.population = Arc::new(members.into());
         }
-        let validated = desk.rescore(evaluators, (Purpose::Validate, &stage), &self.watch.unknown(&front)).await?;
+        let validated =
+            dispatcher.rescore(evaluators, (Purpose::Validate, &stage), &self.watch.unknown(&front)).await?;
         Ok(self.watch.judge(&front, &validated, stage.stage_rows == setup.problem.training.len()))
     }
 }

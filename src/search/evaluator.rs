@@ -37,8 +37,8 @@ impl Unscored {
         let pair =
             known.unwrap_or_else(|| Arc::new(Pair { genome: genome.clone(), network: problem.space.compile(genome) }));
         let network = &pair.network;
-        (score.size, compiled.0) =
-            (problem.size(genome.neurons(), network), job.subset.batch.is_some().then(|| pair.clone()));
+        score.size = problem.size(genome.neurons(), network);
+        compiled.0 = job.subset.batch.is_some().then(|| pair.clone());
         // A saturated activation can hide an infinite weight, which no saved model may hold.
         let penalty = if network.is_finite() { network.penalty(job.l2()) } else { f32::INFINITY };
         (Self { answer, penalty }, pair)
@@ -76,7 +76,8 @@ pub struct Evaluator {
 
 impl Evaluator {
     pub fn new(setup: Arc<Setup>) -> Self {
-        let (kernel, descent) = (Kernel::new(setup.isa), Descent::new(setup.isa));
+        let kernel = Kernel::new(setup.isa);
+        let descent = Descent::new(setup.isa);
         Self {
             setup,
             kernel,
@@ -88,7 +89,8 @@ impl Evaluator {
     }
 
     pub fn evaluate(&mut self, job: &Job) -> Vec<Scored> {
-        let (slots, rows): (Vec<_>, _) = ((0..job.requests.len()).collect(), self.setup.problem.rows_of(job));
+        let slots: Vec<_> = (0..job.requests.len()).collect();
+        let rows = self.setup.problem.rows_of(job);
         self.partials(job, &slots, 0..rows).into_iter().map(Partial::scored).collect()
     }
 
@@ -102,8 +104,10 @@ impl Evaluator {
             self.batch.1.gather(&problem.training.features, rows, |row| problem.label(&problem.training, row));
             self.batch.0 = Some(batch.clone());
         }
-        let (mut answers, mut waiting) = (Vec::with_capacity(slots.len()), Vec::with_capacity(slots.len()));
-        let (is_fold, mut values) = (job.purpose == Purpose::Calibrate, 0);
+        let mut answers = Vec::with_capacity(slots.len());
+        let mut waiting = Vec::with_capacity(slots.len());
+        let is_fold = job.purpose == Purpose::Calibrate;
+        let mut values = 0;
         for (place, &slot) in slots.iter().enumerate() {
             let (answer, pair) = Unscored::compile(&problem, job, self.train(job, &job.requests[slot]));
             values += pair.network.parameters();
@@ -157,7 +161,9 @@ impl Evaluator {
         };
         let l2 = course.penalty / spans.iter().map(|span| span.len()).sum::<usize>() as f32;
         let mut batches: Vec<_> = spans.iter().flat_map(|span| span.batches(course.batch)).collect();
-        let (count, mut shuffler, mut rows) = (batches.len(), Stream::seed_from_u64(course.seed), 0);
+        let count = batches.len();
+        let mut shuffler = Stream::seed_from_u64(course.seed);
+        let mut rows = 0;
         self.descent.begin(problem.space.unfolded(&request.genome), Moments::default(), l2);
         for step in 0..course.steps {
             if step % count == 0 {
@@ -171,11 +177,14 @@ impl Evaluator {
 
     /// Returns the trained network, its rule's state, and the rows that went through its steps.
     fn descend(&mut self, job: &Job, request: &Request, training: &Training) -> (Network, Moments, u64) {
-        let (problem, id) = (&self.setup.problem, request.id);
-        let (rows, loss) = (&problem.training, problem.smooth_loss());
+        let problem = &self.setup.problem;
+        let id = request.id;
+        let rows = &problem.training;
+        let loss = problem.smooth_loss();
         let mut shuffler = self.setup.stream(id.generation, usize::from(id.maker) << 16 ^ id.slot as usize, "epochs");
         let mut order: Vec<_> = (0..job.subset.stage_rows).collect();
-        let (mut best, mut epochs): (Option<(f32, usize, Network)>, _) = (None, 0);
+        let mut best: Option<(f32, usize, Network)> = None;
+        let mut epochs = 0;
         self.descent.begin(problem.space.unfolded(&request.genome), (*training.moments).clone(), training.l2);
         while epochs < training.epochs {
             order.shuffle(&mut shuffler);

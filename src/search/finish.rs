@@ -3,7 +3,7 @@
 use super::{
     Candidate, Coordinator, Evaluators, Fault, Id, Population, Score, Setup, Verdict, choose,
     last_fit::last_fit,
-    messages::{Desk, Purpose, Subset, candidates_of},
+    messages::{Dispatcher, Purpose, Subset, candidates_of},
     scenario::Moment,
 };
 use crate::kernel::{Kernel, Network};
@@ -23,7 +23,7 @@ pub struct Finalist {
     /// How many networks it is the mean of.
     pub averaged: usize,
     /// What class weights and lifts have added to each class's output, beyond its log-probability.
-    pub skews: Vec<f32>,
+    pub logit_offsets: Vec<f32>,
 }
 
 pub struct Finished {
@@ -39,10 +39,11 @@ pub struct Finished {
 
 impl Finalist {
     pub(super) fn new(setup: &Setup, id: Id, network: Network, score: Score) -> Self {
-        let (problem, rows) = (&setup.problem, setup.problem.judging_rows());
+        let problem = &setup.problem;
+        let rows = setup.problem.judging_rows();
         let verdict = Verdict::of_outputs(Kernel::new(setup.isa).apply(&network, &rows.features), rows, problem);
-        let skews = problem.class_weights.iter().map(|&weight| libm::logf(weight)).collect();
-        Self { id, network, score, training_loss: score.loss, verdict, averaged: 1, skews }
+        let logit_offsets = problem.class_weights.iter().map(|&weight| libm::logf(weight)).collect();
+        Self { id, network, score, training_loss: score.loss, verdict, averaged: 1, logit_offsets }
     }
 
     pub(super) fn of(setup: &Setup, member: &Candidate, subset: &Subset) -> Self {
@@ -59,17 +60,18 @@ pub async fn finish(
     evaluators: &impl Evaluators,
     last: bool,
 ) -> Result<Finished, Fault> {
-    let (generation, problem) = (coordinator.counts().generations, &setup.problem);
-    let mut desk = Desk::new(setup, generation, Id::COORDINATOR).after(coordinator.population().members());
+    let generation = coordinator.counts().generations;
+    let problem = &setup.problem;
+    let mut dispatcher = Dispatcher::new(setup, generation, Id::COORDINATOR).after(coordinator.population().members());
     let subset = &Subset::leading(problem.training.len()).penalised(coordinator.penalty());
     let task = (Purpose::Finish, subset);
     // A run's first snapshot would otherwise hold it up for as long as many generations on mini-batches take.
     let is_first = !last && generation == 0 && setup.scenario.data.batch > 0;
     let members = if is_first { coordinator.population().front() } else { coordinator.population().members().to_vec() };
-    let mut population = Population::from(desk.rescore(evaluators, task, &members).await?);
+    let mut population = Population::from(dispatcher.rescore(evaluators, task, &members).await?);
     if last && setup.scenario.refine.when == Moment::End {
         let front = population.front();
-        let polished = candidates_of(desk.send(evaluators, task, setup.scenario.refine.requests(&front)).await?);
+        let polished = candidates_of(dispatcher.send(evaluators, task, setup.scenario.refine.requests(&front)).await?);
         let keep = |(new, old): (Candidate, Candidate)| {
             if new.score.loss.is_finite() { Candidate { id: old.id, ..new } } else { old }
         };
@@ -81,7 +83,7 @@ pub async fn finish(
         let score = Score { loss: problem.frame.worst_loss, size: 0 };
         front.push(Finalist::new(setup, Id::default(), problem.constant_network(), score));
     } else if last && setup.scenario.descent.last_fit {
-        return last_fit(&population, (setup, subset), &mut desk, evaluators).await;
+        return last_fit(&population, (setup, subset), &mut dispatcher, evaluators).await;
     }
     let (chosen, best) = choose(&front, setup);
     Ok(Finished { front, chosen, best, linear: None, was_fitted: false })

@@ -6,7 +6,8 @@ use super::Score;
 pub fn unit_area(points: impl IntoIterator<Item = (f64, f64)>) -> f64 {
     let mut points: Vec<_> = points.into_iter().filter(|&(x, y)| x < 1.0 && y < 1.0).collect();
     points.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
-    let (mut area, mut ceiling) = (0.0, 1.0);
+    let mut area = 0.0;
+    let mut ceiling = 1.0;
     for (x, y) in points {
         if y < ceiling {
             area += (1.0 - x) * (ceiling - y);

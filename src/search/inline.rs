@@ -48,7 +48,8 @@ pub fn at_once<T>(work: impl Future<Output = Result<T, Fault>>) -> T {
 
 impl Inline {
     pub fn new(setup: Arc<Setup>) -> Result<Self> {
-        let (breeders, evaluator) = (Breeder::portfolio(&setup, |_| None)?, OnTheSpot::new(setup.clone()));
+        let breeders = Breeder::portfolio(&setup, |_| None)?;
+        let evaluator = OnTheSpot::new(setup.clone());
         Ok(Self { coordinator: Coordinator::default(), crew: Hands { setup, breeders, evaluator } })
     }
 
@@ -70,7 +71,8 @@ impl Evaluators for Hands {
 
 impl Crew for Hands {
     async fn breed(&mut self, orders: Vec<Order>) -> Result<Vec<Brood>, Fault> {
-        let (mut breeders, mut broods) = (std::mem::take(&mut self.breeders), Vec::new());
+        let mut breeders = std::mem::take(&mut self.breeders);
+        let mut broods = Vec::new();
         for (breeder, order) in breeders.iter_mut().zip(&orders) {
             broods.push(breeder.breed(order, &self.setup, self).await?);
         }

@@ -29,13 +29,15 @@ impl Verdict {
     }
 
     pub(super) fn of_outputs(outputs: DMatrix<f32>, rows: &Rows, problem: &Problem) -> Self {
-        let (count, targets) = (rows.len() as f64, || rows.targets.iter().map(|&target| f64::from(target)));
+        let count = rows.len() as f64;
+        let targets = || rows.targets.iter().map(|&target| f64::from(target));
         if problem.task == Task::Regression {
             let square = |value: f64| value * value;
             // JSON has no infinity, and a network that overflows must rank below all others.
             let error = |(&output, target): (&f32, f64)| square(f64::from(output) - target).min(f32::MAX.into());
             let errors: Vec<_> = outputs.iter().zip(targets()).map(error).collect();
-            let (loss, mean) = (errors.iter().sum::<f64>() / count, targets().sum::<f64>() / count);
+            let loss = errors.iter().sum::<f64>() / count;
+            let mean = targets().sum::<f64>() / count;
             let variance = targets().map(|target| square(target - mean)).sum::<f64>() / count;
             let score = if variance > 0.0 { 1.0 - loss / variance } else { f64::from(loss == 0.0) };
             let errors: Vec<_> = errors.iter().map(|&error| error as f32).collect();
@@ -66,7 +68,10 @@ fn surprises(outputs: &DMatrix<f32>, tops: &[(usize, f32)], targets: &[f32]) -> 
     /// For a class without an output, or a network that overflows: that of the least normal probability.
     const MOST: f32 = 87.336_55;
     const ROWS_TOGETHER: usize = 256;
-    let (classes, isa, mut powers, mut surprises) = (outputs.nrows(), Isa::default(), Vec::new(), Vec::new());
+    let classes = outputs.nrows();
+    let isa = Isa::default();
+    let mut powers = Vec::new();
+    let mut surprises = Vec::new();
     for (outputs, tops) in outputs.as_slice().chunks(classes * ROWS_TOGETHER).zip(tops.chunks(ROWS_TOGETHER)) {
         let rows = || outputs.chunks(classes).zip(tops);
         powers.clear();

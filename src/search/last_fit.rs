@@ -5,7 +5,7 @@ use super::{
     Annealing, Candidate, Evaluators, Fault, Finalist, Finished, Part, Population, Request, Score, Setup, Verdict,
     choose,
     lift::lifts,
-    messages::{Desk, Purpose, Subset, candidates_of},
+    messages::{Dispatcher, Purpose, Subset, candidates_of},
     scenario::Shape,
 };
 use crate::{
@@ -24,10 +24,11 @@ const MOST_LIFTING_ROWS: usize = 4096;
 pub async fn last_fit(
     population: &Population,
     (setup, subset): (&Setup, &Subset),
-    desk: &mut Desk<'_>,
+    dispatcher: &mut Dispatcher<'_>,
     evaluators: &impl Evaluators,
 ) -> Result<Finished, Fault> {
-    let (problem, task) = (&setup.problem, (Purpose::Finish, subset));
+    let problem = &setup.problem;
+    let task = (Purpose::Finish, subset);
     let request = |member: &Candidate, part: Part, rate: f64| {
         let stream = &mut setup.stream(member.id.generation, member.id.slot as usize, "last fit");
         let course = setup.scenario.descent.paced(rate).course(&member.genome, subset, stream);
@@ -36,13 +37,14 @@ pub async fn last_fit(
     let finalist = |member: &Candidate| Finalist::of(setup, member, subset);
 
     // One linear model on all inputs, for comparison, and one on those of the smallest member.
-    let (mut members, is_free) = (population.front(), setup.scenario.network.shape() != Shape::Fixed);
+    let mut members = population.front();
+    let is_free = setup.scenario.network.shape() != Shape::Fixed;
     let mut few = Draft::of(&problem.space, &members[0].genome);
     (0..few.depth()).for_each(|_| few.remove_layer());
     let drafts = [Draft::random(&problem.space, &[], &mut setup.stream(0, 0, "last fit")), few];
     let linear = drafts.map(|draft| Candidate { genome: draft.into_genome().into(), ..members[0].clone() });
     let requests = linear.iter().map(|linear| request(linear, Part::Stage, FRESH_RATE)).collect();
-    let mut linear = candidates_of(desk.send(evaluators, task, requests).await?).into_iter();
+    let mut linear = candidates_of(dispatcher.send(evaluators, task, requests).await?).into_iter();
     let [all, few] = [(); 2].map(|()| linear.next().filter(|linear| linear.score.loss.is_finite()));
     let smallest = members[0].id;
     if let Some(few) = few.filter(|_| is_free) {
@@ -61,7 +63,7 @@ pub async fn last_fit(
     wanted.sort_by_key(|member| member.id);
     wanted.dedup_by_key(|member| member.id);
     let requests = wanted.iter().map(|member| request(member, Part::Known, GENTLE_RATE)).collect();
-    let fitted = candidates_of(desk.send(evaluators, task, requests).await?);
+    let fitted = candidates_of(dispatcher.send(evaluators, task, requests).await?);
     let network = |member: &Candidate| {
         let fitted = wanted.iter().zip(&fitted).find(|(old, _)| old.id == member.id).map(|(_, new)| new);
         // No rows are left to judge the fit by, but one that has come off its rails shows in the training loss.
@@ -82,15 +84,15 @@ fn hand_over(setup: &Setup, mut finalist: Finalist, mut fitted: Network) -> Fina
     let problem = &setup.problem;
     if problem.task == Task::Classification && setup.scenario.objective.class_weighting > 0.0 {
         let rows = problem.training.len().min(MOST_LIFTING_ROWS);
-        let (features, targets) =
-            (problem.training.features.columns(0, rows).into(), problem.training.targets.rows(0, rows));
+        let features = problem.training.features.columns(0, rows).into();
+        let targets = problem.training.targets.rows(0, rows);
         let [before, after] = [&finalist.network, &fitted]
             .map(|network| lifts(&Kernel::new(setup.isa).apply(network, &features), targets.as_slice()));
         let mut outputs = finalist.verdict.outputs;
         outputs.row_iter_mut().zip(before).for_each(|(mut class, lift)| class.add_scalar_mut(lift));
         let lifted = Verdict::of_outputs(outputs, problem.judging_rows(), problem);
         finalist.verdict = Verdict { score: lifted.score, outputs: lifted.outputs, ..finalist.verdict };
-        finalist.skews.iter_mut().zip(&after).for_each(|(skew, lift)| *skew += lift);
+        finalist.logit_offsets.iter_mut().zip(&after).for_each(|(offset, lift)| *offset += lift);
         fitted.shift_outputs(&after);
     }
     Finalist { network: fitted, ..finalist }
@@ -115,7 +117,8 @@ fn add_average(
     pool.sort_by(|a, b| a.1.verdict.loss.total_cmp(&b.1.verdict.loss));
 
     let Some(first) = pool.first() else { return Vec::new() };
-    let (mut parts, mut mean) = (vec![first], first.1.verdict.clone());
+    let mut parts = vec![first];
+    let mut mean = first.1.verdict.clone();
     for next in pool[1..].iter().filter(|next| next.1.network.layers().len() == first.1.network.layers().len()) {
         let outputs = (&mean.outputs * parts.len() as f32 + &next.1.verdict.outputs) / (parts.len() + 1) as f32;
         let verdict = Verdict::of_outputs(outputs, problem.judging_rows(), problem);

@@ -14,7 +14,8 @@ const LEAST_SPREAD: f32 = 1e-3;
 /// What to add to each class's output. `outputs` has a column for each of `targets`.
 pub fn lifts(outputs: &DMatrix<f32>, targets: &[f32]) -> Vec<f32> {
     // One column for each class. Keeping each row's top spares a pass over all classes for each class.
-    let (mut lifts, mut lifted) = (vec![0.0; outputs.nrows()], outputs.transpose());
+    let mut lifts = vec![0.0; outputs.nrows()];
+    let mut lifted = outputs.transpose();
     let mut tops: Vec<_> = outputs.column_iter().map(|row| row.argmax()).collect();
     let count = |classes: &mut dyn Iterator<Item = usize>| {
         let mut counts = vec![0; outputs.nrows()];

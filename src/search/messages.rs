@@ -239,7 +239,7 @@ impl Exchange {
 
 /// An order and its brood, less what the rest of the transcript shows.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Dealing {
+pub struct Allotment {
     pub maker: u16,
     pub budget: usize,
     pub offered: Vec<Id>,
@@ -250,7 +250,7 @@ pub struct Dealing {
 pub struct Transcript {
     pub generation: u64,
     pub parents: Vec<Id>,
-    pub dealings: Vec<Dealing>,
+    pub allotments: Vec<Allotment>,
     pub exchanges: Vec<Exchange>,
     pub survivors: Vec<Id>,
 }
@@ -270,13 +270,13 @@ pub trait Crew: Evaluators + Send {
 }
 
 /// Sends one party's jobs of one generation, names its new networks, and notes each exchange.
-pub(super) struct Desk<'a> {
+pub(super) struct Dispatcher<'a> {
     setup: &'a super::Setup,
     next: Id,
     pub exchanges: Vec<Exchange>,
 }
 
-impl<'a> Desk<'a> {
+impl<'a> Dispatcher<'a> {
     pub fn new(setup: &'a super::Setup, generation: u64, maker: u16) -> Self {
         Self { setup, next: Id { generation, maker, slot: 0 }, exchanges: Vec::new() }
     }

@@ -24,7 +24,8 @@ impl From<Vec<Candidate>> for Population {
     fn from(mut members: Vec<Candidate>) -> Self {
         members.sort_by_key(|member| member.id);
         let scores = scores(&members);
-        let (standings, places) = (standings(&scores), 0..members.len());
+        let standings = standings(&scores);
+        let places = 0..members.len();
         let leaders = places.clone().filter(|&place| standings[place].rank == 0).collect();
         let fittest = places.min_by_key(|&place| scores[place].key()).unwrap_or(0);
         Self { members, standings, leaders, fittest }

@@ -106,7 +106,8 @@ impl Problem {
     /// The validation rows and four quarters of the training rows, as places among both in that order.
     /// A quarter of a stratified order is a fair sample.
     pub(super) fn folds(&self) -> Vec<Range<usize>> {
-        let (validation, training) = (self.validation.len(), self.training.len());
+        let validation = self.validation.len();
+        let training = self.training.len();
         let quarters =
             (0..4).map(|quarter| validation + quarter * training / 4..validation + (quarter + 1) * training / 4);
         let folds = std::iter::once(0..validation)
@@ -116,7 +117,8 @@ impl Problem {
     }
 
     pub(super) fn rows_without(&self, fold: usize) -> impl Iterator<Item = usize> {
-        let (held_out, all) = (self.folds()[fold].clone(), self.validation.len() + self.training.len());
+        let held_out = self.folds()[fold].clone();
+        let all = self.validation.len() + self.training.len();
         (held_out.end.max(self.validation.len())..all).chain(0..held_out.start).take(MOST_FOLD_ROWS)
     }
 
@@ -145,7 +147,9 @@ impl Problem {
 
     /// The network that ignores its inputs, and gives the training rows' class shares or mean.
     pub fn constant_network(&self) -> Network {
-        let (inputs, means, mut network) = (self.training.features.nrows(), self.mean_target(), Network::default());
+        let inputs = self.training.features.nrows();
+        let means = self.mean_target();
+        let mut network = Network::default();
         let bias = |mean: f64| if self.task == Task::Classification { libm::log(mean) } else { mean } as f32;
         let columns = means.iter().flat_map(|&mean| [bias(mean)].into_iter().chain(std::iter::repeat_n(0.0, inputs)));
         network.push((inputs, means.len()), Activation::Linear, |values| values.extend(columns), []);

@@ -27,7 +27,8 @@ fn ranked(scores: &[Score]) -> Vec<(usize, usize)> {
     order.sort_unstable();
     let mut lasts: Vec<Score> = Vec::with_capacity(order.len());
     let rank = |key: u128| {
-        let (place, score) = (key as usize, scores[key as usize]);
+        let place = key as usize;
+        let score = scores[key as usize];
         // A front's last member is its smallest, so if that does not dominate the newcomer, none does.
         let rank = match lasts.last() {
             Some(worst) if worst.dominates(score) => lasts.len(),
@@ -60,10 +61,12 @@ pub fn standings(scores: &[Score]) -> Vec<Standing> {
 
 /// Algorithm 2.2 for one objective, by which `front` is sorted. One that does not vary adds nothing.
 fn add_crowding(front: &[(usize, usize)], value: impl Fn(usize) -> f64, standings: &mut [Standing]) {
-    let (first, last) = (front[0].1, front[front.len() - 1].1);
+    let first = front[0].1;
+    let last = front[front.len() - 1].1;
     let span = value(last) - value(first);
     if span > 0.0 {
-        (standings[first].crowding, standings[last].crowding) = (f64::INFINITY, f64::INFINITY);
+        standings[first].crowding = f64::INFINITY;
+        standings[last].crowding = f64::INFINITY;
         for three in front.windows(3) {
             standings[three[1].1].crowding += (value(three[2].1) - value(three[0].1)) / span;
         }

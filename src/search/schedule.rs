@@ -57,7 +57,8 @@ impl Continuation {
 impl Schedule {
     /// The rows that the next generation's stage should have.
     pub fn due_rows(&self, setup: &Setup, progress: f64) -> usize {
-        let (continuation, all) = (&setup.scenario.continuation, setup.problem.training.len());
+        let continuation = &setup.scenario.continuation;
+        let all = setup.problem.training.len();
         if continuation.growth == Growth::Adaptive {
             return self.trend.due_rows(self.subset.stage_rows, all, length(setup), progress);
         }
@@ -85,20 +86,23 @@ impl Schedule {
             self.trend = Trend::default();
         }
         if grown || self.ends_epoch(setup) {
-            (self.epoch, self.order) = ((generation, 0), None);
+            self.epoch = (generation, 0);
+            self.order = None;
         }
-        (self.subset, self.all_rows) =
-            (Subset::leading(rows).penalised(self.subset.penalty), setup.problem.training.len());
+        self.subset = Subset::leading(rows).penalised(self.subset.penalty);
+        self.all_rows = setup.problem.training.len();
         let anneals = setup.scenario.network.shape() == Shape::Growing;
         self.course_rows = anneals.then_some((setup.scenario.descent.epochs * self.all_rows as f64) as u64);
         let batches = self.batches(setup);
         if batches > 1 {
             let order = self.order.get_or_insert_with(|| {
-                let (targets, task) = (&setup.problem.training.targets.as_slice()[..rows], setup.problem.task);
+                let targets = &setup.problem.training.targets.as_slice()[..rows];
+                let task = setup.problem.task;
                 stratified_order(targets, task, &mut setup.stream(self.epoch.0, 0, "batches")).into()
             });
             // Even batches, because selecting on a last one of two or three rows would be a lottery.
-            let (start, end) = (self.epoch.1 * rows / batches, (self.epoch.1 + 1) * rows / batches);
+            let start = self.epoch.1 * rows / batches;
+            let end = (self.epoch.1 + 1) * rows / batches;
             self.subset.batch = Some(order[start..end].into());
         }
         self.epoch.1 += 1;
@@ -140,7 +144,8 @@ impl Schedule {
 
     /// Notes a counted exchange. A mini-batch costs the same in any stage, and a probe would not be needed.
     pub fn note_work(&mut self, exchange: &Exchange) {
-        let (all, batched) = (self.all_rows as u64, self.subset.batch.is_some());
+        let all = self.all_rows as u64;
+        let batched = self.subset.batch.is_some();
         if let Some(stage) = self.stages.last_mut().filter(|_| exchange.purpose != Purpose::Probe) {
             let scored = if batched { exchange.rows as u64 } else { all };
             let work = |&Entry { trained_rows, .. }: &Entry| match self.course_rows {

@@ -12,7 +12,8 @@ pub fn survivors(scores: &[Score], count: usize) -> Vec<usize> {
         return finite.into_iter().chain(failed).take(count).collect();
     }
     finite.sort_by_key(|&place| scores[place].key());
-    let (plane, raw) = (Plane::new(scores, &finite), raw_fitness(scores, &finite));
+    let plane = Plane::new(scores, &finite);
+    let raw = raw_fitness(scores, &finite);
     let front: Vec<_> = finite.iter().copied().filter(|&place| raw[place] == 0).collect();
     if front.len() > count {
         return plane.thin(front, count);
@@ -44,9 +45,11 @@ fn sweep<'a>(
     rung: impl Fn(usize) -> usize,
     weight: impl Fn(usize) -> usize,
 ) -> Vec<usize> {
-    let (mut sums, mut tree) = (vec![0; places], vec![0; places + 1]);
+    let mut sums = vec![0; places];
+    let mut tree = vec![0; places + 1];
     for group in groups {
-        let (start, added) = (Some(rung(group[0]) + 1), group.len() * weight(group[0]));
+        let start = Some(rung(group[0]) + 1);
+        let added = group.len() * weight(group[0]);
         let below = std::iter::successors(start, |&node| Some(node & (node - 1)).filter(|&node| node > 0));
         let sum = below.map(|node| tree[node]).sum();
         group.iter().for_each(|&place| sums[place] = sum);

@@ -4,7 +4,8 @@ use super::{Request, Setup, calibration::Calibration, messages::Subset, scenario
 use crate::network::Draft;
 
 pub fn requests(setup: &Setup, subset: &Subset, calibration: Calibration) -> Vec<Request> {
-    let (scenario, space) = (&setup.scenario, &setup.problem.space);
+    let scenario = &setup.scenario;
+    let space = &setup.problem.space;
     let request = |slot: usize| {
         let stream = &mut setup.stream(0, slot, "start");
         if scenario.network.shape() != Shape::Growing {
@@ -20,7 +21,8 @@ pub fn requests(setup: &Setup, subset: &Subset, calibration: Calibration) -> Vec
 
 /// The hidden layers for one slot of a ladder that runs from the table's likely size down to a few neurons.
 fn rung(setup: &Setup, slot: usize, layers: usize) -> Vec<usize> {
-    let (problem, last) = (&setup.problem, setup.scenario.population - 1);
+    let problem = &setup.problem;
+    let last = setup.scenario.population - 1;
     let widest = (3.0 * (problem.training.len() as f64).sqrt()).clamp(16.0, 80.0);
     let width = libm::pow(widest, 1.0 - 0.55 * slot as f64 / last.max(1) as f64).round() as usize;
     let depth = if width < 6 { layers.min(1) } else { layers - slot % layers.clamp(1, 2) };

@@ -91,7 +91,8 @@ impl Watch {
         if last_stage && self.fallen <= (STALL.0 * after).max(STALL.1) {
             self.stalled_generations += 1;
         } else {
-            (self.fallen, self.stalled_generations) = (0.0, 0);
+            self.fallen = 0.0;
+            self.stalled_generations = 0;
         }
     }
 
@@ -115,7 +116,8 @@ impl Watch {
         if last_stage && self.lowest.is_some_and(|lowest| lowest <= mean) {
             self.stale_epochs += 1;
         } else {
-            (self.lowest, self.stale_epochs) = (last_stage.then_some(mean), 0);
+            self.lowest = last_stage.then_some(mean);
+            self.stale_epochs = 0;
         }
         mean
     }

@@ -7,7 +7,8 @@ pub fn select(mut merged: Vec<Candidate>, count: usize, rule: Survival) -> Vec<C
     let scores = scores(&merged);
     let order = match rule {
         Survival::Crowding => {
-            let (standings, mut order) = (standings(&scores), (0..scores.len()).collect::<Vec<_>>());
+            let standings = standings(&scores);
+            let mut order = (0..scores.len()).collect::<Vec<_>>();
             if count < order.len() {
                 order.select_nth_unstable_by(count, |&a, &b| standings[a].order(&standings[b]).then(a.cmp(&b)));
             }

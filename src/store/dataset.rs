@@ -58,7 +58,7 @@ impl Folder {
                     payload.as_chunks().0[skipped..][..count].iter().map(|bytes| f32::from_le_bytes(*bytes)).collect()
                 };
                 let features = DMatrix::from_vec(inputs, count, floats(count, count * inputs));
-                Ok(Rows { targets: DVector::from_vec(floats(0, count)), features })
+                Ok(Rows::new(features, DVector::from_vec(floats(0, count))))
             })
         };
         let dataset = Dataset { training: rows()?, validation: rows()?, test: rows()?, encoding };

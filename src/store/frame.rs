@@ -15,7 +15,8 @@ pub fn header(payload: &[u8]) -> [u8; HEADER] {
 }
 
 pub fn header_of_pieces(payload: &[&[u8]]) -> [u8; HEADER] {
-    let (mut header, length) = ([0; HEADER], payload.iter().map(|piece| piece.len() as u64).sum::<u64>().to_le_bytes());
+    let mut header = [0; HEADER];
+    let length = payload.iter().map(|piece| piece.len() as u64).sum::<u64>().to_le_bytes();
     header[..8].copy_from_slice(&length);
     header[8..].copy_from_slice(&checksum(&length, payload));
     header

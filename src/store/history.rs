@@ -71,7 +71,9 @@ impl Folder {
         last: u64,
         mut visit: impl FnMut(&Step) -> Result<(), E>,
     ) -> Result<(), E> {
-        let (log, mut end, mut counts) = (self.history_log(), End::default(), Counts::default());
+        let log = self.history_log();
+        let mut end = End::default();
+        let mut counts = Counts::default();
         for file in log.segments()? {
             if file.generation != end.next || end.next > last {
                 break;

@@ -61,7 +61,8 @@ impl Folder {
     pub fn stretch(&self, generation: u64) -> Result<Stretch> {
         let log = self.journal_log();
         // In this order, a segment that is thinned meanwhile is in both lists, not in neither.
-        let (segments, thinned) = (log.segments()?, self.thinned()?);
+        let segments = log.segments()?;
+        let thinned = self.thinned()?;
         if let Some(stub) = thinned.stubs.iter().find(|stub| (stub.first..=stub.last).contains(&generation)) {
             return Ok(Stretch { generations: stub.first..=stub.last, kept: Kept::Hash(stub.hash) });
         }
@@ -118,7 +119,9 @@ impl Checker {
     }
 
     pub fn check(&mut self, transcript: &Transcript) -> Result<Option<Mismatch>> {
-        let (generation, record, mut mismatch) = (transcript.generation, pack(transcript), None);
+        let generation = transcript.generation;
+        let record = pack(transcript);
+        let mut mismatch = None;
         let mut open = match self.open.take() {
             Some(open) => open,
             None => Open::new(self.folder.stretch(generation)?, generation),

@@ -60,11 +60,14 @@ impl Segment {
 
     /// The sound batches, and where they end.
     pub fn batches(&self) -> (Vec<Placed<'_>>, End) {
-        let (mut frames, mut batches) = (Frames::new(&self.bytes), Vec::new());
-        let (mut generation, mut offset) = (self.file.generation, 0);
+        let mut frames = Frames::new(&self.bytes);
+        let mut batches = Vec::new();
+        let mut generation = self.file.generation;
+        let mut offset = 0;
         while let Some(Ok(batch)) = frames.next().map(codec::decode::<Batch>) {
             let placed = batches.push_mut(Placed { generation, offset, batch });
-            (generation, offset) = (placed.next(), frames.offset);
+            generation = placed.next();
+            offset = frames.offset;
         }
         let last = Some((self.file.clone(), offset));
         (batches, End { next: generation, last, torn: offset < self.bytes.len() })
@@ -184,7 +187,8 @@ impl Appender {
             self.log.folder.change(Change::Append(path, &bytes))?;
             *length += bytes.len() as u64;
         }
-        (self.next, self.unsynced) = (self.next + records.len() as u64, true);
+        self.next = self.next + records.len() as u64;
+        self.unsynced = true;
         Ok(rolls)
     }
 

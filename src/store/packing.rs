@@ -15,7 +15,7 @@ use crate::{
     network::{Genome, Layout},
     search::{
         Id, Score,
-        messages::{Dealing, Entry, Exchange, Lineage, Purpose, Transcript},
+        messages::{Allotment, Entry, Exchange, Lineage, Purpose, Transcript},
     },
 };
 
@@ -116,7 +116,8 @@ pub fn pack(transcript: &Transcript) -> Vec<u8> {
         &transcript.parents,
         entries().filter(|entry| entry.lineage != Lineage::Known).map(|entry| entry.id).collect(),
     );
-    let (mut strangers, mut next) = (BTreeMap::new(), 0);
+    let mut strangers = BTreeMap::new();
+    let mut next = 0;
     let mut place = |id: &Id| {
         // Most lists of ids are in order.
         next = match cast.get(next).filter(|&guess| guess == id).map_or_else(|| cast.binary_search(id), |_| Ok(next)) {
@@ -133,7 +134,7 @@ pub fn pack(transcript: &Transcript) -> Vec<u8> {
         ids.map(|id| place(id) as usize).for_each(|place| bits[place / 8] |= 1 << (place % 8));
         bits
     };
-    let offered = bits(&mut transcript.dealings.iter().flat_map(|dealing| &dealing.offered));
+    let offered = bits(&mut transcript.allotments.iter().flat_map(|allotment| &allotment.offered));
     let survived = bits(&mut transcript.survivors.iter());
     let store = |Exchange { sender, purpose, rows, entries }: &Exchange| {
         let mut lineage = |entry: &Entry| match &entry.lineage {
@@ -159,7 +160,7 @@ pub fn pack(transcript: &Transcript) -> Vec<u8> {
     codec::encode(&Record {
         strangers: strangers.into_iter().map(|(id, _)| by_age(id, transcript.generation)).collect(),
         exchanges,
-        budgets: transcript.dealings.iter().map(|dealing| (dealing.maker, dealing.budget as u32)).collect(),
+        budgets: transcript.allotments.iter().map(|allotment| (allotment.maker, allotment.budget as u32)).collect(),
         offered: Bytes::new(&offered),
         survived: Bytes::new(&survived),
     })
@@ -168,7 +169,8 @@ pub fn pack(transcript: &Transcript) -> Vec<u8> {
 fn unpack(record: &[u8], generation: u64, parents: Vec<Id>) -> Result<Transcript, String> {
     let record: Record<'_> = codec::decode(record)?;
     // Each maker numbers its new networks in the order in which it sent them.
-    let (mut made, mut new) = (BTreeMap::new(), Vec::new());
+    let mut made = BTreeMap::new();
+    let mut new = Vec::new();
     for exchange in &record.exchanges {
         let slot = made.entry(exchange.sender).or_insert(0);
         for _ in exchange.entries.iter().filter(|entry| matches!(entry.0, StoredLineage::Bred(_))) {
@@ -181,19 +183,21 @@ fn unpack(record: &[u8], generation: u64, parents: Vec<Id>) -> Result<Transcript
         let is_set = |place: usize| bits.get(place / 8).is_some_and(|byte| byte >> (place % 8) & 1 == 1);
         known.iter().enumerate().filter(|(place, _)| is_set(*place)).map(|(_, &id)| id).collect::<Vec<_>>()
     };
-    let (mut offered, survivors) = (marked(record.offered), marked(record.survived));
-    let dealings = record.budgets.into_iter().map(|(maker, budget)| Dealing {
+    let mut offered = marked(record.offered);
+    let survivors = marked(record.survived);
+    let allotments = record.budgets.into_iter().map(|(maker, budget)| Allotment {
         maker,
         budget: budget as usize,
         offered: offered.extract_if(.., |id| id.maker == maker).collect(),
     });
-    let dealings = dealings.collect();
+    let allotments = allotments.collect();
     known.extend(record.strangers.into_iter().map(|stranger| from_age(stranger, generation)));
 
     let find = |place: u32| known.get(place as usize).copied().ok_or_else(|| format!("there is no network {place}"));
     let (mut new, mut exchanges) = (new.into_iter(), Vec::new());
     for StoredExchange { sender, purpose, rows, entries, trained_rows, genomes } in record.exchanges {
-        let (mut trained_rows, mut genomes) = (trained_rows.into_iter(), genomes.into_iter());
+        let mut trained_rows = trained_rows.into_iter();
+        let mut genomes = genomes.into_iter();
         let entries = entries.into_iter().map(|(lineage, loss, size)| {
             let (id, lineage) = match lineage {
                 StoredLineage::Known(place) => (find(place)?, Lineage::Known),
@@ -202,8 +206,8 @@ fn unpack(record: &[u8], generation: u64, parents: Vec<Id>) -> Result<Transcript
                     Lineage::Bred(places.into_iter().map(find).collect::<Result<_, _>>()?),
                 ),
             };
-            let (trained_rows, genome) =
-                (trained_rows.next().unwrap_or(0), genomes.next().flatten().map(StoredGenome::into_genome));
+            let trained_rows = trained_rows.next().unwrap_or(0);
+            let genome = genomes.next().flatten().map(StoredGenome::into_genome);
             Ok(Entry { id, lineage, trained_rows, score: Score { loss, size }, genome })
         });
         exchanges.push(Exchange {
@@ -213,7 +217,7 @@ fn unpack(record: &[u8], generation: u64, parents: Vec<Id>) -> Result<Transcript
             entries: entries.collect::<Result<_, String>>()?,
         });
     }
-    Ok(Transcript { generation, parents, dealings, exchanges, survivors })
+    Ok(Transcript { generation, parents, allotments, exchanges, survivors })
 }
 
 pub fn unpack_batch(batch: &Batch<'_>, first: u64) -> Result<Vec<Transcript>, String> {

@@ -30,14 +30,18 @@ impl Recovery {
 
 impl Folder {
     pub fn recover(&self, notify: &dyn Fn(&str)) -> Result<Recovery> {
-        let (mut last, mut reached, mut gap, mut damaged_snapshots) = (Some(u64::MAX), None, None, Vec::new());
+        let mut last = Some(u64::MAX);
+        let mut reached = None;
+        let mut gap = None;
+        let mut damaged_snapshots = Vec::new();
         loop {
             let mut read = |generation| self.snapshot(generation).inspect_err(|_| damaged_snapshots.push(generation));
             let snapshot = last.map(|last| self.newest(last, notify, &mut read)).transpose()?.flatten();
             let generation = snapshot.as_ref().map(|snapshot| snapshot.header.generation);
             reached = reached.or(generation);
             let start = generation.unwrap_or(0);
-            let (journal, history) = (self.journal_end(start)?, self.history_log().end(0, start)?);
+            let journal = self.journal_end(start)?;
+            let history = self.history_log().end(0, start)?;
             let (log, end) = if journal.next <= history.next {
                 (self.journal_log(), &journal)
             } else {
@@ -46,7 +50,8 @@ impl Folder {
             if generation.is_none_or(|generation| generation < end.next) {
                 return Ok(Recovery { snapshot, reached, gap, damaged_snapshots, journal, history });
             }
-            (last, gap) = (end.next.checked_sub(1), Some(log.broken_at(end)));
+            last = end.next.checked_sub(1);
+            gap = Some(log.broken_at(end));
         }
     }
 }

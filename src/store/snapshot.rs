@@ -64,7 +64,8 @@ impl Folder {
     }
 
     pub fn snapshot_header(&self, generation: u64) -> Result<Header> {
-        let (path, mut bytes) = (self.numbered_path(SNAPSHOTS, generation), Vec::new());
+        let path = self.numbered_path(SNAPSHOTS, generation);
+        let mut bytes = Vec::new();
         let mut read_start = || {
             let file = &File::open(&path)?;
             file.take(frame::HEADER as u64).read_to_end(&mut bytes)?;

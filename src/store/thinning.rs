@@ -87,7 +87,9 @@ impl Folder {
 
     /// Makes the stubs reach `next`, where the segment after `file` begins.
     fn write_stub(&self, file: &Numbered, next: u64) -> Result<()> {
-        let (thinned, path, mut bytes) = (self.thinned()?, self.thinned_path(), Vec::new());
+        let thinned = self.thinned()?;
+        let path = self.thinned_path();
+        let mut bytes = Vec::new();
         // A crash may have come between writing a segment's stub and removing it.
         if thinned.end() < next {
             let is_sound = |segment: &Segment| thinned.end() == file.generation && segment.batches().1.next == next;
@@ -108,7 +110,8 @@ impl Folder {
 
     /// Drops the stubs of the generations after `last`.
     pub(super) fn cut_stubs_after(&self, last: u64) -> Result<()> {
-        let (thinned, mut bytes) = (self.thinned()?, Vec::new());
+        let thinned = self.thinned()?;
+        let mut bytes = Vec::new();
         for stub in thinned.stubs.iter().filter(|stub| stub.first <= last) {
             let hash = stub.hash.filter(|_| stub.last <= last);
             Stub { last: stub.last.min(last), hash, ..*stub }.append_to(&mut bytes);
@@ -120,7 +123,8 @@ impl Folder {
     /// the two newest and the `pinned` stay. Returns whether any went for lack of room.
     pub(super) fn thin_snapshots(&self, room: u64, pinned: &[u64]) -> Result<bool> {
         let mut files = self.numbered(SNAPSHOTS)?;
-        let (mut bytes, mut lacked_room) = (files.iter().map(Numbered::bytes).sum::<u64>(), false);
+        let mut bytes = files.iter().map(Numbered::bytes).sum::<u64>();
+        let mut lacked_room = false;
         while bytes > room || files.len() > MOST_SNAPSHOTS {
             let free = (1..files.len().saturating_sub(2)).filter(|&place| !pinned.contains(&files[place].generation));
             let Some(place) = free.min_by_key(|place| files[place + 1].generation - files[place - 1].generation) else {

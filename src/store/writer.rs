@@ -55,7 +55,8 @@ impl Writer {
         let history = folder.history_log().append_at(recovery.history, HISTORY_SEGMENT_BYTES)?;
         let tail = Checker::new(&folder);
         let pinned = folder.manifest()?.eras.iter().map(|era| era.after).collect();
-        let (reached, thinning) = (recovery.reached.unwrap_or(0), folder.thinned_path().exists());
+        let reached = recovery.reached.unwrap_or(0);
+        let thinning = folder.thinned_path().exists();
         Ok(Self { folder, journal, history, tail, counts, reached, room, pinned, thinning, notify, _lock: lock })
     }
 

@@ -124,7 +124,8 @@ struct Judge<'a> {
 
 impl Comparison {
     pub fn new(scores: &Scores, level: f64) -> Result<Self> {
-        let (metric, methods) = (scores.metric, &scores.methods);
+        let metric = scores.metric;
+        let methods = &scores.methods;
         if !(level > 0.0 && level < 1.0) {
             return Err(Error::input(format!("the level is {level}"), "Give one between 0 and 1, such as 0.05."));
         }
@@ -146,8 +147,10 @@ impl Comparison {
             judge.check_power("Across the tables", "tables", &across);
         }
         let counts = counts(methods, &datasets);
-        let (factors, gains) = (factor_counts(scores, &counts), gains(&datasets));
-        let (methods, mut warnings) = (methods.clone(), judge.warnings);
+        let factors = factor_counts(scores, &counts);
+        let gains = gains(&datasets);
+        let methods = methods.clone();
+        let mut warnings = judge.warnings;
         warnings.extend(judge.shortfalls.iter().map(|(lack, names)| format!("{}: {lack}.", names.join(", "))));
         Ok(Self {
             metric,
@@ -186,7 +189,8 @@ impl Judge<'_> {
             lacking.entry(gaps).or_default().push(&methods[method]);
         }
         for (gaps, methods) in lacking.into_iter().filter(|(gaps, _)| !gaps.is_empty()) {
-            let (methods, gaps) = (listed(methods.into_iter()), listed(gaps.iter().map(|&seed| &seeds[seed])));
+            let methods = listed(methods.into_iter());
+            let gaps = listed(gaps.iter().map(|&seed| &seeds[seed]));
             self.warnings.push(format!(
                 "{name}: runs of {methods} are missing, so these seeds are left out for every method: {gaps}."
             ));
@@ -204,7 +208,8 @@ impl Judge<'_> {
 
     /// Warns where even a method that won every block could not pass a test.
     fn check_power(&mut self, name: &str, unit: &str, contest: &Contest) {
-        let (blocks, methods) = (contest.blocks, contest.standings.len());
+        let blocks = contest.blocks;
+        let methods = contest.standings.len();
         let fault = if blocks < 2 {
             "for any test"
         } else if contest.critical_difference.is_some_and(|gap| gap >= methods as f64 - 1.0) {
@@ -235,7 +240,8 @@ impl Judge<'_> {
             columns.iter().map(|column| column.iter().map(|value| self.sign * value).collect()).collect();
         let Some(friedman) = Friedman::new(&merits) else { return Contest { blocks, standings, ..Contest::default() } };
 
-        let (differs, ranks) = (friedman.test.p < self.level, &friedman.mean_ranks);
+        let differs = friedman.test.p < self.level;
+        let ranks = &friedman.mean_ranks;
         let order = |a: &usize, b: &usize| {
             let [own, other] = [a, b].map(|&place| self.sign * standings[place].spread.median);
             own.total_cmp(&other).then(ranks[*b].total_cmp(&ranks[*a]))
@@ -246,7 +252,8 @@ impl Judge<'_> {
             let (adjusted, unadjusted) = friedman.post_hoc([own, best], &mut self.range);
             let is_tied = |p: f64| !differs || p >= self.level || ranks[own] <= ranks[best];
             let standing = &mut standings[own];
-            (standing.first_or_tied, standing.first_or_tied_unadjusted) = (is_tied(adjusted), is_tied(unadjusted));
+            standing.first_or_tied = is_tied(adjusted);
+            standing.first_or_tied_unadjusted = is_tied(unadjusted);
             standing.mean_rank = Some(ranks[own]);
             let against = |(other, standing): (usize, &Standing)| {
                 (standing.method.clone(), friedman.post_hoc([own, other], &mut self.range).0)
@@ -256,8 +263,8 @@ impl Judge<'_> {
 
         let pair = |[a, b]: [usize; 2]| {
             let differences: Vec<_> = columns[a].iter().zip(&columns[b]).map(|(a, b)| a - b).collect();
-            let ((nemenyi_p, unadjusted_p), (wilcoxon, rank_biserial)) =
-                (friedman.post_hoc([a, b], &mut self.range), wilcoxon(&differences));
+            let (nemenyi_p, unadjusted_p) = friedman.post_hoc([a, b], &mut self.range);
+            let (wilcoxon, rank_biserial) = wilcoxon(&differences);
             Pair {
                 first: standings[a].method.clone(),
                 second: standings[b].method.clone(),
@@ -346,8 +353,8 @@ fn gains(datasets: &[(String, Contest)]) -> Vec<Gain> {
         let mean_of = |difference: fn(&&Pair) -> f64| mean(&pairs.iter().map(difference).collect::<Vec<_>>());
         let [wins, ties, losses] =
             [1, 0, -1].map(|verdict| pairs.iter().filter(|pair| pair.verdict == verdict).count());
-        let (median_difference, mean_difference) =
-            (mean_of(|pair| pair.median_difference), mean_of(|pair| pair.mean_difference));
+        let median_difference = mean_of(|pair| pair.median_difference);
+        let mean_difference = mean_of(|pair| pair.mean_difference);
         Gain {
             first: pairs[0].first.clone(),
             second: pairs[0].second.clone(),

@@ -70,7 +70,8 @@ impl Design {
 
     /// A sentence for each kind of change that puts earlier results out of use.
     pub fn changes_from(&self, earlier: &Self) -> Vec<String> {
-        let (mut changes, mut changed) = (Vec::new(), BTreeSet::new());
+        let mut changes = Vec::new();
+        let mut changed = BTreeSet::new();
         for old in &earlier.tables {
             let Some(new) = self.tables.iter().find(|table| table.name == old.name) else { continue };
             if new.file_hash != old.file_hash {
@@ -149,7 +150,8 @@ impl Study {
         let folds = |table: &TableEntry| table.folds.or(plan.folds).unwrap_or(1);
         let each_seed = tables.iter().map(folds).fold(0, usize::saturating_add).saturating_mul(variants.len());
         let seeds = seeds(narrowing.seeds.map(Seeds::Count).as_ref().unwrap_or(&plan.seeds), each_seed)?;
-        let (mut sheets, mut settings) = (Vec::new(), Vec::new());
+        let mut sheets = Vec::new();
+        let mut settings = Vec::new();
         for table in &tables {
             let (sheet, own) = check_table(plan, table, (folds(table), seeds[0]), &variants, registry)
                 .map_err(|error| error.within(format!("table {:?}", table.name)))?;
@@ -252,7 +254,7 @@ fn check_table(
         check(variant).map_err(|error: Error| error.within(format!("method {:?}", variant.method.name)))
     });
     let settings: Vec<_> = checked.collect::<Result<_>>()?;
-    let (features, hashes) =
-        (MetaFeatures::of(&subject.whole()?.0), settings.iter().map(|setting| setting.hash).collect());
+    let features = MetaFeatures::of(&subject.whole()?.0);
+    let hashes = settings.iter().map(|setting| setting.hash).collect();
     Ok((Sheet { name, file_hash: subject.file_hash(), folds, features, settings: hashes }, settings))
 }

@@ -11,12 +11,10 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 use super::plan::Pick;
 use crate::{
     Error, Result,
-    data::{Dataset, Fold, ReadOptions, Recipe, Roles, Rows, Scaling, Table, Task, prepare},
+    data::{Dataset, Fold, Preparation, ReadOptions, Roles, Rows, Table, Task, prepare},
     engine::{Changes, Options, Outcome, Prepared, REVISION, Replay, resume},
     kernel::Kernel,
-    search::{
-        Problem, Registry, Scenario, Step, StopReason, Verdict, hypervolume::unit_area, scenario::Data, superiority,
-    },
+    search::{Problem, Registry, Scenario, Step, StopReason, Verdict, hypervolume::unit_area, superiority},
     store::Folder,
 };
 
@@ -25,8 +23,8 @@ pub const PHASES: usize = 10;
 /// The size at which a network adds nothing to the hypervolume. It is the same for every method.
 const MOST_PARAMETERS: f64 = 1e6;
 
-/// A seed, a fold, the validation share and the scaling.
-type Cut = (u64, usize, f64, Scaling);
+/// A fold, and how its rows are prepared.
+type Cut = (usize, Preparation);
 
 /// A table, and how it is split.
 pub struct Subject {
@@ -52,8 +50,8 @@ impl Subject {
 
     /// All rows as training rows, and what the reader has to say of them.
     pub fn whole(&self) -> Result<(Dataset, Vec<String>)> {
-        let recipe = Recipe { seed: 0, validation_fraction: 0.0, scaling: Scaling::Standard };
-        prepare(&self.table, None, &Roles { test_fraction: 0.0, ..self.roles.clone() }, &recipe)
+        let preparation = Preparation { validation_fraction: 0.0, ..Preparation::default() };
+        prepare(&self.table, None, &Roles { test_fraction: 0.0, ..self.roles.clone() }, &preparation)
     }
 }
 
@@ -141,14 +139,14 @@ impl Job {
     }
 
     fn dataset(&self) -> Result<Arc<Dataset>> {
-        let (subject, Data { validation, scaling, .. }) = (&self.setting.subject, &self.setting.scenario.data);
-        let (cut, latest) =
-            ((self.seed, self.fold, *validation, *scaling), || subject.latest.lock().expect("no holder panics"));
+        let subject = &self.setting.subject;
+        let preparation = self.setting.scenario.data.preparation(self.seed);
+        let cut = (self.fold, preparation);
+        let latest = || subject.latest.lock().expect("no holder panics");
         if let Some((_, dataset)) = latest().as_ref().filter(|latest| latest.0 == cut) {
             return Ok(dataset.clone());
         }
-        let recipe = Recipe { seed: self.seed, validation_fraction: *validation, scaling: *scaling };
-        let dataset = Arc::new(prepare(&subject.table, None, &self.roles(), &recipe)?.0);
+        let dataset = Arc::new(prepare(&subject.table, None, &self.roles(), &preparation)?.0);
         *latest() = Some((cut, dataset.clone()));
         Ok(dataset)
     }
@@ -163,8 +161,10 @@ impl Job {
     /// Makes the run, or carries on the one in `folder`. Nothing if it was interrupted.
     pub fn run(&self, folder: Option<&Path>, options: &Options) -> Result<Option<Measures>> {
         let Setting { subject, method, scenario, .. } = &*self.setting;
-        let (dataset, history) = (self.dataset()?, Arc::new(Mutex::new(Vec::new())));
-        let (notes, is_portfolio) = (history.clone(), scenario.portfolio.members.len() > 1);
+        let dataset = self.dataset()?;
+        let history = Arc::new(Mutex::new(Vec::new()));
+        let notes = history.clone();
+        let is_portfolio = scenario.portfolio.members.len() > 1;
         let note = move |step: &Step| {
             if is_portfolio && step.counts.generations > 0 {
                 notes.lock().expect("no note panics").extend(step.shares.iter().map(|share| share.offspring));
@@ -197,7 +197,8 @@ impl Job {
     }
 
     fn measure(&self, outcome: Outcome, stop_reason: StopReason, dataset: &Dataset, options: &Options) -> Measures {
-        let (Outcome { summary, model }, Dataset { encoding, training, validation, test }) = (outcome, dataset.clone());
+        let Outcome { summary, model } = outcome;
+        let Dataset { encoding, training, validation, test } = dataset.clone();
         let place = if self.setting.member == Pick::Best { summary.best } else { summary.chosen };
         let span = f64::from(training.targets.max() - training.targets.min());
         let problem = Problem::new(&self.setting.scenario, encoding.task(), encoding.outputs(), training, validation);
@@ -210,10 +211,12 @@ impl Job {
                 if problem.task == Task::Regression { verdict.loss / (span * span) } else { 1.0 - verdict.score },
             )
         };
-        let ((score, error), (_, training_error)) = (judge(&test), judge(&problem.training));
+        let (score, error) = judge(&test);
+        let (_, training_error) = judge(&problem.training);
         let front = || summary.front.iter().filter_map(|member| Some((member.parameters, member.scores.test_score?)));
         let size = |parameters: usize| libm::log(parameters.max(1) as f64) / libm::log(MOST_PARAMETERS);
-        let (member, continuation) = (&summary.front[place], summary.continuation.as_ref());
+        let member = &summary.front[place];
+        let continuation = summary.continuation.as_ref();
         Measures {
             score,
             error,

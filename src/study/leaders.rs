@@ -43,7 +43,8 @@ impl Example {
 
     /// The place of `method`, by default the first with several sub-algorithms, and the tables that it has run on.
     pub fn all(results: &Results, method: Option<&str>) -> Result<(usize, Vec<Self>)> {
-        let (design, cells) = (&results.design, results.cells());
+        let design = &results.design;
+        let cells = results.cells();
         let of = |place: usize| {
             let examples = design.tables.iter().zip(&cells).map(|(table, cells)| Self {
                 dataset: table.name.clone(),

@@ -86,7 +86,8 @@ impl Ledger {
 
     /// Takes a new or empty folder, or one that holds records already.
     pub fn create(root: &Path) -> Result<Self> {
-        let (ledger, records) = (Self { root: root.into() }, root.join(RECORDS));
+        let ledger = Self { root: root.into() };
+        let records = root.join(RECORDS);
         // In this order, so that a shard which starts at the same moment is not taken for a stranger.
         let is_taken = root.is_file() || fs::read_dir(root).is_ok_and(|mut entries| entries.next().is_some());
         if is_taken && !records.is_dir() {

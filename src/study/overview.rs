@@ -34,7 +34,8 @@ fn mean_of(runs: &[&Measures], measure: impl Fn(&Measures) -> Option<f64>) -> Op
 }
 
 pub fn savings(results: &Results) -> Vec<Saving> {
-    let (methods, mut savings) = (&results.design.methods, Vec::new());
+    let methods = &results.design.methods;
+    let mut savings = Vec::new();
     for (table, cells) in results.design.tables.iter().zip(results.cells()) {
         let is_plain = |runs: &[&Measures]| runs.first().is_some_and(|run| run.measured_saving.is_none());
         for (method, runs) in methods.iter().zip(&cells) {
@@ -81,8 +82,8 @@ pub fn overview(results: &Results) -> Result<Value> {
     for &metric in Metric::value_variants() {
         let Comparison { higher_is_better, warnings, datasets, across, .. } =
             Comparison::new(&results.scores(metric), LEVEL)?;
-        let (tables, across): (Vec<_>, _) =
-            (datasets.iter().map(|table| contest(&table.1)).collect(), contest(&across));
+        let tables: Vec<_> = datasets.iter().map(|table| contest(&table.1)).collect();
+        let across = contest(&across);
         metrics.push(json!({ "name": metric, "higher_is_better": higher_is_better, "warnings": warnings, "tables": tables, "across": across }));
     }
     let design = &results.design;

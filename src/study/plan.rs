@@ -140,7 +140,8 @@ impl MethodEntry {
 
     /// Every point of the grid, as it is and with each single change of `vary`, beside the changes that make it.
     pub fn methods(&self) -> Result<Vec<(Method, Vec<String>)>> {
-        let (grid, vary) = (levels(&self.grid, "grid")?, levels(&self.vary, "vary")?);
+        let grid = levels(&self.grid, "grid")?;
+        let vary = levels(&self.vary, "vary")?;
         let singles = vary.iter().flat_map(|(key, levels)| levels.iter().map(move |level| Some((key, level))));
         let singles: Vec<_> = [None].into_iter().chain(singles).collect();
         if grid.iter().fold(singles.len(), |size, (_, levels)| size.saturating_mul(levels.len())) > MOST_METHODS {

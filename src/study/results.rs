@@ -99,7 +99,8 @@ impl Results {
     pub fn publish(ledger: &Ledger) -> Result<(Self, PathBuf)> {
         let path = ledger.root().join("results.csv");
         loop {
-            let (size, results) = (ledger.size()?, Self::read(ledger)?);
+            let size = ledger.size()?;
+            let results = Self::read(ledger)?;
             results.write(&path)?;
             let now = ledger.size()?;
             // Records that are still to come have a shard of their own to publish them.
@@ -182,7 +183,8 @@ impl Results {
         let mut places = self.places.clone();
         places.sort_by_key(|place| (place.table, place.method));
         for Place { table, method, seed, fold, id } in places {
-            let (method, text) = (&methods[method], |text: &str| inert(text).into_owned());
+            let method = &methods[method];
+            let text = |text: &str| inert(text).into_owned();
             let (status, run, failure) = match self.records.0.get(&id) {
                 Some(Record::Done(run)) => ("done", Some(run), ""),
                 Some(Record::Failed(cause)) => ("failed", None, cause.as_str()),

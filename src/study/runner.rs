@@ -63,7 +63,8 @@ impl<'a> Runner<'a> {
 
     /// Makes what is missing of `jobs`, unless it is cancelled. `ended` hears of each run once it is recorded.
     pub fn run(&mut self, jobs: &[Job], mut ended: impl FnMut(&Job, &Record)) -> Result<()> {
-        let (jobs, next) = (self.missing(jobs), AtomicUsize::new(0));
+        let jobs = self.missing(jobs);
+        let next = AtomicUsize::new(0);
         let workers = self.options.threads.get().min(jobs.len());
         // Whole runs scale best, so a run gets several threads only where there are too few runs.
         let threads = NonZero::new(self.options.threads.get() / workers.max(1)).unwrap_or(NonZero::<usize>::MIN);
@@ -72,7 +73,9 @@ impl<'a> Runner<'a> {
         std::thread::scope(|scope| {
             let (sender, receiver) = mpsc::channel();
             for sender in vec![sender; workers] {
-                let (jobs, next, options) = (&jobs, &next, &options);
+                let jobs = &jobs;
+                let next = &next;
+                let options = &options;
                 let work = move || {
                     while let Some(&job) =
                         jobs.get(next.fetch_add(1, Relaxed)).filter(|_| !options.cancel.load(Relaxed))

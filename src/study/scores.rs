@@ -62,8 +62,11 @@ impl Scores {
     pub fn read(path: &Path, reading: &ReadOptions, metric: Metric) -> Result<Self> {
         let file = Table::open(path, &ReadOptions { header: Some(true), ..reading.clone() })?;
         let names = |column| file.texts(column, "to tell the results apart");
-        let (keys, folds) = ([names("dataset")?, names("method")?, names("seed")?], file.optional_texts("fold"));
-        let (mut tables, mut methods, mut piles) = (Names::default(), Names::default(), Vec::<Pile>::new());
+        let keys = [names("dataset")?, names("method")?, names("seed")?];
+        let folds = file.optional_texts("fold");
+        let mut tables = Names::default();
+        let mut methods = Names::default();
+        let mut piles = Vec::<Pile>::new();
         for (row, number) in file.numbers(metric.column(), "to compare")?.into_iter().enumerate() {
             let [table, method, seed] = keys.each_ref().map(|column| column[row]);
             let refuse = |fault: String, mend: &str| Err(Error::input(fault, mend).within(file.place_of_row(row)));

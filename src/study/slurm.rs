@@ -30,8 +30,8 @@ pub fn write_script(ledger: &Ledger, folder: &Path, command: &[OsString], tasks:
         let quoted = word.to_str().and_then(|word| shlex::try_quote(word).ok());
         quoted.map(String::from).ok_or_else(|| Error::input(format!("{word:?} cannot stand in a script"), "Rename it."))
     };
-    let (folder, command) =
-        (quoted(folder.as_os_str())?, command.iter().map(|word| quoted(word)).collect::<Result<Vec<_>>>()?.join(" "));
+    let folder = quoted(folder.as_os_str())?;
+    let command = command.iter().map(|word| quoted(word)).collect::<Result<Vec<_>>>()?.join(" ");
     // Slurm reads options only up to the first command, so no name of the user's can become one.
     let script = format!(
         "#!/bin/sh
@@ -46,7 +46,8 @@ cd {folder}
 exec {command} --shard \"$SLURM_ARRAY_TASK_ID/{tasks}\" --threads \"${{SLURM_CPUS_PER_TASK:-1}}\"
 "
     );
-    let (path, logs) = (ledger.root().join(SCRIPT), ledger.root().join(LOGS));
+    let path = ledger.root().join(SCRIPT);
+    let logs = ledger.root().join(LOGS);
     fs::create_dir_all(&logs).map_err(|error| unwritable(&logs, &error))?;
     replace(&path, script.as_bytes())?;
     Ok(path)

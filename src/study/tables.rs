@@ -49,7 +49,8 @@ impl TableEntry {
 /// Its columns `ignore` and `leaks` both name columns to leave out, separated by spaces.
 fn read_manifest(path: &Path) -> Result<Vec<TableEntry>> {
     let list = Table::open(path, &ReadOptions { header: Some(true), ..ReadOptions::default() })?;
-    let (codes, files) = (list.texts("code", "to name the tables")?, list.texts("file", "to find the tables")?);
+    let codes = list.texts("code", "to name the tables")?;
+    let files = list.texts("file", "to find the tables")?;
     let [tasks, targets, ignored, leaks, sheets] =
         ["task", "target", "ignore", "leaks", "sheet"].map(|name| list.optional_texts(name));
     let entry = |row: usize| {
@@ -79,14 +80,16 @@ pub fn resolve(mut entries: Vec<TableEntry>, manifest: Option<&Path>, folder: &P
     }
     for entry in &mut entries {
         if let Some(row) = listed.iter().find(|row| row.name == entry.name && entry.file.is_none()) {
-            (entry.file, entry.task) = (row.file.clone(), entry.task.or(row.task));
+            entry.file = row.file.clone();
+            entry.task = entry.task.or(row.task);
             entry.target = entry.target.take().or(row.target.clone());
             entry.sheet = entry.sheet.take().or(row.sheet.clone());
             entry.ignore.extend_from_slice(&row.ignore);
             continue;
         }
         let given = entry.file.clone().unwrap_or_else(|| entry.name.clone().into());
-        let (path, is_built_in) = (folder.join(&given), BUILT_IN.iter().any(|(name, _)| given == Path::new(name)));
+        let path = folder.join(&given);
+        let is_built_in = BUILT_IN.iter().any(|(name, _)| given == Path::new(name));
         if !path.is_file() && !is_built_in && entry.file.is_none() {
             let cause = format!("the table {:?} is not a file, a built-in table or a code in a manifest", entry.name);
             return Err(Error::input(cause, "Files are relative to the plan. For codes, pass --manifest FILE."));

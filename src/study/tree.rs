@@ -34,7 +34,8 @@ fn entropy(cases: &[Case<'_>]) -> f64 {
 
 /// The rules under `path`, and the errors to be expected of them.
 fn grow(cases: &[Case<'_>], path: &[Condition]) -> (Vec<Rule>, f64) {
-    let ((leader, right), count) = (commonest(cases), cases.len() as f64);
+    let (leader, right) = commonest(cases);
+    let count = cases.len() as f64;
     let leaf = (vec![Rule { conditions: path.to_vec(), leader: leader.into() }], expected_errors(count - right, count));
     let Some(split) = best_split(cases) else { return leaf };
     let [below, above] = [false, true].map(|is_above| {
@@ -52,7 +53,8 @@ fn expected_errors(errors: f64, count: f64) -> f64 {
     if errors == 0.0 {
         return count * (1.0 - libm::pow(0.25, 1.0 / count));
     }
-    let (seen, square) = (errors + 0.5, DEVIATE * DEVIATE);
+    let seen = errors + 0.5;
+    let square = DEVIATE * DEVIATE;
     count * (seen + square / 2.0 + DEVIATE * (seen * (1.0 - seen / count) + square / 4.0).sqrt()) / (count + square)
 }
 
@@ -66,7 +68,8 @@ fn best_split(cases: &[Case<'_>]) -> Option<Condition> {
 
 /// A feature's best threshold, with its gain and its gain ratio.
 fn split_on(feature: &'static str, cases: &[Case<'_>]) -> Option<(Condition, f64, f64)> {
-    let (value, mut cases) = (|case: &Case<'_>| case.0.get(feature).unwrap_or(f64::MIN), cases.to_vec());
+    let value = |case: &Case<'_>| case.0.get(feature).unwrap_or(f64::MIN);
+    let mut cases = cases.to_vec();
     cases.sort_by(|a, b| value(a).total_cmp(&value(b)));
     let cuts = (LEAST_IN_LEAF..=cases.len().checked_sub(LEAST_IN_LEAF)?)
         .filter(|&cut| value(&cases[cut - 1]) < value(&cases[cut]));

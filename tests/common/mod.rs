@@ -12,7 +12,8 @@ pub fn table(name: &str) -> Table {
 /// A built-in scenario with some `KEY=VALUE` changes, that stops after `generations`.
 pub fn plan<'a>(table: &'a Table, scenario: &str, changes: &[&str], generations: u64) -> Plan<'a> {
     let limits = bohta::Limits { generations: Some(generations), ..Default::default() };
-    let (scenario_name, scenario) = (scenario.into(), Scenario::named(scenario, changes).unwrap().limited(limits));
+    let scenario_name = scenario.into();
+    let scenario = Scenario::named(scenario, changes).unwrap().limited(limits);
     Plan { scenario, scenario_name, ..Plan::new(table) }
 }
 

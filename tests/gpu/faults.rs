@@ -8,7 +8,8 @@ use crate::{common, support::*};
 
 #[test]
 fn a_lost_device_stops_the_run_which_then_resumes_exactly() {
-    let (run, gpu) = (Run::vacant(), gpu());
+    let run = Run::vacant();
+    let gpu = gpu();
     let (options, notices) = noting(during(6, on(Device::Opened(gpu.clone())), move || gpu.destroy()));
     let error = run.train(&tiny(10), &options).unwrap_err();
     for words in ["generation 6", "the device was lost", "bohta resume"] {
@@ -21,7 +22,8 @@ fn a_lost_device_stops_the_run_which_then_resumes_exactly() {
 
 #[test]
 fn a_run_whose_gpu_failed_at_once_goes_on_without_it() {
-    let (run, gpu) = (Run::vacant(), gpu());
+    let run = Run::vacant();
+    let gpu = gpu();
     gpu.destroy();
     let failed = format!("{} failed", gpu.adapter());
     assert_says(run.train(&tiny(5), &on(Device::Opened(gpu))).unwrap_err(), &failed);
@@ -32,8 +34,8 @@ fn a_run_whose_gpu_failed_at_once_goes_on_without_it() {
 #[test]
 fn a_sub_algorithm_that_panics_leaves_no_other_waiting_for_the_gpu() {
     for threads in [1, 3] {
-        let (has_panicked, options) =
-            (AtomicBool::new(false), Options { device: Some(Device::Gpu), ..common::threads(threads) });
+        let has_panicked = AtomicBool::new(false);
+        let options = Options { device: Some(Device::Gpu), ..common::threads(threads) };
         let (options, notices) =
             noting(during(3, options, move || assert!(has_panicked.swap(true, Relaxed), "planted")));
         assert_eq!(digest(bohta::train(&tiny(6), &options)), digest(bohta::train(&tiny(6), &on(Device::Gpu))));

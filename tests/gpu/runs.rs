@@ -32,7 +32,9 @@ fn answers(plan: &bohta::Plan<'_>, device: Device) -> Vec<(Job, Vec<Scored>)> {
 
 #[test]
 fn each_kind_of_job_gets_the_answers_that_a_cpu_evaluator_gives() {
-    let (concrete, mut purposes, mut trained) = (common::table("concrete"), Vec::new(), 0);
+    let concrete = common::table("concrete");
+    let mut purposes = Vec::new();
+    let mut trained = 0;
     let growing = ["population=8", "continuation.growth=adaptive"];
     let plans = [tiny(5), common::plan(&concrete, "pso", &growing, 30), common::plan(&IRIS, "auto", &[], 3)];
     for plan in plans {
@@ -40,7 +42,8 @@ fn each_kind_of_job_gets_the_answers_that_a_cpu_evaluator_gives() {
         let bohta::data::Dataset { encoding, training, validation, .. } = prepared.dataset;
         let problem =
             bohta::search::Problem::new(&plan.scenario, encoding.task(), encoding.outputs(), training, validation);
-        let (scenario, Options { registry, isa, .. }) = (plan.scenario.clone(), usual());
+        let scenario = plan.scenario.clone();
+        let Options { registry, isa, .. } = usual();
         let roster = scenario.portfolio.members.clone();
         let setup = bohta::search::Setup { seed: plan.seed, scenario, problem: problem.into(), roster, registry, isa };
         let mut evaluator = bohta::search::Evaluator::new(setup.into());
@@ -77,7 +80,8 @@ fn one_seed_gives_one_result_on_any_thread_count() {
 #[test]
 fn a_generation_of_three_sub_algorithms_is_one_submission() {
     let submissions = |generations| {
-        let (gpu, whole_rows) = (gpu(), [&TINY[..], &["data.batch=0", "data.validation=0"]].concat());
+        let gpu = gpu();
+        let whole_rows = [&TINY[..], &["data.batch=0", "data.validation=0"]].concat();
         let options = Options { device: Some(Device::Opened(gpu.clone())), ..common::threads(3) };
         bohta::train(&common::plan(&IRIS, "bohta", &whole_rows, generations), &options).unwrap();
         gpu.submissions()
@@ -93,8 +97,8 @@ fn kills_and_resumes_give_the_unbroken_digest() {
         "train iris --scenario bohta --device gpu --out run --generations 1000000000 --set journal.snapshot_every=50ms";
     let train: Vec<_> = train.split(' ').chain(TINY.iter().flat_map(|&setting| ["--set", setting])).collect();
     for call in [&train[..], &["resume", "run"], &["resume", "run", "--adapter", "0"]] {
-        let (before, mut program) =
-            (reached(), common::program(run.home(), call).stderr(Stdio::null()).spawn().unwrap());
+        let before = reached();
+        let mut program = common::program(run.home(), call).stderr(Stdio::null()).spawn().unwrap();
         while reached() <= before + 5 {
             assert_eq!(program.try_wait().unwrap(), None, "the program has ended");
             std::thread::sleep(Duration::from_millis(5));
@@ -163,7 +167,8 @@ fn a_run_of_another_adapter_driver_or_release_is_read_and_carried_on_but_not_rec
         let mut frames = Frames::open(&run.root, &usual()).unwrap();
         assert!(frames.scene(4, Duration::MAX).is_ok() && frames.scene(5, Duration::MAX).is_err());
 
-        let (fork, (options, notices)) = (Run::vacant(), noting(usual()));
+        let fork = Run::vacant();
+        let (options, notices) = noting(usual());
         // This adapter only goes by another name there, so the digest shows that nothing else was lost.
         assert_eq!(digest(bohta::fork(&run.root, 7, &fork.root, &until(12), &usual())), unbroken);
         assert_eq!(digest(run.resume(&until(12), &options)), unbroken);

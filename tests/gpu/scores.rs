@@ -103,7 +103,8 @@ fn losses_agree_with_the_cpu_kernel_on_random_genomes_of_every_kind() {
     let gpu = gpu();
     for (end, inputs) in ENDS.into_iter().zip([4, 9, 2, 16, 13, 7]) {
         let mut case = Case::new(inputs, 700, end);
-        let (mut scorer, networks) = (case.scorer(&gpu), case.networks());
+        let mut scorer = case.scorer(&gpu);
+        let networks = case.networks();
         case.subsets().iter().for_each(|rows| case.assert_agrees(&mut scorer, &networks, rows));
     }
 }
@@ -141,12 +142,14 @@ fn a_list_longer_than_a_piece_and_more_blocks_than_lanes_are_summed() {
 fn an_overflow_is_an_infinite_loss_and_spoils_no_other() {
     let gpu = gpu();
     for end in [ENDS[0], ENDS[2], ENDS[4]] {
-        let (mut case, mut wild) = (Case::new(2, 300, end), Network::default());
+        let mut case = Case::new(2, 300, end);
+        let mut wild = Network::default();
         for shape in [(2, 2), (2, 2), (2, end.1)] {
             wild.push(shape, Linear, |values| values.extend(vec![1e30; 3 * shape.1]), []);
         }
         let networks = [case.network(&[3, 3], Relu, false, false), wild, case.network(&[3, 3], Tanh, false, false)];
-        let (mut scorer, rows) = (case.scorer(&gpu), Rows::Range(0..300));
+        let mut scorer = case.scorer(&gpu);
+        let rows = Rows::Range(0..300);
         assert_eq!(scorer.score(&networks, &rows).unwrap()[1], f32::INFINITY);
         case.assert_agrees(&mut scorer, &networks, &rows);
     }
@@ -159,7 +162,8 @@ fn rows_and_columns_that_are_left_out_count_for_nothing() {
     [0, 299].into_iter().for_each(|row| case.features.column_mut(row).fill(f32::NAN));
     let mut networks = case.networks();
     networks.retain(|network| !network.read_inputs().contains(&0));
-    let (mut scorer, rows) = (case.scorer(&gpu()), Rows::Range(1..299));
+    let mut scorer = case.scorer(&gpu());
+    let rows = Rows::Range(1..299);
     assert!(networks.len() > 5 && scorer.score(&networks, &rows).unwrap().iter().all(|loss| loss.is_finite()));
     case.assert_agrees(&mut scorer, &networks, &rows);
 }
@@ -173,7 +177,8 @@ fn the_largest_networks_are_scored_right_and_larger_ones_are_refused() {
         let widest = (1..).take_while(|&width| check_widths(&widths(width)).is_ok()).last().unwrap();
         let [largest, larger] =
             [widest, widest + 1].map(|width| [case.network(&vec![width; depth], Tanh, false, false)]);
-        let (mut scorer, rows) = (case.scorer(&gpu), Rows::Range(0..40));
+        let mut scorer = case.scorer(&gpu);
+        let rows = Rows::Range(0..40);
         case.assert_agrees(&mut scorer, &largest, &rows);
         assert_says(scorer.score(&larger, &rows).unwrap_err(), "too large for the GPU's shader");
     }

@@ -81,7 +81,8 @@ impl Run {
 
     /// A [`tiny`] run that crashed in generation 9, and has snapshots of generations 0 and 4.
     pub fn crashed(options: &Options) -> Self {
-        let (run, plan) = (Self::vacant(), tiny(12));
+        let run = Self::vacant();
+        let plan = tiny(12);
         let cancel = Arc::<std::sync::atomic::AtomicBool>::default();
         let stopping = Options { cancel: cancel.clone(), ..options.clone() };
         run.train(&plan, &during(4, stopping, move || cancel.store(true, std::sync::atomic::Ordering::Relaxed)))

@@ -19,7 +19,8 @@ const SCHEDULES: [&str; 4] = [
 /// Counts what the evaluators really answer, under every schedule and for budgets that end in every part of a
 /// generation.
 fn assert_exact(scenario: &str, changes: &[&str]) {
-    let (table, answered) = (quadrants(1000), Arc::new(AtomicU64::new(0)));
+    let table = quadrants(1000);
+    let answered = Arc::new(AtomicU64::new(0));
     let counter = answered.clone();
     let tap = move |seen: Seen<'_>| match seen {
         Seen::Answers { job, scored } if job.purpose.is_counted() => {

@@ -30,9 +30,10 @@ fn the_work_saved_is_what_equation_5_predicts() {
     let table = saddle(1000);
     for method in ["pso", "firefly", "cuckoo"] {
         let run = |stages| summary(&Plan::named(&table, method, &["stop.evaluations=8000", stages]).unwrap());
-        let (full, staged) = (run("continuation.stages=1"), run("continuation.stages=5"));
-        let (saved, reported) =
-            (1.0 - staged.rows_scored as f64 / full.rows_scored as f64, staged.continuation.unwrap());
+        let full = run("continuation.stages=1");
+        let staged = run("continuation.stages=5");
+        let saved = 1.0 - staged.rows_scored as f64 / full.rows_scored as f64;
+        let reported = staged.continuation.unwrap();
         assert!(full.continuation.is_none() && (reported.predicted_saving.unwrap() - 0.4).abs() < 1e-12);
         assert!((saved - 0.4).abs() < 0.01 && (reported.measured_saving - saved).abs() < 1e-12, "{method}: {saved}");
     }
@@ -91,7 +92,8 @@ fn a_new_stage_rescores_what_a_swarm_remembers_and_measures_the_old_one() {
 fn the_adaptive_schedule_saves_most_of_the_work_and_loses_little() {
     let table = saddle(8000);
     let run = |growth| summary(&Plan::named(&table, "cma", &["stop.evaluations=12000", growth]).unwrap());
-    let (full, adaptive) = (run("continuation.growth=linear"), run("continuation.growth=adaptive"));
+    let full = run("continuation.growth=linear");
+    let adaptive = run("continuation.growth=adaptive");
     assert!(5 * adaptive.rows_scored < 2 * full.rows_scored, "{:?}", adaptive.continuation);
     assert!(test_score(&adaptive) > 0.9 && test_score(&adaptive) > test_score(&full) - 0.02);
     assert_eq!(adaptive.continuation.unwrap().stages.last().unwrap().rows, adaptive.training_rows);

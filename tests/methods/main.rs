@@ -17,7 +17,7 @@ use std::sync::Arc;
 
 use bohta::{
     Column, Options, Plan, Registry, Scenario, Summary, Table,
-    data::{Recipe, prepare},
+    data::prepare,
     kernel::Isa,
     random::{stream, uniforms},
     search::{Problem, Setup, inline::Inline, scenario::built_in},
@@ -33,7 +33,8 @@ fn all_methods() -> String {
 /// Two inputs between -1 and 1, and what `target` makes of them.
 fn plane(rows: usize, target: impl Fn(Vec<(f64, f64)>) -> Column) -> Table {
     let draw = |name| uniforms(&mut stream(0, 0, 0, name), rows).iter().map(|&x| 2.0 * f64::from(x) - 1.0).collect();
-    let (x, y): (Vec<_>, Vec<_>) = (draw("x"), draw("y"));
+    let x: Vec<_> = draw("x");
+    let y: Vec<_> = draw("y");
     let target = target(x.iter().copied().zip(y.iter().copied()).collect());
     let columns = [("x", Column::Numbers(x)), ("y", Column::Numbers(y)), ("target", target)];
     Table::from_columns("plane", columns.map(|(name, column)| (name.into(), column)).into()).unwrap()
@@ -64,8 +65,8 @@ fn search_with(registry: Registry, table: &Table, scenario: &str, changes: &[&st
     let changes = [&["stop={ generations = 40 }"], changes].concat();
     let mut scenario = Scenario::parse(built_in(scenario).unwrap(), &changes, &registry).unwrap();
     scenario.fix_horizon();
-    let recipe = Recipe { seed: 0, validation_fraction: scenario.data.validation, scaling: scenario.data.scaling };
-    let data = prepare(table, None, &Default::default(), &recipe).unwrap().0;
+    let preparation = scenario.data.preparation(0);
+    let data = prepare(table, None, &Default::default(), &preparation).unwrap().0;
     let problem =
         Problem::new(&scenario, data.encoding.task(), data.encoding.outputs(), data.training, data.validation);
     let roster = scenario.portfolio.members.clone();

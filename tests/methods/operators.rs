@@ -110,8 +110,8 @@ fn donors_follow_their_equations() {
 #[test]
 fn a_particle_at_rest_moves_towards_the_best_within_its_top_speed() {
     for (child, parents) in first_offspring("pso", &["pso.global_pull=1", "pso.top_speed=0.25"]) {
-        let (step, gap) =
-            (&child.genes - &parents[0].genome.genes, &parents[1].genome.genes - &parents[0].genome.genes);
+        let step = &child.genes - &parents[0].genome.genes;
+        let gap = &parents[1].genome.genes - &parents[0].genome.genes;
         assert!(step.iter().zip(&gap).all(|(step, gap)| step * gap >= 0.0 && step.abs() <= gap.abs().min(0.25) + 1e-6));
         assert_eq!(step.amax() > 0.0, parents[0].id != parents[1].id);
     }

@@ -9,7 +9,8 @@ use crate::{METHODS, all_methods, common::plan, quadrants, saddle, search, searc
 fn a_portfolio_of_all_methods_solves_both_tasks() {
     let changes = [&all_methods(), "portfolio.switching=centred", "network.width=8", "data.batch=0"];
     for table in [quadrants(400), saddle(400)] {
-        let (mut search, mut survivors) = (search(&table, "bohta", &changes), [0; METHODS.len()]);
+        let mut search = search(&table, "bohta", &changes);
+        let mut survivors = [0; METHODS.len()];
         search.advance();
         for _ in 0..30 {
             let shares = search.advance().1.shares;
@@ -58,8 +59,8 @@ fn hypervolume_credit_pays_for_progress_and_not_for_copies() {
         let mut search = search_with(Registry::default().with::<Copier>(), &saddle(400), "cma", &changes).0;
         (0..20).map(|_| search.advance().1.shares[1].offspring).collect::<Vec<_>>()
     };
-    let (by_survivors, by_volume) =
-        (copiers_budget("portfolio.credit=survivors"), copiers_budget("portfolio.credit=hypervolume"));
+    let by_survivors = copiers_budget("portfolio.credit=survivors");
+    let by_volume = copiers_budget("portfolio.credit=hypervolume");
     assert!(by_survivors[2] > 20, "{by_survivors:?}");
     assert!(by_volume[1..].is_sorted_by(|a, b| a >= b) && by_volume[19] == 4, "{by_volume:?}");
 }

@@ -66,7 +66,8 @@ fn the_history_of_a_finished_run_is_mended_at_every_byte() {
 fn a_replay_names_the_frame_that_is_damaged() {
     let (run, _) = sample(&[0, LAST]);
     for part in ["journal", "history"] {
-        let (file, mut starts) = (numbered(part, 0), vec![0]);
+        let file = numbered(part, 0);
+        let mut starts = vec![0];
         let bytes = &run.files()[&file];
         let mut frames = frame::Frames::new(bytes);
         while frames.next().is_some() {
@@ -153,7 +154,8 @@ fn damage_that_cannot_be_mended_is_named_and_changes_nothing() {
 
 #[test]
 fn the_rows_of_another_run_are_refused() {
-    let ((run, _), (other, _)) = (sample(&[0]), Run::of(&bohta::Plan { seed: 1, ..tiny(&[], 0) }, &quick()));
+    let (run, _) = sample(&[0]);
+    let (other, _) = Run::of(&bohta::Plan { seed: 1, ..tiny(&[], 0) }, &quick());
     fs::copy(other.root.join("data.bin"), run.root.join("data.bin")).unwrap();
     assert_says(run.refusal("resume run", 1), "data.bin is damaged at byte 0: it holds the rows of another run");
 }

@@ -10,7 +10,9 @@ fn run_from_elsewhere() -> Run {
     let (run, _) = Run::of(&tiny(&[], 12), &stopping_at(4, quick()));
     run.resume(&until(4), &quick()).unwrap();
     let mut manifest = run.folder().manifest().unwrap();
-    let (name, api, driver) = ("Elsewhere 9000".into(), "Vulkan".into(), "1.0".into());
+    let name = "Elsewhere 9000".into();
+    let api = "Vulkan".into();
+    let driver = "1.0".into();
     manifest.eras[0].adapter = Some(Adapter { name, api, driver, software: false });
     run.folder().write_manifest(&manifest).unwrap();
     run

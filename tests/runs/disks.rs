@@ -111,7 +111,8 @@ impl PowerCut {
     /// Leaves the folder as the machine finds it again. With `luck` 0, all that was not synced is gone.
     /// Otherwise each such name may have lasted, and any part of such bytes, perhaps followed by zeros.
     pub fn reboot(self, luck: u64) {
-        let (ledger, dice) = (self.ledger.lock().unwrap(), &mut stream(luck, 0, 0, "power cut"));
+        let ledger = self.ledger.lock().unwrap();
+        let dice = &mut stream(luck, 0, 0, "power cut");
         files_in(&self.root).keys().for_each(|path| fs::remove_file(self.root.join(path)).unwrap());
         let paths: BTreeSet<_> = ledger.names.keys().chain(ledger.synced_names.keys()).collect();
         let remains = |path: &PathBuf| {

@@ -11,7 +11,8 @@ const LONE: &str = "portfolio.members=[nsde]";
 fn unchanged_settings_give_the_parents_result_from_every_generation() {
     let (parent, whole) = Run::of(&tiny(&[], 8), &stopping_at(4, quick()));
     assert_eq!(whole.generations, 4);
-    let (whole, before) = (parent.finish(), parent.files());
+    let whole = parent.finish();
+    let before = parent.files();
     for at in 0..=8 {
         for changes in [set(&[]), set(&["portfolio.floor=0.15"])] {
             let (fork, result) = parent.fork(at, &changes);
@@ -79,7 +80,8 @@ fn a_fork_that_stops_before_its_parents_changes_stays_there() {
 
 #[test]
 fn a_fork_has_a_model_before_its_first_new_generation_ends() {
-    let (parent, fork) = (Run::of(&tiny(&[], 4), &quick()).0, Run::vacant());
+    let parent = Run::of(&tiny(&[], 4), &quick()).0;
+    let fork = Run::vacant();
     let options = tapped(quick(), |seen| {
         if let Seen::Order { .. } = seen {
             std::panic::resume_unwind(Box::new("a planted fault"))

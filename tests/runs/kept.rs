@@ -28,7 +28,8 @@ fn write_kept() {
 
 /// What can be read without recomputing, and so under any engine revision.
 fn contents(run: &Run) -> Value {
-    let (replay, model) = (run.replay(), Model::load(&run.root.join("model.json")).unwrap());
+    let replay = run.replay();
+    let model = Model::load(&run.root.join("model.json")).unwrap();
     let Predictions::Classes { labels, .. } = model.predict(&IRIS, Choice::Best).unwrap().0 else { unreachable!() };
     let hash = |text: String| format!("{:016x}", xxh3_64(text.as_bytes()));
     let journal = transcripts(&replay, run.folder().thinned_end().unwrap(), LAST).unwrap();

@@ -61,7 +61,8 @@ fn a_run_survives_a_power_cut_at_every_write_and_another_during_its_resume() {
 
 #[test]
 fn a_fork_survives_the_same() {
-    let ((parent, _), changes) = (Run::of(&busy(), &quick()), set(&["portfolio.members=[nsde, pso]"]));
+    let (parent, _) = Run::of(&busy(), &quick());
+    let changes = set(&["portfolio.members=[nsde, pso]"]);
     let whole = parent.fork(2, &changes).1;
     survives_power_cuts(&whole, |run, options| parent.fork_into(run, 2, &changes, options));
 }
@@ -102,7 +103,8 @@ fn a_full_disk_at_any_write_stops_the_run_cleanly_and_it_resumes() {
 #[test]
 fn the_search_waits_for_a_slow_disk() {
     let [reached, lead] = [(); 2].map(|()| Arc::new(AtomicU64::new(0)));
-    let (searching, most) = (reached.clone(), lead.clone());
+    let searching = reached.clone();
+    let most = lead.clone();
     let disk = disks::watched(move |change| {
         if let Change::Rename(_, to) = change
             && let Ok(saved) = to.file_stem().unwrap().to_string_lossy().parse()

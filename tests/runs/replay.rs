@@ -27,12 +27,16 @@ fn the_history_has_a_row_for_each_generation_and_sub_algorithm() {
     let rows: Vec<Vec<_>> = text.lines().skip(1).map(|line| line.split(',').collect()).collect();
     assert_eq!(rows.len() as u64, 3 * (LAST + 1));
     for (rows, transcript) in rows.chunks(3).zip(run.journal()).skip(1) {
-        for ((row, dealing), name) in rows.iter().zip(transcript.dealings).zip(["nsga2", "nsde", "omopso"]) {
-            let survivors = dealing.offered.iter().filter(|id| transcript.survivors.contains(id)).count();
-            assert_eq!(row[..4].join(","), format!("{},{name},{},{survivors}", transcript.generation, dealing.budget));
+        for ((row, allotment), name) in rows.iter().zip(transcript.allotments).zip(["nsga2", "nsde", "omopso"]) {
+            let survivors = allotment.offered.iter().filter(|id| transcript.survivors.contains(id)).count();
+            assert_eq!(
+                row[..4].join(","),
+                format!("{},{name},{},{survivors}", transcript.generation, allotment.budget)
+            );
         }
     }
-    let (summary, last) = (run.status().summary, rows.last().unwrap());
+    let summary = run.status().summary;
+    let last = rows.last().unwrap();
     assert_eq!(last[5..7].join(","), format!("{},{}", summary.evaluations, summary.rows_scored));
     assert_eq!((rows[0][9], last[9]), ("1", "3"), "the continuation stages");
     let part = run.printed("replay run --history --from 4 --to 5");
@@ -96,7 +100,8 @@ fn the_front_at_any_generation_is_that_of_a_run_that_stopped_there() {
 fn an_ancestry_is_an_unbroken_line_from_the_first_population() {
     let (run, _) = sample();
     let (thinned, _) = Run::of(&tiny(&["population=12", "continuation.stages=3", EAGER, NO_ROOM], LAST), &quick());
-    let (replay, mut longest) = (run.replay(), 0);
+    let replay = run.replay();
+    let mut longest = 0;
     for member in replay.population(LAST).unwrap().members() {
         let line = replay.ancestry(member.id).unwrap();
         assert_eq!((&*line[0].made_by, line.last().unwrap().generation), ("start", member.id.generation));

@@ -140,7 +140,8 @@ fn while_live(generation: u64, search: impl FnOnce(&Options) + Send, look: impl 
 
 #[test]
 fn a_live_run_is_read_and_forked_but_refuses_a_second_writer() {
-    let (run, plan) = (Run::vacant(), tiny(&[EAGER], 9));
+    let run = Run::vacant();
+    let plan = tiny(&[EAGER], 9);
     let look = || {
         assert_says(run.refusal("resume run", 2), "another bohta is already writing to run");
         assert_says(run.refusal("train iris --scenario bohta --out run", 2), "already holds a run");

@@ -27,7 +27,8 @@ fn handed_over() -> Found {
 
 #[test]
 fn a_resume_starts_from_the_snapshot_and_records_that_it_did() {
-    let (run, (options, notices)) = (old_run(&[], &[0, 4]), noting(today()));
+    let run = old_run(&[], &[0, 4]);
+    let (options, notices) = noting(today());
     let past = run.journal();
     assert_eq!(found(run.resume(&set(&[]), &options)), handed_over());
     assert_says(notices(), "another engine revision");
@@ -39,7 +40,8 @@ fn a_resume_starts_from_the_snapshot_and_records_that_it_did() {
 
 #[test]
 fn a_power_cut_during_the_handover_changes_nothing() {
-    let (files, whole) = (old_run(&[], &[0, 4]).files(), handed_over());
+    let files = old_run(&[], &[0, 4]).files();
+    let whole = handed_over();
     for number in 0.. {
         let run = Run::holding(&files);
         let cut = PowerCut::after(number, &run.root);
@@ -54,7 +56,8 @@ fn a_power_cut_during_the_handover_changes_nothing() {
 
 #[test]
 fn a_fork_starts_from_the_snapshot_before_its_generation() {
-    let (run, fork) = (old_run(&[], &[0, 4, 9]), Run::vacant());
+    let run = old_run(&[], &[0, 4, 9]);
+    let fork = Run::vacant();
     let (options, notices) = noting(today());
     assert_eq!(found(run.fork_into(&fork, 7, &set(&[]), &options)), handed_over());
     assert_says(notices(), "snapshot of generation 4");
@@ -79,7 +82,8 @@ fn a_snapshot_inside_a_thinned_stretch_serves_as_well() {
 #[test]
 fn what_is_stored_is_read_and_the_rest_is_refused() {
     let run = old_run(&[], &[0, 4, 9]);
-    let (replay, before) = (Replay::open(&run.root, None, &today()).unwrap(), run.files());
+    let replay = Replay::open(&run.root, None, &today()).unwrap();
+    let before = run.files();
     assert_eq!((run.history().len(), run.journal().len()), (10, 10));
     assert_eq!(replay.population(4).unwrap().ids(), run.journal()[4].survivors);
     assert_eq!(replay.summary(0).unwrap().generations, 0);

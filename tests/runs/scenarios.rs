@@ -89,7 +89,9 @@ fn sent(seen: Seen<'_>) -> Vec<(u64, Sent)> {
         // A summary's work is done on a copy, whenever a snapshot happens to be due.
         Seen::Answers { job, .. } if job.purpose == Purpose::Finish => Vec::new(),
         Seen::Answers { job, scored } => Vec::from_iter(scored.iter().map(|answer| {
-            let (id, score, trained_rows) = (answer.candidate.id, answer.candidate.score, answer.trained_rows);
+            let id = answer.candidate.id;
+            let score = answer.candidate.score;
+            let trained_rows = answer.trained_rows;
             let score = (score.loss.to_bits(), score.size);
             (job.generation, Sent::Score { sender: job.sender, purpose: job.purpose, id, score, trained_rows })
         })),
@@ -107,13 +109,18 @@ fn every_message_that_an_actor_sent_is_in_the_journal() {
         let mut stored = Vec::new();
         for transcript in run.journal() {
             let mut add = |message| stored.push((transcript.generation, message));
-            for dealing in transcript.dealings {
-                add(Sent::Order { maker: dealing.maker, budget: dealing.budget, parents: transcript.parents.clone() });
-                add(Sent::Brood { maker: dealing.maker, offered: dealing.offered });
+            for allotment in transcript.allotments {
+                add(Sent::Order {
+                    maker: allotment.maker,
+                    budget: allotment.budget,
+                    parents: transcript.parents.clone(),
+                });
+                add(Sent::Brood { maker: allotment.maker, offered: allotment.offered });
             }
             for exchange in transcript.exchanges {
                 for entry in exchange.entries {
-                    let (sender, purpose) = (exchange.sender, exchange.purpose);
+                    let sender = exchange.sender;
+                    let purpose = exchange.purpose;
                     let score = (entry.score.loss.to_bits(), entry.score.size);
                     add(Sent::Score { sender, purpose, id: entry.id, score, trained_rows: entry.trained_rows });
                 }
@@ -141,10 +148,12 @@ fn every_thread_count_and_vector_width_gives_one_result() {
 #[test]
 fn the_actors_do_what_a_plain_loop_does() {
     for_each_scenario(|_, run, _| {
-        let (manifest, Options { registry, isa, .. }) = (run.folder().manifest().unwrap(), quick());
+        let manifest = run.folder().manifest().unwrap();
+        let Options { registry, isa, .. } = quick();
         let data = run.folder().dataset(&manifest).unwrap();
         let scenario = Scenario::parse(&manifest.last_era().scenario, &[""; 0], &registry).unwrap();
-        let (task, outputs) = (data.encoding.task(), data.encoding.outputs());
+        let task = data.encoding.task();
+        let outputs = data.encoding.outputs();
         let problem = Arc::new(Problem::new(&scenario, task, outputs, data.training, data.validation));
         let setup = Setup { seed: manifest.seed, scenario, problem, roster: manifest.roster, registry, isa };
         let mut inline = Inline::new(Arc::new(setup)).unwrap();

@@ -61,7 +61,8 @@ fn assert_ends_as_if_unbroken(run: &Run) {
 
 #[test]
 fn ctrl_c_and_sigterm_save_and_print_the_front_and_the_way_on() {
-    let (run, mut reached) = (Run::vacant(), 0);
+    let run = Run::vacant();
+    let mut reached = 0;
     for (signal, status) in [("INT", 130), ("TERM", 143)] {
         let mut program = Endless::start(&run, &[], 2);
         program.wait_until_past(&run, reached);
@@ -79,7 +80,8 @@ fn ctrl_c_and_sigterm_save_and_print_the_front_and_the_way_on() {
 #[test]
 fn a_run_survives_a_series_of_sigkills() {
     let kills = std::env::var("BOHTA_KILLS").map_or(12, |kills| kills.parse().unwrap());
-    let (run, dice) = (Run::vacant(), &mut stream(0, 0, 0, "kills"));
+    let run = Run::vacant();
+    let dice = &mut stream(0, 0, 0, "kills");
     for kill in 1..=kills {
         let reached = bohta::status(&run.root, &quick()).map_or(0, |status| status.last_generation);
         // It is nearly always in the middle of a snapshot or of thinning.

@@ -45,8 +45,10 @@ fn contents(seen: &Seen<'_>, roster: &[String]) -> (String, Vec<String>) {
 
 #[test]
 fn a_panic_at_any_message_is_redone_with_the_same_result() {
-    let (plan, places) = (tiny(&[], 4), Arc::new(Mutex::new(BTreeSet::new())));
-    let (roster, noted) = (plan.scenario.portfolio.members.clone(), places.clone());
+    let plan = tiny(&[], 4);
+    let places = Arc::new(Mutex::new(BTreeSet::new()));
+    let roster = plan.scenario.portfolio.members.clone();
+    let noted = places.clone();
     let note = move |seen: Seen<'_>| {
         let (failure, things) = contents(&seen, &roster);
         noted.lock().unwrap().extend(things.into_iter().map(|thing| (failure.clone(), thing)));
@@ -56,7 +58,8 @@ fn a_panic_at_any_message_is_redone_with_the_same_result() {
     assert!(places.len() >= 5 * 6 + 4 * 2 * 3, "each network, order and brood: {places:?}");
     for threads in [1, 3] {
         for place in places.iter() {
-            let (roster, (failure, thing)) = (plan.scenario.portfolio.members.clone(), place.clone());
+            let roster = plan.scenario.portfolio.members.clone();
+            let (failure, thing) = place.clone();
             let has_failed = AtomicBool::new(false);
             let (options, notices) = noting(tapped(on(threads), move |seen| {
                 let now = contents(&seen, &roster);

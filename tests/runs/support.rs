@@ -285,8 +285,8 @@ pub fn with_drift<const FROM: u64>() -> Options {
 /// A tiny run in which [`Drift`] takes part.
 pub fn drifting(changes: &[&str], generations: u64) -> Plan<'static> {
     let plan = tiny(changes, generations);
-    let (text, members) =
-        (plan.scenario.to_table().to_string(), ["portfolio.members=[nsga2, drift]", "portfolio.floor=0.5"]);
+    let text = plan.scenario.to_table().to_string();
+    let members = ["portfolio.members=[nsga2, drift]", "portfolio.floor=0.5"];
     let scenario = Scenario::parse(&text, &members, &with_drift::<NEVER>().registry).unwrap();
     Plan { scenario, ..plan }
 }

@@ -24,7 +24,8 @@ fn a_run_stays_within_its_limit_and_says_once_that_it_thins() {
     let thinned_end = run.folder().thinned_end().unwrap();
     assert!(result == expected && thinned_end > 100 && whole.folder().thinned_end().unwrap() == 0);
     assert_eq!(run.history(), whole.history());
-    let (first, last) = (thinned_end - 50, thinned_end + 20);
+    let first = thinned_end - 50;
+    let last = thinned_end + 20;
     assert_eq!(transcripts(&run.replay(), first, last), transcripts(&whole.replay(), first, last));
 }
 
@@ -38,7 +39,8 @@ fn the_snapshot_at_which_an_era_begins_is_never_dropped() {
 #[test]
 fn a_reader_gets_every_generation_of_a_journal_that_is_thinned_under_it() {
     let (run, _) = Run::of(&tiny(&[EAGER, "journal.limit=60KB"], 40), &quick());
-    let (expected, mut read) = (run.journal(), Vec::new());
+    let expected = run.journal();
+    let mut read = Vec::new();
     let thin_and_keep = |transcript| -> Result<()> {
         if read.len() == 2 {
             assert_eq!(run.folder().thinned_end()?, 0);

@@ -14,7 +14,8 @@ fn matching(found: &Value, expected: &Value, path: &str) -> usize {
             list.iter().enumerate().map(|(at, value)| matching(&found[at], value, &format!("{path}[{at}]"))).sum()
         }
         _ => {
-            let (found, expected) = (found.as_f64().unwrap_or(f64::NAN), expected.as_f64().unwrap());
+            let found = found.as_f64().unwrap_or(f64::NAN);
+            let expected = expected.as_f64().unwrap();
             // SciPy takes Nemenyi's tail as 1 less an integral, which leaves it no digits below this.
             let floor = if path.ends_with("nemenyi_p") { 1e-10 } else { 1e-15 };
             assert!((found - expected).abs() <= 1e-7 * expected.abs() + floor, "{path}: {found}, not {expected}");
@@ -25,7 +26,8 @@ fn matching(found: &Value, expected: &Value, path: &str) -> usize {
 
 /// A results file with each table's values by method and seed.
 fn results(tables: &[(&str, Value)]) -> Lab {
-    let (lab, mut text) = (Lab::new(""), String::from("dataset,method,seed,score,error\n"));
+    let lab = Lab::new("");
+    let mut text = String::from("dataset,method,seed,score,error\n");
     for (name, values) in tables {
         for (method, values) in values.as_array().unwrap().iter().enumerate() {
             for (seed, value) in values.as_array().unwrap().iter().enumerate() {

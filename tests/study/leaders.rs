@@ -31,7 +31,8 @@ fn iris_has_the_meta_features_of_the_thesis() {
 
 fn examples(leader: impl Fn(u32, u32) -> &'static str) -> Vec<Example> {
     let example = |place: u32| {
-        let (rows, outputs) = (100 * (place + 1), 2 + place % 2);
+        let rows = 100 * (place + 1);
+        let outputs = 2 + place % 2;
         let features = MetaFeatures([("rows".into(), rows.into()), ("outputs".into(), outputs.into())].into());
         let superiority = vec![("other".into(), 0.1), (leader(rows, outputs).into(), 0.9)];
         Example { dataset: place.to_string(), file_hash: place.into(), features, superiority }

@@ -55,7 +55,8 @@ fn cores_shards_and_kills_change_no_result() {
 fn only_what_is_missing_or_changed_is_done() {
     let plan =
         "seeds = 2\ntables = ['own.csv', 'wine']\nmethods = ['nsde', { scenario = 'nsga2' }]\nbudget.generations = 2";
-    let (lab, iris) = (Lab::new(plan), include_str!("../../datasets/iris.csv"));
+    let lab = Lab::new(plan);
+    let iris = include_str!("../../datasets/iris.csv");
     lab.write("own.csv", iris);
     let study = |to_do: usize| assert_says(&lab.run("study plan.toml --out s"), &format!("of which {to_do} to do"));
     study(8);
@@ -139,7 +140,7 @@ fn a_budget_in_rows_stops_every_method_within_a_generation_of_it() {
 
 #[test]
 fn folds_test_each_row_once_and_never_touch_sealed_rows() {
-    use bohta::data::{Column, Fold, Recipe, Roles, Rows, Scaling, Table, Target, prepare};
+    use bohta::data::{Column, Fold, Preparation, Roles, Rows, Table, Target, prepare};
     let numbers = |of: fn(u32) -> f64| Column::Numbers((0..103).map(of).collect());
     let table = Table::from_columns(
         "t",
@@ -147,8 +148,8 @@ fn folds_test_each_row_once_and_never_touch_sealed_rows() {
     )
     .unwrap();
     let parts = |test_fraction, fold| {
-        let recipe = Recipe { seed: 3, validation_fraction: 0.25, scaling: Scaling::Standard };
-        let data = prepare(&table, None, &Roles { test_fraction, fold, ..Roles::default() }, &recipe).unwrap().0;
+        let preparation = Preparation { seed: 3, ..Preparation::default() };
+        let data = prepare(&table, None, &Roles { test_fraction, fold, ..Roles::default() }, &preparation).unwrap().0;
         let Target::Number { offset, scale, .. } = data.encoding.target else { panic!("the target is a number") };
         let rows = |rows: &Rows| {
             rows.targets.iter().map(|&target| (offset + scale * f64::from(target)) as u32).collect::<BTreeSet<_>>()
@@ -156,7 +157,8 @@ fn folds_test_each_row_once_and_never_touch_sealed_rows() {
         (&rows(&data.training) | &rows(&data.validation), rows(&data.test))
     };
     for sealed in [0.0, 0.2] {
-        let (open, mut tested) = (parts(sealed, None).0, Vec::new());
+        let open = parts(sealed, None).0;
+        let mut tested = Vec::new();
         for index in 0..4 {
             let (known, test) = parts(sealed, Some(Fold { index, count: 4 }));
             assert_eq!(known, &open - &test);

@@ -23,17 +23,18 @@ fn a_search_resumes_and_its_scenario_trains() {
 
 #[test]
 fn test_rows_have_no_say() {
-    use bohta::data::{ReadOptions, Recipe, Roles, Scaling, Table, prepare};
+    use bohta::data::{Preparation, ReadOptions, Roles, Scaling, Table, prepare};
     let table = |x: &dyn Fn(usize) -> usize| {
         (0..80).fold("x,y\n".to_owned(), |text, row| format!("{text}{}.5,{}.25\n", x(row), row * row % 31))
     };
-    let (lab, plain) = (Lab::new(""), table(&|row| row));
-    let recipe = Recipe { seed: 0, validation_fraction: 0.25, scaling: Scaling::Range };
+    let lab = Lab::new("");
+    let plain = table(&|row| row);
+    let preparation = Preparation { scaling: Scaling::Range, ..Preparation::default() };
     let data = prepare(
         Table::parse("t", plain.as_bytes(), &ReadOptions::default()).unwrap(),
         None,
         &Roles::default(),
-        &recipe,
+        &preparation,
     )
     .unwrap()
     .0;

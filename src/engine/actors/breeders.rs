@@ -45,8 +45,9 @@ impl Actor for BreederActor {
         message: Breed,
         breeder: &mut Breeder,
     ) -> Result<(), ActorProcessingErr> {
-        let (Breed(order, awaited, reply), Pool { setup, site, .. }, maker) =
-            (message, &*self.evaluators.pool, self.maker);
+        let Breed(order, awaited, reply) = message;
+        let Pool { setup, site, .. } = &*self.evaluators.pool;
+        let maker = self.maker;
         site.options.show(Seen::Order { maker, order: &order });
         // After an evaluator's fault, the dropped reply passes it on.
         let brood = breeder.breed(&order, setup, &Route::new(&self.evaluators, awaited)).await;
@@ -125,7 +126,8 @@ impl Evaluators for Team {
 impl Crew for Team {
     async fn breed(&mut self, orders: Vec<Order>) -> Result<Vec<Brood>, Fault> {
         // The first sub-algorithm may have its job ready before the last has its order.
-        let (mut replies, all) = (Vec::with_capacity(orders.len()), self.expect());
+        let mut replies = Vec::with_capacity(orders.len());
+        let all = self.expect();
         for (breeder, order) in self.breeders.iter().zip(orders) {
             let (reply, answer) = oneshot::channel();
             breeder.cast(Breed(order, self.expect(), reply)).map_err(|_| Fault)?;

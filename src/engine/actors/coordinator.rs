@@ -44,7 +44,7 @@ impl Ending {
     }
 }
 
-pub(super) struct Brief {
+pub(super) struct CoordinatorActor {
     pub run: Arc<Run>,
     pub goal: Goal,
     pub site: Arc<Site>,
@@ -90,13 +90,14 @@ impl From<Error> for Trouble {
 
 type Handled = Result<(), ActorProcessingErr>;
 
-impl Actor for Brief {
+impl Actor for CoordinatorActor {
     type Msg = Advance;
     type State = Shell;
     type Arguments = (State, Recorder, oneshot::Sender<Result<Ending>>);
 
     async fn pre_start(&self, myself: ActorRef<Advance>, start: Self::Arguments) -> Result<Shell, ActorProcessingErr> {
-        let ((state, recorder, reply), now) = (start, Instant::now());
+        let (state, recorder, reply) = start;
+        let now = Instant::now();
         myself.cast(Advance)?;
         Ok(Shell {
             team: None,
@@ -136,7 +137,8 @@ impl Actor for Brief {
         let SupervisionEvent::ActorFailed(actor, cause) = event else { return Ok(()) };
         let Some(culprit) = shell.team.as_ref().and_then(|team| team.describe(&actor)) else { return Ok(()) };
         let failure = format!("{culprit} failed in generation {}", shell.at_work_on);
-        (shell.team, shell.faults) = (None, shell.faults + 1);
+        shell.team = None;
+        shell.faults = shell.faults + 1;
         if shell.faults >= MOST_FAULTS {
             let mend = "The run is safe up to that generation. Once the fault is mended, `bohta resume` carries on.";
             shell.end(Err(Error::failure(format!("{failure}, {MOST_FAULTS} times over: {cause}"), mend))).await;
@@ -151,7 +153,7 @@ impl Actor for Brief {
     }
 }
 
-impl Brief {
+impl CoordinatorActor {
     /// Ends the run if it is due, and else computes one generation. After a fault it can be called again.
     async fn turn(&self, myself: &ActorRef<Advance>, shell: &mut Shell) -> Result<Option<Ending>, Trouble> {
         if let Some(generation) = shell.state.generation() {
@@ -181,13 +183,16 @@ impl Brief {
     /// Works on a copy of the state, which takes its place only if the whole generation succeeds.
     async fn advance(&self, myself: &ActorRef<Advance>, shell: &mut Shell) -> Result<(), Trouble> {
         shell.at_work_on = shell.state.next_generation();
-        let (began, setup) = (Instant::now(), self.run.setup_of(shell.at_work_on));
+        let began = Instant::now();
+        let setup = self.run.setup_of(shell.at_work_on);
         let mut entered = None;
         if !Arc::ptr_eq(setup, &shell.state.setup) {
-            (entered, shell.team) = (Some(shell.state.entering(setup)?), None);
+            entered = Some(shell.state.entering(setup)?);
+            shell.team = None;
         }
         let before = entered.as_ref().unwrap_or(&shell.state);
-        let (mut coordinator, team) = (before.coordinator.clone(), self.team(myself, &mut shell.team, before)?);
+        let mut coordinator = before.coordinator.clone();
+        let team = self.team(myself, &mut shell.team, before)?;
         let (transcript, step) = coordinator.advance(setup, team).await?;
         if let Some(entered) = entered {
             shell.state = entered;
@@ -196,7 +201,9 @@ impl Brief {
             shell.state.breeders = std::mem::take(&mut team.bred);
         }
         let now = Instant::now();
-        (shell.state.coordinator, shell.faults, shell.pace) = (coordinator, 0, now - began);
+        shell.state.coordinator = coordinator;
+        shell.faults = 0;
+        shell.pace = now - began;
         shell.state.seconds = shell.began.1 + (now - shell.began.0).as_secs_f64();
         _ = shell.durations.record(shell.pace.as_nanos() as u64);
         self.site.meters.note(&step, shell.pace);
@@ -243,7 +250,8 @@ impl Brief {
         last: bool,
         stop_reason: Option<StopReason>,
     ) -> Result<Outcome, Trouble> {
-        let (began, state) = (Instant::now(), &shell.state);
+        let began = Instant::now();
+        let state = &shell.state;
         let finished =
             finish(&state.coordinator, &state.setup, self.team(myself, &mut shell.team, state)?, last).await?;
         let parts = state.parts();

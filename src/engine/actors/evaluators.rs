@@ -52,7 +52,10 @@ impl Actor for EvaluatorActor {
 
     async fn handle(&self, _: ActorRef<Work>, work: Work, evaluator: &mut Evaluator) -> Result<(), ActorProcessingErr> {
         let _tripwire = Tripwire(&self.died);
-        let (Work(shared, reply), began, mut answers, mut answered) = (work, Instant::now(), Vec::new(), Vec::new());
+        let Work(shared, reply) = work;
+        let began = Instant::now();
+        let mut answers = Vec::new();
+        let mut answered = Vec::new();
         let mut has_worked = false;
         while let Some((slots, rows)) = shared.take() {
             let known = answers.len();
@@ -136,12 +139,14 @@ pub(super) struct Access {
 impl Evaluators for Access {
     async fn evaluate(&self, job: Arc<Job>) -> Result<Vec<Scored>, Fault> {
         let _in_flight = self.pool.site.meters.job();
-        let (pool, count) = (&self.pool, job.requests.len());
+        let pool = &self.pool;
+        let count = job.requests.len();
         let effort: f64 = job.requests.iter().map(|request| pool.setup.effort(&job, request)).sum();
         let rate = f64::from_bits(pool.nanoseconds_per_effort.load(Relaxed));
         let worthwhile = (effort * rate / pool.site.options.least_share.as_nanos() as f64) as usize;
         let shared = Arc::new(Shared::new(job, &pool.setup, worthwhile.clamp(1, pool.actors.len())));
-        let (sharers, (reply, mut replies)) = (shared.sharers, mpsc::unbounded_channel());
+        let sharers = shared.sharers;
+        let (reply, mut replies) = mpsc::unbounded_channel();
         let first = pool.turn.fetch_add(sharers - 1, Relaxed);
         for helper in 0..sharers - 1 {
             let place = (self.home + 1 + first.wrapping_add(helper) % (pool.actors.len() - 1)) % pool.actors.len();
@@ -149,11 +154,14 @@ impl Evaluators for Access {
         }
         pool.send(self.home, Work(shared, reply))?;
 
-        let (mut answers, mut missing, mut nanoseconds) = (vec![None; count], count, 0);
+        let mut answers = vec![None; count];
+        let mut missing = count;
+        let mut nanoseconds = 0;
         while missing > 0 {
             // The channel closes early only if an evaluator died with slots in hand.
             let (scored, slots, took) = replies.recv().await.ok_or(Fault)?;
-            (missing, nanoseconds) = (missing - slots.len(), nanoseconds + took);
+            missing = missing - slots.len();
+            nanoseconds = nanoseconds + took;
             slots.into_iter().zip(scored).for_each(|(slot, answer)| answers[slot] = Some(answer));
         }
         // A thread that lost its core for a while must not make small jobs look large.

@@ -25,12 +25,12 @@ use crate::{
 enum ToGpu {
     /// One more party is about to send a job.
     Expect,
-    Score(Errand),
+    Score(ScoringJob),
     /// One of them has sent it, or has none.
     Release,
 }
 
-struct Errand {
+struct ScoringJob {
     networks: Vec<Network>,
     rows: Rows,
     /// Whether its sender waits for nothing else, and so may soon send another.
@@ -73,7 +73,7 @@ struct GpuActor {
 
 #[derive(Default)]
 struct Queue {
-    held: Vec<Errand>,
+    held: Vec<ScoringJob>,
     awaited: usize,
 }
 
@@ -94,12 +94,12 @@ impl Actor for GpuActor {
     ) -> Result<(), ActorProcessingErr> {
         match message {
             ToGpu::Expect => queue.awaited += 1,
-            ToGpu::Score(errand) => queue.held.push(errand),
+            ToGpu::Score(scoring) => queue.held.push(scoring),
             ToGpu::Release => queue.awaited -= 1,
         }
         if queue.awaited == 0 {
             let line = Line { actor, failure: self.failure.clone() };
-            while let Some(rows) = queue.held.first().map(|errand| errand.rows.clone()) {
+            while let Some(rows) = queue.held.first().map(|scoring| scoring.rows.clone()) {
                 self.serve(queue, &rows, &line);
             }
         }
@@ -108,21 +108,21 @@ impl Actor for GpuActor {
 }
 
 impl GpuActor {
-    /// Answers all the errands on `rows` together.
+    /// Answers all the jobs on `rows` together.
     fn serve(&self, queue: &mut Queue, rows: &Rows, line: &Line) {
-        let mut errands: Vec<_> = queue.held.extract_if(.., |errand| errand.rows == *rows).collect();
-        let counts: Vec<_> = errands.iter().map(|errand| errand.networks.len()).collect();
-        let networks: Vec<_> = errands.iter_mut().flat_map(|errand| errand.networks.drain(..)).collect();
+        let mut scorings: Vec<_> = queue.held.extract_if(.., |scoring| scoring.rows == *rows).collect();
+        let counts: Vec<_> = scorings.iter().map(|scoring| scoring.networks.len()).collect();
+        let networks: Vec<_> = scorings.iter_mut().flat_map(|scoring| scoring.networks.drain(..)).collect();
         let mut losses = match self.scorer.lock().unwrap_or_else(PoisonError::into_inner).score(&networks, rows) {
             Ok(losses) => losses.into_iter(),
             // The dropped replies pass it on.
             Err(error) => return drop(self.failure.set(error)),
         };
-        for (errand, count) in errands.into_iter().zip(counts) {
+        for (scoring, count) in scorings.into_iter().zip(counts) {
             // Counted here and not by a message, which the next job of the first to be answered could overtake.
-            queue.awaited += usize::from(errand.returns_soon);
-            let awaited = errand.returns_soon.then(|| Awaited(line.clone()));
-            _ = errand.reply.send((losses.by_ref().take(count).collect(), awaited));
+            queue.awaited += usize::from(scoring.returns_soon);
+            let awaited = scoring.returns_soon.then(|| Awaited(line.clone()));
+            _ = scoring.reply.send((losses.by_ref().take(count).collect(), awaited));
         }
     }
 }
@@ -136,7 +136,8 @@ pub(super) struct GpuEvaluator {
 
 impl GpuEvaluator {
     pub fn start(scorer: Arc<Mutex<Scorer>>) -> Result<Self> {
-        let (thread, failure) = (Thread::start("bohta-gpu")?, Arc::default());
+        let thread = Thread::start("bohta-gpu")?;
+        let failure = Arc::default();
         let actor = GpuActor { scorer, failure: Arc::clone(&failure) };
         let _entered = thread.handle.enter();
         let (actor, _) = ActorRuntime::spawn_instant(None, actor, ()).map_err(|_| stopped("GPU's evaluator"))?;
@@ -169,7 +170,8 @@ impl<'a> Route<'a> {
     }
 
     async fn divide(&self, job: Arc<Job>, line: &Line) -> Result<Vec<Scored>, Fault> {
-        let (site, problem) = (&self.cpu.pool.site, &*self.cpu.pool.setup.problem);
+        let site = &self.cpu.pool.site;
+        let problem = &*self.cpu.pool.setup.problem;
         let is_for_cpu = |request: &Request| request.steps.is_some() || job.purpose == Purpose::Calibrate;
         let awaited = self.swap(None).unwrap_or_else(|| line.expect());
         let (stepping, plain): (Vec<_>, Vec<_>) = job.requests.iter().partition(|request| is_for_cpu(request));
@@ -182,8 +184,8 @@ impl<'a> Route<'a> {
         let (unscored, networks): (Vec<_>, _) =
             plain.iter().map(|request| Unscored::new(problem, &job, request)).unzip();
         let (reply, answer) = oneshot::channel();
-        let errand = Errand { networks, rows: rows_of(problem, &job), returns_soon: stepping.is_empty(), reply };
-        line.actor.cast(ToGpu::Score(errand)).map_err(|_| line.fault())?;
+        let scoring = ScoringJob { networks, rows: rows_of(problem, &job), returns_soon: stepping.is_empty(), reply };
+        line.actor.cast(ToGpu::Score(scoring)).map_err(|_| line.fault())?;
         drop(awaited);
         let mut trained = Vec::new().into_iter();
         if !stepping.is_empty() {

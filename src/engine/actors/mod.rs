@@ -39,9 +39,9 @@ pub fn drive(run: &Arc<Run>, state: State, goal: Goal, sink: Box<dyn Sink>, opti
         Goal::Generation { .. } => metrics::with_local_recorder(&metrics::NoopRecorder, meters),
     };
     let site = Arc::new(Site { options: options.clone(), threads, meters });
-    let brief = coordinator::Brief { run: run.clone(), goal, site: site.clone() };
+    let actor = coordinator::CoordinatorActor { run: run.clone(), goal, site: site.clone() };
     let search = async {
-        ractor::ActorRuntime::spawn_instant(None, brief, (state, recorder, reply)).ok()?;
+        ractor::ActorRuntime::spawn_instant(None, actor, (state, recorder, reply)).ok()?;
         ending.await.ok()
     };
     // The caller's thread may be driving a runtime of its own, and no thread can drive two.

@@ -100,11 +100,14 @@ pub struct Recorder {
 
 impl Recorder {
     pub fn start(sink: Box<dyn Sink>) -> Result<Self> {
-        let (thread, failure) = (Thread::start("bohta-recorder")?, Arc::<OnceLock<Error>>::default());
-        let (keeps_snapshots, _entered) = (sink.keeps_snapshots(), thread.handle.enter());
+        let thread = Thread::start("bohta-recorder")?;
+        let failure = Arc::<OnceLock<Error>>::default();
+        let keeps_snapshots = sink.keeps_snapshots();
+        let _entered = thread.handle.enter();
         let (actor, _) =
             ActorRuntime::spawn_instant(None, RecorderActor(failure.clone()), sink).map_err(|_| stopped("recorder"))?;
-        let (places, batch) = (Arc::new(Semaphore::new(PLACES as usize)), Vec::new());
+        let places = Arc::new(Semaphore::new(PLACES as usize));
+        let batch = Vec::new();
         Ok(Self { keeps_snapshots, actor, places, failure, batch, weight: 0, sent: Instant::now(), _thread: thread })
     }
 
@@ -130,7 +133,8 @@ impl Recorder {
     }
 
     async fn flush(&mut self) -> Result<()> {
-        (self.weight, self.sent) = (0, Instant::now());
+        self.weight = 0;
+        self.sent = Instant::now();
         let batch = std::mem::take(&mut self.batch);
         if batch.is_empty() { Ok(()) } else { self.post(Record::Generations(batch), 1).await }
     }

@@ -32,8 +32,10 @@ pub struct Shared {
 
 impl Shared {
     pub fn new(job: Arc<Job>, setup: &Setup, most_sharers: usize) -> Self {
-        let (count, rows) = (job.requests.len(), setup.problem.rows_of(&job));
-        let (mut order, mut wanted) = ((0..count).collect::<Vec<_>>(), 1);
+        let count = job.requests.len();
+        let rows = setup.problem.rows_of(&job);
+        let mut order = (0..count).collect::<Vec<_>>();
+        let mut wanted = 1;
         let has_steps = job.requests.iter().any(|request| request.steps.is_some());
         if most_sharers > 1 && has_steps {
             // Gradient steps cannot be split, so the longest must not come last.
@@ -57,7 +59,8 @@ impl Shared {
 
     /// Some slots, and the rows to score them on. Parts shrink as the job runs out, so that all end together.
     pub fn take(&self) -> Option<(&[usize], Range<usize>)> {
-        let (count, all) = (self.order.len(), self.order.len() * self.bands.len());
+        let count = self.order.len();
+        let all = self.order.len() * self.bands.len();
         let length = |start: usize| match self.sharers {
             1 => count,
             _ if self.has_steps => 1,

@@ -33,7 +33,8 @@ pub struct Thread {
 
 impl Thread {
     pub fn start(name: &str) -> Result<Self> {
-        let (runtime, (stop, stopped)) = (runtime()?, oneshot::channel());
+        let runtime = runtime()?;
+        let (stop, stopped) = oneshot::channel();
         let handle = runtime.handle().clone();
         let thread = std::thread::Builder::new().name(name.into()).spawn(move || _ = runtime.block_on(stopped));
         Ok(Self { handle, running: Some((stop, thread.map_err(no_thread)?)) })
@@ -79,7 +80,8 @@ impl Threads {
     ) -> Result<ActorRef<A::Msg>, Fault> {
         // Where the system grants no more threads, the work is still right on this one.
         let start = || {
-            let (thread, mut started) = (Thread::start("bohta-worker").ok()?, self.started.lock().ok()?);
+            let thread = Thread::start("bohta-worker").ok()?;
+            let mut started = self.started.lock().ok()?;
             Some(started.push_mut(thread).handle.clone())
         };
         let _entered = self.places[place].get_or_init(|| start().unwrap_or_else(Handle::current)).enter();

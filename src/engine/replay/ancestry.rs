@@ -29,7 +29,9 @@ pub struct Ancestor {
 impl Replay {
     /// From the first population down to `id`.
     pub fn ancestry(&self, id: Id) -> Result<Vec<Ancestor>> {
-        let (roster, mut line, mut wanted) = (&self.manifest.roster, Vec::new(), Some(id));
+        let roster = &self.manifest.roster;
+        let mut line = Vec::new();
+        let mut wanted = Some(id);
         // One stretch at a time, since the whole journal need not fit in memory.
         let mut unread = Some(id.generation);
         while let Some(last) = wanted.zip(unread).map(|(id, unread)| id.generation.min(unread)) {

@@ -40,7 +40,8 @@ pub struct Tally {
 impl Period {
     fn add(&mut self, step: &Step, members: usize) {
         if self.tallies.is_empty() {
-            (self.first_generation, self.tallies) = (step.counts.generations, vec![Tally::default(); members]);
+            self.first_generation = step.counts.generations;
+            self.tallies = vec![Tally::default(); members];
         }
         let bred = step.shares.iter().map(|share| share.offspring);
         for (tally, share) in self.tallies.iter_mut().zip(&step.shares) {
@@ -48,16 +49,21 @@ impl Period {
             tally.survivors += u64::from(share.survivors);
             tally.superiority += superiority(share.offspring, bred.clone());
         }
-        (self.last_generation, self.stage, self.subset_rows) = (step.counts.generations, step.stage, step.subset_rows);
-        (self.best_loss, self.hypervolume) = (step.best_loss, step.hypervolume);
+        self.last_generation = step.counts.generations;
+        self.stage = step.stage;
+        self.subset_rows = step.subset_rows;
+        self.best_loss = step.best_loss;
+        self.hypervolume = step.hypervolume;
     }
 }
 
 impl Replay {
     /// The run in at most `parts` periods.
     pub fn dynamics(&self, parts: u64) -> Result<Dynamics> {
-        let (sub_algorithms, parts) = (self.manifest.roster.clone(), parts.max(1).min(self.last));
-        let (mut periods, mut whole) = (vec![Period::default(); parts as usize], Period::default());
+        let sub_algorithms = self.manifest.roster.clone();
+        let parts = parts.max(1).min(self.last);
+        let mut periods = vec![Period::default(); parts as usize];
+        let mut whole = Period::default();
         self.history(|step| -> Result<()> {
             if let Some(before) = step.counts.generations.checked_sub(1) {
                 periods[(before * parts / self.last) as usize].add(step, sub_algorithms.len());

@@ -74,10 +74,13 @@ impl Frames {
     /// it has got, and the next call goes on from there.
     pub fn scene(&mut self, generation: u64, patience: Duration) -> Result<Result<Scene, u64>> {
         super::check_reached(&self.replay.folder, generation, "a generation from")?;
-        let (began, mut state, mut stride) = (Instant::now(), self.nearest_state(generation)?, 1);
+        let began = Instant::now();
+        let mut state = self.nearest_state(generation)?;
+        let mut stride = 1;
         while state.generation() != Some(generation) {
             let last = generation.min(state.next_generation() + stride - 1);
-            let (started, goal) = (Instant::now(), Goal::Generation { last, outcome: false });
+            let started = Instant::now();
+            let goal = Goal::Generation { last, outcome: false };
             state = drive(self.replay.run()?, state, goal, Box::new(Nowhere), &self.replay.options)?.state;
             stride <<= u32::from(started.elapsed() < STRIDE);
             self.keep(last, state.clone());
@@ -97,7 +100,8 @@ impl Frames {
     /// `count` generations from 0 to `last`, evenly spaced. One moves by up to a quarter of the spacing
     /// if that puts it on a snapshot, which spares recomputing it.
     pub fn spread(&self, last: u64, count: u64) -> Result<Vec<u64>> {
-        let (gaps, snapshots) = (count.saturating_sub(1).min(last), self.replay.folder.snapshot_generations()?);
+        let gaps = count.saturating_sub(1).min(last);
+        let snapshots = self.replay.folder.snapshot_generations()?;
         let place = |frame: u64| {
             let even = (u128::from(last) * u128::from(frame) / u128::from(gaps)) as u64;
             let near = snapshots.iter().copied().filter(|snapshot| snapshot.abs_diff(even) <= last / gaps / 4);

@@ -92,12 +92,12 @@ impl<'a> Message<'a> {
         let rescored = transcript.exchanges.first().filter(|first| first.purpose == Purpose::Rescore);
         let mut messages: Vec<_> =
             rescored.and_then(|_| next_of(Id::COORDINATOR)).into_iter().flat_map(exchange).collect();
-        for dealing in &transcript.dealings {
-            let maker = maker_name(dealing.maker, roster);
-            let order = Body::Order { budget: dealing.budget, parents: names(&transcript.parents) };
+        for allotment in &transcript.allotments {
+            let maker = maker_name(allotment.maker, roster);
+            let order = Body::Order { budget: allotment.budget, parents: names(&transcript.parents) };
             messages.push(message(COORDINATOR, maker, order));
-            messages.extend(std::iter::from_fn(|| next_of(dealing.maker)).flat_map(exchange));
-            messages.push(message(maker, COORDINATOR, Body::Brood { offered: names(&dealing.offered) }));
+            messages.extend(std::iter::from_fn(|| next_of(allotment.maker)).flat_map(exchange));
+            messages.push(message(maker, COORDINATOR, Body::Brood { offered: names(&allotment.offered) }));
         }
         messages.extend(exchanges.flat_map(exchange));
         messages.push(message(COORDINATOR, "recorder", Body::Selection { survivors: names(&transcript.survivors) }));

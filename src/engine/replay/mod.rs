@@ -60,7 +60,8 @@ impl Replay {
     /// The run up to generation `last`, or as far as it has got.
     pub fn open(root: &Path, last: Option<u64>, options: &Options) -> Result<Self> {
         let folder = Folder::open(root, options.disk.clone())?;
-        let (manifest, reached) = (folder.manifest()?, check_reached(&folder, last.unwrap_or(0), "--to")?);
+        let manifest = folder.manifest()?;
+        let reached = check_reached(&folder, last.unwrap_or(0), "--to")?;
         Ok(Self { folder, manifest, last: last.unwrap_or(reached), options: options.clone(), run: OnceLock::new() })
     }
 
@@ -166,7 +167,8 @@ impl Replay {
         last: u64,
         mut visit: impl FnMut(Transcript, Step) -> Result<(), E>,
     ) -> Result<State, E> {
-        let (run, (sender, batches)) = (self.run()?, mpsc::sync_channel(1));
+        let run = self.run()?;
+        let (sender, batches) = mpsc::sync_channel(1);
         std::thread::scope(|scope| {
             let goal = Goal::Generation { last, outcome: false };
             let search = scope.spawn(move || drive(run, state, goal, Box::new(sender), &self.options));

@@ -57,7 +57,8 @@ enum Fit {
 
 impl Portrait {
     pub(super) fn new(network: &Network, encoding: &Encoding, setup: &Setup) -> Self {
-        let (problem, kernel) = (&setup.problem, &mut Kernel::new(setup.isa));
+        let problem = &setup.problem;
+        let kernel = &mut Kernel::new(setup.isa);
         let (name, rows) = match problem.validation.is_empty() {
             true => ("training", &problem.training),
             false => ("validation", &problem.validation),
@@ -86,7 +87,9 @@ fn columns(network: &Network, encoding: &Encoding) -> Vec<Column> {
     let layers: Vec<_> = network.layers().collect();
     let outgoing = |layer: &Layer<'_>| layer.weights().row_iter().skip(1).map(|row| row.abs().sum()).collect();
     let importance = layers.iter().map(outgoing).chain([vec![1.0; network.outputs()]]);
-    let (inputs, read, mut before) = (input_names(encoding), network.read_inputs(), Vec::new());
+    let inputs = input_names(encoding);
+    let read = network.read_inputs();
+    let mut before = Vec::new();
     let name = |depth: usize, place: usize| match &encoding.target {
         _ if depth == 0 => inputs[read[place] as usize].clone(),
         _ if depth < layers.len() => (place + 1).to_string(),
@@ -96,7 +99,8 @@ fn columns(network: &Network, encoding: &Encoding) -> Vec<Column> {
     let column = |(depth, importance): (usize, Vec<f32>)| {
         let unused = importance.iter().filter(|&&weight| weight == 0.0).count();
         let shown = heaviest(&importance, MOST_SHOWN.min(importance.len() - unused));
-        let (layer, from) = (depth.checked_sub(1).map(|depth| layers[depth]), &before);
+        let layer = depth.checked_sub(1).map(|depth| layers[depth]);
+        let from = &before;
         let neuron = |&place: &usize| {
             let name = name(depth, place);
             let Some(layer) = layer else { return Neuron { name, ..Neuron::default() } };
@@ -120,7 +124,7 @@ fn columns(network: &Network, encoding: &Encoding) -> Vec<Column> {
 fn input_names(encoding: &Encoding) -> Vec<String> {
     let measures = encoding.features.iter().flat_map(|feature| &feature.inputs).map(|input| &input.measure);
     let name = |(column, measure): (&str, &Measure)| match measure {
-        Measure::Value => column.into(),
+        Measure::Value | Measure::Code(_) => column.into(),
         Measure::Month => format!("{column}: month"),
         Measure::Weekday => format!("{column}: weekday"),
         Measure::Hour => format!("{column}: hour"),

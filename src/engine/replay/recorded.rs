@@ -73,7 +73,8 @@ impl Records {
     /// At most the `most` youngest of the line that ends in `id`, oldest first and scored as at birth,
     /// and whether that is the whole line.
     pub fn ancestry(&mut self, id: Id, most: usize) -> Result<(Vec<Dot>, bool)> {
-        let (mut line, mut wanted) = (Vec::new(), Some(id));
+        let mut line = Vec::new();
+        let mut wanted = Some(id);
         while let Some(id) = wanted.filter(|_| line.len() < most) {
             let birth = self.0.transcript(id.generation)?.into_iter().flat_map(on_subset).find_map(|entry| {
                 let Lineage::Bred(parents) = &entry.lineage else { return None };

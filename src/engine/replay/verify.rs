@@ -44,7 +44,8 @@ impl Replay {
             }
         };
         let mut state = self.state_before(first, self.last)?;
-        let (first, mut rows) = (state.next_generation(), Vec::new());
+        let first = state.next_generation();
+        let mut rows = Vec::new();
         self.history(|step| -> Result<()> {
             rows.push(fingerprint(step));
             Ok(())
@@ -86,7 +87,8 @@ impl Replay {
 
     /// The model is plain JSON, and its only checksum is in the snapshot that a run stopped with.
     fn verify_model(&self) -> Result<()> {
-        let (root, last) = (self.folder.root(), self.last);
+        let root = self.folder.root();
+        let last = self.last;
         let header = self.folder.snapshot_header(last).ok().filter(|header| !header.summary["stop_reason"].is_null());
         let differs = header.is_some_and(|header| !self.folder.has_model_of(&header));
         if differs && !Lock::is_held(root) && self.folder.last_generation()? == Some(last) {

@@ -21,7 +21,8 @@ use crate::{Error, Result};
 /// The likeliest to be fast come first. Loading the drivers takes a while, so it is done once.
 static FOUND: LazyLock<Vec<wgpu::Adapter>> = LazyLock::new(|| {
     // A debug build would otherwise ask for the validation layers.
-    let (flags, usual) = (wgpu::InstanceFlags::empty(), wgpu::InstanceDescriptor::new_without_display_handle());
+    let flags = wgpu::InstanceFlags::empty();
+    let usual = wgpu::InstanceDescriptor::new_without_display_handle();
     let instance = wgpu::Instance::new(wgpu::InstanceDescriptor { flags, ..usual });
     let mut found = block_on(instance.enumerate_adapters(Backends::PRIMARY));
     found.sort_by_key(|adapter| match adapter.get_info().device_type {
@@ -69,14 +70,16 @@ pub struct Gpu {
 impl Gpu {
     /// Opens the adapter at `place` among [`adapters`].
     pub fn open(place: usize, portions: Portions) -> Result<Self> {
-        let (adapter, trouble) = (adapters()?.swap_remove(place), Arc::<OnceLock<String>>::default());
+        let adapter = adapters()?.swap_remove(place);
+        let trouble = Arc::<OnceLock<String>>::default();
         let required_limits =
             wgpu::Limits { max_storage_buffer_binding_size: portions.binding as u64, ..Default::default() };
         let request = FOUND[place].request_device(&wgpu::DeviceDescriptor { required_limits, ..Default::default() });
         let (device, queue) = block_on(request).map_err(|error| {
             Error::failure(format!("cannot open {adapter}: {error}"), "Pass another --adapter, or --device cpu.")
         })?;
-        let (on_error, on_loss) = (trouble.clone(), trouble.clone());
+        let on_error = trouble.clone();
+        let on_loss = trouble.clone();
         device.on_uncaptured_error(Arc::new(move |error: wgpu::Error| _ = on_error.set(error.to_string())));
         device.set_device_lost_callback(move |_, words| _ = on_loss.set(format!("the device was lost. {words}")));
         Ok(Self { adapter, portions, device, queue, trouble, submissions: Arc::default() })
@@ -113,7 +116,8 @@ impl Gpu {
     }
 
     pub(super) fn buffer(&self, bytes: usize, usage: BufferUsages) -> Buffer {
-        let (size, usage) = (bytes as u64, usage | BufferUsages::COPY_DST);
+        let size = bytes as u64;
+        let usage = usage | BufferUsages::COPY_DST;
         self.device.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false })
     }
 
@@ -179,7 +183,8 @@ impl Gpu {
 
     /// The first `count` words of `buffer`, once all that was submitted is done.
     pub(super) fn read(&self, buffer: &Buffer, count: usize) -> Result<Vec<u32>, String> {
-        let (slice, (sender, mapped)) = (buffer.slice(..4 * count as u64), std::sync::mpsc::channel());
+        let slice = buffer.slice(..4 * count as u64);
+        let (sender, mapped) = std::sync::mpsc::channel();
         slice.map_async(wgpu::MapMode::Read, move |result| _ = sender.send(result));
         self.wait()?;
         // Another thread's wait on a shared device may be the one that calls back.

@@ -51,8 +51,8 @@ pub struct Adapter {
 impl fmt::Display for Adapter {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { name, api, driver, software } = self;
-        let (kind, comma) =
-            (if *software { "software adapter" } else { "GPU" }, if driver.is_empty() { "" } else { ", " });
+        let kind = if *software { "software adapter" } else { "GPU" };
+        let comma = if driver.is_empty() { "" } else { ", " };
         write!(out, "the {kind} {name} ({api}{comma}{driver})")
     }
 }
@@ -82,7 +82,8 @@ pub enum Rows {
 
 /// The place among [`adapters`] of the one that `name` gives by its number, or else by part of its description.
 pub fn find(name: &str) -> Result<usize> {
-    let (adapters, words) = (adapters()?, name.to_lowercase());
+    let adapters = adapters()?;
+    let words = name.to_lowercase();
     let place = match name.parse::<usize>() {
         Ok(number) if number < adapters.len() => Some(number),
         // Models have such numbers as 4090, while a single digit would match some version.
@@ -104,7 +105,8 @@ pub fn check_widths(widths: &[usize]) -> Result<()> {
     } else if inputs > MOST_INPUTS {
         (format!("the table has {inputs} inputs, and the GPU's shader takes {MOST_INPUTS}"), "Leave out columns")
     } else if turns(widths) > MOST_TURNS {
-        let (layers, most) = (widths.iter().map(usize::to_string).collect::<Vec<_>>().join("-"), MOST_TURNS * TILE * 4);
+        let layers = widths.iter().map(usize::to_string).collect::<Vec<_>>().join("-");
+        let most = MOST_TURNS * TILE * 4;
         let cause =
             format!("a network of {layers} is too large for the GPU's shader, which takes at most {most} weights");
         (cause, "Lower network.width, network.layers or network.hidden")

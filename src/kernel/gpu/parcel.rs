@@ -46,11 +46,13 @@ impl Parcel {
     }
 
     fn push(&mut self, network: &Network) {
-        let (first_column, mut columns) = (self.shapes.len(), network.read_inputs());
+        let first_column = self.shapes.len();
+        let mut columns = network.read_inputs();
         // A column that the network leaves out could spoil even a weight of zero.
         columns.resize(columns.len().next_multiple_of(TILE), columns.first().copied().unwrap_or(0));
         self.shapes.extend(columns.as_chunks().0);
-        let (first_layer, hidden) = (self.shapes.len(), network.layers().len() - 1);
+        let first_layer = self.shapes.len();
+        let hidden = network.layers().len() - 1;
         self.networks.push([first_column, first_layer, first_layer + hidden, 0].map(|place| place as u32));
 
         // The stored layers take turns in two banks, which follow any stored outputs.
@@ -71,11 +73,14 @@ impl Parcel {
     }
 
     fn push_weights(&mut self, layer: Layer<'_>, tile: usize, quads: usize) {
-        let (start, tile_length) = (self.weights.len(), (1 + quads) * tile);
+        let start = self.weights.len();
+        let tile_length = (1 + quads) * tile;
         self.weights.resize(start + layer.outputs.div_ceil(tile) * tile_length, [0.0; 4]);
-        let (weights, slopes) = (layer.weights(), layer.slopes());
+        let weights = layer.weights();
+        let slopes = layer.slopes();
         for (neuron, column) in weights.column_iter().enumerate() {
-            let (bias, factors) = (column[0], &column.as_slice()[1..]);
+            let bias = column[0];
+            let factors = &column.as_slice()[1..];
             let places = &mut self.weights[start + neuron / tile * tile_length + neuron % tile..];
             places[0] = match layer.activation {
                 Activation::Linear => [bias, 1.0, 1.0, 0.0],

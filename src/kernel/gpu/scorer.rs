@@ -72,7 +72,8 @@ impl Scorer {
         rows: impl Iterator<Item = (&'a [f32], (f32, f32))>,
     ) -> Result<Self> {
         check_widths(&[inputs, outputs])?;
-        let (shape, counts_classes) = (Shape::new(gpu, inputs), loss == Loss::MaeOverF1);
+        let shape = Shape::new(gpu, inputs);
+        let counts_classes = loss == Loss::MaeOverF1;
         let result_words = 1 + if counts_classes { 3 * outputs } else { 0 };
         let source = format!(
             "{}const OUTPUTS = {outputs}u;\nconst STORES_OUTPUTS = {};\nconst SQUARED_ERROR = {};\n\
@@ -83,7 +84,8 @@ impl Scorer {
             include_str!("score.wgsl"),
         );
         gpu.guarded(|| {
-            let (table, [score, total]) = (Table::upload(gpu, shape, rows)?, gpu.pipelines(source, ["score", "total"]));
+            let table = Table::upload(gpu, shape, rows)?;
+            let [score, total] = gpu.pipelines(source, ["score", "total"]);
             let (parcel, slots) = Default::default();
             Ok(Self { gpu: gpu.clone(), table, score, total, result_words, parcel, slots })
         })
@@ -108,7 +110,9 @@ impl Scorer {
     /// Scores as many of the first `networks` as fit together.
     fn score_parcel(&mut self, networks: &[Network], rows: &Rows) -> Result<Vec<f32>, String> {
         let Self { gpu, table, parcel, slots, .. } = self;
-        let (mut encoder, Portions { binding, submission }, shape) = (gpu.encoder(), gpu.portions, table.shape);
+        let mut encoder = gpu.encoder();
+        let Portions { binding, submission } = gpu.portions;
+        let shape = table.shape;
         let (range, pieces) = match rows {
             Rows::Range(range) => (range.clone(), &table.pieces[..]),
             Rows::List(list) => (0..list.len(), table.gathered(gpu, &mut encoder, list)),
@@ -119,7 +123,8 @@ impl Scorer {
             let bytes = (parcel.networks.len() * each).max(16 * parcel.weights.len().max(parcel.shapes.len()));
             bytes <= binding && parcel.work() <= submission && parcel.networks.len() <= MOST_WORKGROUPS
         });
-        let (count, words) = (parcel.networks.len(), parcel.networks.len() * self.result_words);
+        let count = parcel.networks.len();
+        let words = parcel.networks.len() * self.result_words;
         let block_scratch = count * parcel.room * STRIP_BYTES;
         let most_blocks = (binding / block_scratch.max(1)).min(submission / parcel.work()).clamp(1, MOST_WORKGROUPS);
         let stretches = stretches(blocks.clone(), most_blocks, shape.piece_blocks);
@@ -139,7 +144,8 @@ impl Scorer {
             slots.scratch.with_room(gpu, block_scratch * most_blocks.min(blocks.len()), storage),
         ];
         let for_totals = |place: usize| {
-            let (offset, size) = ((place * size_of::<Uniform>()) as u64, BufferSize::new(16));
+            let offset = (place * size_of::<Uniform>()) as u64;
+            let size = BufferSize::new(16);
             let uniform = BindingResource::Buffer(BufferBinding { buffer: uniforms, offset, size });
             [uniform, partials.as_entire_binding(), results.as_entire_binding()]
         };

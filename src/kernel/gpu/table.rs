@@ -53,7 +53,10 @@ impl Table {
         shape: Shape,
         rows: impl Iterator<Item = (&'a [f32], (f32, f32))>,
     ) -> Result<Self, String> {
-        let (mut rows, mut values, mut pieces, mut first_rows) = (rows.peekable(), Vec::new(), Vec::new(), Vec::new());
+        let mut rows = rows.peekable();
+        let mut values = Vec::new();
+        let mut pieces = Vec::new();
+        let mut first_rows = Vec::new();
         let block_values = shape.columns * BLOCK_ROWS;
         while rows.peek().is_some() {
             values.clear();
@@ -75,7 +78,8 @@ impl Table {
 
     /// The pieces of a table of the listed rows. Copying them once lets every network read them in order.
     pub fn gathered(&mut self, gpu: &Gpu, encoder: &mut CommandEncoder, list: &Arc<[u32]>) -> &[Buffer] {
-        let ((listed, batch), shape) = (&mut self.batch, self.shape);
+        let (listed, batch) = &mut self.batch;
+        let shape = self.shape;
         if listed == list {
             return batch;
         }

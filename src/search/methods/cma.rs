@@ -69,7 +69,8 @@ impl SubAlgorithm for Cma {
         let distribution = self.distribution.get_or_insert_with(start);
         let deviations = distribution.variances.map(|variance| distribution.step * variance.sqrt());
         let sample = |slot: usize| {
-            let (stream, mut genome) = (&mut turn.stream(slot), distribution.mean.clone());
+            let stream = &mut turn.stream(slot);
+            let mut genome = distribution.mean.clone();
             let noise = deviations.map(|deviation| deviation * normal(stream));
             genome.genes.rows_mut(0, noise.len()).axpy(1.0, &noise, 1.0);
             turn.settle(&mut genome, stream);
@@ -93,7 +94,8 @@ impl SubAlgorithm for Cma {
                 && fittest.score.loss < samples[0].score.loss;
             self.updates_behind = if behind { self.updates_behind + 1 } else { 0 };
             if self.updates_behind >= settings.patience || !distribution.is_sound() {
-                (self.distribution, self.updates_behind) = (None, 0);
+                self.distribution = None;
+                self.updates_behind = 0;
             }
         }
         offspring
@@ -122,7 +124,8 @@ impl Distribution {
 
     /// Learns from the better half of the samples, best first, with the paper's default rates.
     fn update(&mut self, elite: &[Candidate]) {
-        let (genes, n) = (self.variances.len(), self.variances.len() as f32);
+        let genes = self.variances.len();
+        let n = self.variances.len() as f32;
         let weights =
             DVector::from_fn(elite.len(), |rank, _| libm::logf((elite.len() as f32 + 1.0) / (rank as f32 + 1.0)));
         let weights = &weights / weights.sum();
@@ -135,14 +138,16 @@ impl Distribution {
         let rank_many = ((2.0 * effective - 1.0) / ((n + 2.0) * (n + 2.0) + effective)).min(1.0);
         let variance_rate = ((n + 2.0) / 3.0 * (rank_one / effective + (1.0 - 1.0 / effective) * rank_many)).min(1.0);
 
-        let (mut shift, mut spread) = (DVector::zeros(genes), DVector::zeros(genes));
+        let mut shift = DVector::zeros(genes);
+        let mut spread = DVector::zeros(genes);
         for (sample, &weight) in elite.iter().zip(weights.iter()) {
             let offset = (sample.genome.genes.rows(0, genes) - self.mean.genes.rows(0, genes)) / self.step;
             shift.axpy(weight, &offset, 1.0);
             spread.cmpy(weight, &offset, &offset, 1.0);
         }
         self.mean.genes.rows_mut(0, genes).axpy(self.step, &shift, 1.0);
-        (self.parent, self.updates) = (elite[0].id, self.updates.saturating_add(1));
+        self.parent = elite[0].id;
+        self.updates = self.updates.saturating_add(1);
 
         let gain = |rate: f32| (rate * (2.0 - rate) * effective).sqrt();
         self.step_path.axpy(gain(step_rate), &shift.component_div(&self.variances.map(f32::sqrt)), 1.0 - step_rate);
@@ -168,7 +173,8 @@ mod tests {
     #[test]
     fn a_gene_that_has_stopped_moving_never_turns_subnormal() {
         let layout = Layout { widths: vec![3, 1], slopes_per_neuron: 0, switchable: false, selection: None };
-        let (genome, score) = (Arc::new(Genome::zeros(layout.into())), Score { loss: 1.0, size: 0 });
+        let genome = Arc::new(Genome::zeros(layout.into()));
+        let score = Score { loss: 1.0, size: 0 };
         let start = Candidate { id: Id::default(), genome, score, compiled: Default::default() };
         let mut distribution = Distribution::around(&start, 0.3);
         for update in 0..5000 {

@@ -49,14 +49,16 @@ impl SubAlgorithm for Cuckoo {
 
     fn ask(&mut self, settings: &Settings, turn: &Turn<'_>) -> Vec<Request> {
         self.nests.enlist(turn);
-        let (nests, best) = (&self.nests.members, turn.parents.fittest());
+        let nests = &self.nests.members;
+        let best = turn.parents.fittest();
         // A Lévy length costs more than scoring a small network's gene does, so a round's flights share a pool.
         let pool = (!self.discovering).then(|| {
             let stream = &mut turn.stream(turn.budget);
             std::array::from_fn::<_, 256, _>(|_| settings.step as f32 * levy(stream))
         });
         let lay = |slot: usize| {
-            let (stream, nest) = (&mut turn.stream(slot), &nests[self.nests.place(slot)]);
+            let stream = &mut turn.stream(slot);
+            let nest = &nests[self.nests.place(slot)];
             let dice = Dice::new(stream);
             let (genes, guide) = match &pool {
                 Some(lengths) => {
@@ -65,7 +67,8 @@ impl SubAlgorithm for Cuckoo {
                 None => {
                     let pair = index::sample(stream, nests.len(), 2);
                     let ends = [0, 1].map(|end| &nests[pair.index(end)]);
-                    let (scale, share) = (stream.random::<f32>(), settings.discovery as f32);
+                    let scale = stream.random::<f32>();
+                    let share = settings.discovery as f32;
                     (shifted(nest, ends, move |at| if dice.uniform(at) < share { scale } else { 0.0 }, turn), ends[1])
                 }
             };
@@ -93,8 +96,11 @@ impl SubAlgorithm for Cuckoo {
 
 /// The genes of `nest`, each moved by its `factor` times the way from the first of `ends` to the second.
 fn shifted(nest: &Candidate, ends: [&Candidate; 2], factor: impl Fn(usize) -> f32, turn: &Turn<'_>) -> DVector<f32> {
-    let ([from, to], mut moved) = (ends.map(|end| end.genome.conformed(&nest.genome)), nest.genome.genes.clone());
-    let (genes, from, to) = (moved.as_mut_slice(), from.as_slice(), to.as_slice());
+    let [from, to] = ends.map(|end| end.genome.conformed(&nest.genome));
+    let mut moved = nest.genome.genes.clone();
+    let genes = moved.as_mut_slice();
+    let from = from.as_slice();
+    let to = to.as_slice();
     turn.vectorise(
         #[inline(always)]
         move || {
@@ -109,6 +115,7 @@ fn shifted(nest: &Candidate, ends: [&Candidate; 2], factor: impl Fn(usize) -> f3
 /// The length of Mantegna's step for the exponent 1.5: σ |u| ÷ |v|^(2/3).
 fn levy(stream: &mut Stream) -> f32 {
     const SIGMA: f32 = 0.696_574_5;
-    let (u, v) = (normal(stream), normal(stream));
+    let u = normal(stream);
+    let v = normal(stream);
     SIGMA * u.abs() / libm::cbrtf(v * v).max(f32::EPSILON)
 }

@@ -37,7 +37,8 @@ mod tests {
     #[test]
     fn neighbouring_genes_and_dice_fill_the_unit_square_evenly() {
         let stream = &mut stream(0, 0, 0, "test");
-        let (first, second) = (Dice::new(stream), Dice::new(stream));
+        let first = Dice::new(stream);
+        let second = Dice::new(stream);
         for (other, offset) in [(first, 1), (second, 0)] {
             let mut cells = [0.0_f64; 100];
             for gene in 0..100_000 {

@@ -55,11 +55,13 @@ impl SubAlgorithm for Firefly {
         // A strong pull all but erases the moves before it, so the brightest must come last.
         let rising: Vec<_> = self.swarm.by_loss().into_iter().rev().map(|place| &members[place]).collect();
         let fly = |slot: usize| {
-            let (stream, firefly) = (&mut turn.stream(slot), &members[self.swarm.place(slot)]);
+            let stream = &mut turn.stream(slot);
+            let firefly = &members[self.swarm.place(slot)];
             let mut moved = firefly.genome.genes.clone();
             let absorption = settings.absorption.unwrap_or(SCALED_ABSORPTION / moved.len() as f64) as f32;
             let brighter = &rising[rising.partition_point(|other| other.score.loss >= firefly.score.loss)..];
-            let (dice, genes) = (Dice::new(stream), moved.as_mut_slice());
+            let dice = Dice::new(stream);
+            let genes = moved.as_mut_slice();
             turn.vectorise(
                 #[inline(always)]
                 move || {
@@ -96,7 +98,8 @@ fn attract(genes: &mut [f32], light: &[f32], attraction: f32, absorption: f32) {
     let mut add = |genes: &[f32], light: &[f32]| {
         lanes.iter_mut().zip(genes).zip(light).for_each(|((sum, gene), light)| *sum += (light - gene) * (light - gene));
     };
-    let ((whole, rest), (whole_light, rest_light)) = (genes.as_chunks::<16>(), light.as_chunks::<16>());
+    let (whole, rest) = genes.as_chunks::<16>();
+    let (whole_light, rest_light) = light.as_chunks::<16>();
     whole.iter().zip(whole_light).for_each(|(genes, light)| add(genes, light));
     add(rest, rest_light);
     for half in [8, 4, 2, 1] {

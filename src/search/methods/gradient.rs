@@ -34,7 +34,10 @@ macro_rules! optimiser {
 
         impl $name {
             fn with(&self, rule: Rule, rate: f64) -> Training {
-                let (rate, l2, batch, epochs) = (rate as f32, self.l2 as f32, self.batch, self.epochs);
+                let rate = rate as f32;
+                let l2 = self.l2 as f32;
+                let batch = self.batch;
+                let epochs = self.epochs;
                 Training { rule, rate, l2, batch, epochs, patience: None, moments: Arc::default() }
             }
         }
@@ -102,7 +105,8 @@ impl<O: Optimiser> SubAlgorithm for Gradient<O> {
     type Settings = O;
 
     fn check(settings: &O, _: &Scenario) -> Result<()> {
-        let (key, training) = (|key: &str| format!("{}.{key}", O::NAME), settings.training(0.0));
+        let key = |key: &str| format!("{}.{key}", O::NAME);
+        let training = settings.training(0.0);
         require_within(&key("rate"), [training.rate], 0.0..=1e6)?;
         require_within(&key("l2"), [training.l2], 0.0..=1e6)?;
         require_within(&key("batch"), [training.batch], 1..)?;

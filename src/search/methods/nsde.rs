@@ -92,7 +92,8 @@ impl SubAlgorithm for Nsde {
     }
 
     fn ask(&mut self, settings: &Settings, turn: &Turn<'_>) -> Vec<Request> {
-        let (members, mut requests) = (turn.parents.members(), Vec::with_capacity(turn.budget));
+        let members = turn.parents.members();
+        let mut requests = Vec::with_capacity(turn.budget);
         for slot in 0..turn.budget {
             let stream = &mut turn.stream(slot);
             let target = turn.parent(slot, stream);
@@ -106,7 +107,8 @@ impl SubAlgorithm for Nsde {
 
     /// A trial must beat its target by the crowded comparison (eq. 4.3).
     fn tell(&mut self, _: &Settings, turn: &Turn<'_>, scored: Vec<Scored>) -> Vec<Candidate> {
-        let (parents, trials) = (turn.parents.members(), candidates_of(scored));
+        let parents = turn.parents.members();
+        let trials = candidates_of(scored);
         let standings = standings(&[scores(parents), scores(&trials)].concat());
         let contests = trials.into_iter().zip(&standings[parents.len()..]).zip(self.targets.drain(..));
         contests
@@ -119,11 +121,13 @@ impl SubAlgorithm for Nsde {
 /// The target with some genes from the donor (eq. 4.2), which is never built whole.
 fn trial(settings: &Settings, target: &Genome, terms: &[usize], turn: &Turn<'_>, stream: &mut Stream) -> Genome {
     let terms: Vec<_> = terms.iter().map(|&place| turn.parents.members()[place].genome.conformed(target)).collect();
-    let (rates, amplifications) = (settings.crossover.draw(stream), settings.amplification.draw(stream));
+    let rates = settings.crossover.draw(stream);
+    let amplifications = settings.amplification.draw(stream);
     let forced = stream.random_range(0..target.genes.len());
     let mut trial = target.clone();
     for ((vector, rate), amplification) in Vector::ALL.into_iter().zip(rates).zip(amplifications) {
-        let (range, factors) = (target.layout.range(vector), settings.donor.factors(amplification));
+        let range = target.layout.range(vector);
+        let factors = settings.donor.factors(amplification);
         turn.vectorise(
             #[inline(always)]
             || {

@@ -66,15 +66,19 @@ impl SubAlgorithm for Omopso {
     }
 
     fn ask(&mut self, settings: &Settings, turn: &Turn<'_>) -> Vec<Request> {
-        let (members, top) = (turn.parents.members(), settings.top_speed as f32);
+        let members = turn.parents.members();
+        let top = settings.top_speed as f32;
         let fly = |slot: usize| {
             let stream = &mut turn.stream(slot);
-            let (parent, leader) = (&members[turn.parent(slot, stream)], &members[turn.parents.leader(stream)]);
-            let (base, particle) = (&*parent.genome, self.particles.get(&parent.id));
+            let parent = &members[turn.parent(slot, stream)];
+            let leader = &members[turn.parents.leader(stream)];
+            let base = &*parent.genome;
+            let particle = self.particles.get(&parent.id);
             let best = particle.map_or(parent, |particle| &particle.best);
             let mut velocity =
                 particle.map_or_else(|| DVector::zeros(base.genes.len()), |particle| (*particle.velocity).clone());
-            let (own, led) = (best.genome.conformed(base), leader.genome.conformed(base));
+            let own = best.genome.conformed(base);
+            let led = leader.genome.conformed(base);
             let [inertia, c1, c2] =
                 [settings.inertia, settings.personal_pull, settings.leader_pull].map(|rates| rates.draw(stream));
             let [r1, r2]: [f32; 2] = [stream.random(), stream.random()];
@@ -82,7 +86,10 @@ impl SubAlgorithm for Omopso {
             // Eq. 4.10 and 4.9, in one pass because a genome can be far larger than the cache.
             let mut genes = base.genes.clone();
             for (place, vector) in Vector::ALL.into_iter().enumerate() {
-                let (range, w, c1, c2) = (base.layout.range(vector), inertia[place], c1[place] * r1, c2[place] * r2);
+                let range = base.layout.range(vector);
+                let w = inertia[place];
+                let c1 = c1[place] * r1;
+                let c2 = c2[place] * r2;
                 let pulls = own.as_slice()[range.clone()].iter().zip(&led.as_slice()[range.clone()]);
                 let moves = velocity.as_mut_slice()[range.clone()].iter_mut().zip(&mut genes.as_mut_slice()[range]);
                 turn.vectorise(

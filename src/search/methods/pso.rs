@@ -83,13 +83,19 @@ impl SubAlgorithm for Pso {
 
         let leader = turn.parents.fittest();
         let fly = |slot: usize| {
-            let (stream, place) = (&mut turn.stream(slot), self.bests.place(slot));
+            let stream = &mut turn.stream(slot);
+            let place = self.bests.place(slot);
             let Particle { position, velocity } = &mut self.particles[place];
             let base = &*position.genome;
-            let (led, own) = (leader.genome.conformed(base), self.bests.members[place].genome.conformed(base));
-            let (r1, r2, mut moved) = (Dice::new(stream), Dice::new(stream), base.genes.clone());
-            let (genes, speeds) = (moved.as_mut_slice(), Arc::make_mut(velocity).as_mut_slice());
-            let (led, own) = (led.as_slice(), own.as_slice());
+            let led = leader.genome.conformed(base);
+            let own = self.bests.members[place].genome.conformed(base);
+            let r1 = Dice::new(stream);
+            let r2 = Dice::new(stream);
+            let mut moved = base.genes.clone();
+            let genes = moved.as_mut_slice();
+            let speeds = Arc::make_mut(velocity).as_mut_slice();
+            let led = led.as_slice();
+            let own = own.as_slice();
             turn.vectorise(
                 #[inline(always)]
                 move || {

@@ -67,7 +67,8 @@ fn prune(turn: &Turn<'_>, slot: usize, stream: &mut Stream) -> Request {
     }
     let parent = across_the_front(turn, stream);
     let mut draft = Draft::of(turn.space, &parent.genome);
-    let (share, choice) = (stream.random_range(0.1..0.5), stream.random::<f32>());
+    let share = stream.random_range(0.1..0.5);
+    let choice = stream.random::<f32>();
     let layers = match draft.depth() {
         0 => 0..=0,
         _ if choice < 0.25 => 0..=0,
@@ -96,7 +97,8 @@ fn prune(turn: &Turn<'_>, slot: usize, stream: &mut Stream) -> Request {
 fn grow(turn: &Turn<'_>, slot: usize, stream: &mut Stream) -> Request {
     let fittest = turn.parents.fittest();
     let parent = if slot == 0 { fittest.clone() } else { across_the_front(turn, stream) };
-    let (mut draft, room) = (Draft::of(turn.space, &parent.genome), turn.space.layout.hidden());
+    let mut draft = Draft::of(turn.space, &parent.genome);
+    let room = turn.space.layout.hidden();
     let share = stream.random_range(0.2..0.6);
     if draft.unread() > 0 && (slot == 0 || stream.random_bool(0.4)) {
         draft.restore(if slot == 0 { draft.unread() } else { (share * draft.width(0) as f32).ceil() as usize }, stream);
@@ -121,7 +123,8 @@ fn grow(turn: &Turn<'_>, slot: usize, stream: &mut Stream) -> Request {
 /// Whether the fittest is clearly ahead of all that are under half its size, and small enough for the
 /// work so far to have trained it.
 fn size_pays(turn: &Turn<'_>, fittest: &Candidate) -> bool {
-    let (loss, genes) = (fittest.score.loss, fittest.genome.genes.len());
+    let loss = fittest.score.loss;
+    let genes = fittest.genome.genes.len();
     let mut halves = turn.parents.members().iter().filter(|member| 2 * member.genome.genes.len() <= genes);
     let trainable = 12.5 * (turn.stage_rows() as f64 * (turn.generation() + 1) as f64).sqrt();
     halves.all(|half| loss < 0.97 * half.score.loss) && (genes as f64) < trainable

@@ -89,7 +89,9 @@ impl Scenario {
         require_within("refine.beta1", [refine.beta1], 0.0..1.0)?;
         require_within("refine.beta2", [refine.beta2], 0.0..1.0)?;
 
-        let (stop, horizon, population) = (&self.stop, &self.horizon, self.population as u64);
+        let stop = &self.stop;
+        let horizon = &self.horizon;
+        let population = self.population as u64;
         require_within("stop.patience", stop.patience, 1..=MOST_COUNT)?;
         require_within("stop.stall", stop.stall, 1..=MOST_COUNT)?;
         require_within("the limit in generations", stop.generations, ..=MOST_COUNT)?;
@@ -105,7 +107,8 @@ impl Scenario {
     }
 
     fn check_portfolio(&self) -> Result<()> {
-        let (members, floor) = (&self.portfolio.members, &self.portfolio.floor);
+        let members = &self.portfolio.members;
+        let floor = &self.portfolio.floor;
         require(!members.is_empty(), "portfolio.members is empty", "Name at least one sub-algorithm.")?;
         for (place, member) in members.iter().enumerate() {
             require(
@@ -150,7 +153,8 @@ impl Scenario {
 
     /// Refuses settings that do not suit this table, or that need more than `memory` bytes with it.
     pub fn check_with(&self, dataset: &Dataset, registry: &Registry, memory: u64) -> Result<()> {
-        let (encoding, mend) = (&dataset.encoding, "Raise data.validation, or use a larger table.");
+        let encoding = &dataset.encoding;
+        let mend = "Raise data.validation, or use a larger table.";
         if dataset.validation.is_empty() {
             let cause = "stop.patience needs validation rows, and there are none";
             require(
@@ -181,8 +185,8 @@ impl Scenario {
         // With mini-batches, each also keeps its compiled network.
         let copies = copies + if self.data.batch > 0 { 2 + held } else { 0 };
         let needed = 4.0 * layout.genes() as f64 * (self.population * copies) as f64;
-        let (size, room) =
-            (bytesize::ByteSize(needed as u64).display().si(), bytesize::ByteSize(memory).display().si());
+        let size = bytesize::ByteSize(needed as u64).display().si();
+        let room = bytesize::ByteSize(memory).display().si();
         let key = if self.network.hidden.is_some() { "network.hidden" } else { "network.width" };
         require(
             needed <= memory as f64 && layout.genes() <= u32::MAX as usize,

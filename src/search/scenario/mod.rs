@@ -178,7 +178,8 @@ fn apply(table: &mut Table, change: &str) -> Result<()> {
     let refuse =
         |why: &str| Error::input(format!("--set {change}: {why}"), "Write KEY=VALUE, such as portfolio.floor=0.1.");
     let (key, text) = change.split_once('=').ok_or_else(|| refuse("there is no ="))?;
-    let (mut table, mut path) = (table, key.split('.').map(str::trim));
+    let mut table = table;
+    let mut path = key.split('.').map(str::trim);
     let last = path.next_back().unwrap_or_default();
     for part in path {
         let inner = table.entry(part).or_insert_with(|| Table::new().into());

@@ -6,7 +6,7 @@ use bytesize::ByteSize;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    data::Scaling,
+    data::{Categories, Preparation, Scaling},
     kernel::{Activation, Loss},
     network::Start,
     random::Draw,
@@ -174,9 +174,16 @@ settings!(Data {
     /// The share of the rows outside the test set that is kept for validation.
     validation: f64 = 0.25,
     scaling: Scaling = Scaling::Standard,
+    categories: Categories = Categories::OneHot,
     /// The rows that a generation is scored on, or 0 for all.
     batch: usize = 32,
 });
+
+impl Data {
+    pub fn preparation(&self, seed: u64) -> Preparation {
+        Preparation { seed, validation_fraction: self.validation, scaling: self.scaling, categories: self.categories }
+    }
+}
 
 settings!(Continuation {
     growth: Growth = Growth::Linear,

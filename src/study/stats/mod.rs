@@ -28,11 +28,13 @@ pub struct Spread {
 
 impl Spread {
     pub fn of(values: &[f64]) -> Option<Self> {
-        let (sorted, count) = (sorted(values), values.len());
+        let sorted = sorted(values);
+        let count = values.len();
         let last = count.checked_sub(1)?;
         let [min, lower_quartile, median, upper_quartile, max] = [0.0, 0.25, 0.5, 0.75, 1.0].map(|share| {
             let place = share * last as f64;
-            let (below, above) = (sorted[place as usize], sorted[place.ceil() as usize]);
+            let below = sorted[place as usize];
+            let above = sorted[place.ceil() as usize];
             below + (above - below) * place.fract()
         });
         let deviation = (count > 1).then(|| variance(values).sqrt());
@@ -71,7 +73,8 @@ pub fn normal_density(z: f64) -> f64 {
 pub fn holm(p: &[f64]) -> Vec<f64> {
     let mut order: Vec<_> = (0..p.len()).collect();
     order.sort_by(|&a, &b| p[a].total_cmp(&p[b]));
-    let (mut corrected, mut highest) = (vec![0.0; p.len()], 0.0_f64);
+    let mut corrected = vec![0.0; p.len()];
+    let mut highest = 0.0_f64;
     for (rank, place) in order.into_iter().enumerate() {
         highest = highest.max(p[place] * (p.len() - rank) as f64).min(1.0);
         corrected[place] = highest;

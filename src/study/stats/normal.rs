@@ -6,7 +6,10 @@ use super::{Test, mean, normal_below, sorted, variance};
 
 /// The p-value is D'Agostino and Stephens's (1986), which needs at least eight values.
 pub fn anderson_darling(values: &[f64]) -> Option<Test> {
-    let (count, mean, deviation, sorted) = (values.len() as f64, mean(values), variance(values).sqrt(), sorted(values));
+    let count = values.len() as f64;
+    let mean = mean(values);
+    let deviation = variance(values).sqrt();
+    let sorted = sorted(values);
     let log_below = |gap: f64| libm::log(normal_below(gap / deviation).max(f64::MIN_POSITIVE));
     let terms = sorted.iter().zip(sorted.iter().rev()).enumerate();
     let terms =

@@ -10,11 +10,14 @@ use super::{Test, normal_below, normal_density};
 fn ranks(values: &[f64]) -> (Vec<f64>, f64) {
     let mut order: Vec<_> = (0..values.len()).collect();
     order.sort_unstable_by(|&a, &b| values[a].total_cmp(&values[b]));
-    let (mut ranks, mut below, mut ties) = (vec![0.0; values.len()], 0.0, 0.0);
+    let mut ranks = vec![0.0; values.len()];
+    let mut below = 0.0;
+    let mut ties = 0.0;
     for group in order.chunk_by(|&a, &b| values[a] == values[b]) {
         let size = group.len() as f64;
         group.iter().for_each(|&place| ranks[place] = below + (size + 1.0) / 2.0);
-        (below, ties) = (below + size, ties + size * size * size - size);
+        below = below + size;
+        ties = ties + size * size * size - size;
     }
     (ranks, ties)
 }
@@ -31,13 +34,15 @@ impl Friedman {
     /// `columns` has each method's value in each block. It takes two of either.
     pub fn new(columns: &[Vec<f64>]) -> Option<Self> {
         let blocks = columns.first().map(Vec::len).filter(|&blocks| blocks > 1 && columns.len() > 1)?;
-        let (mut sums, mut ties) = (vec![0.0; columns.len()], 0.0);
+        let mut sums = vec![0.0; columns.len()];
+        let mut ties = 0.0;
         for block in 0..blocks {
             let (ranks, own) = ranks(&columns.iter().map(|column| -column[block]).collect::<Vec<_>>());
             sums.iter_mut().zip(ranks).for_each(|(sum, rank)| *sum += rank);
             ties += own;
         }
-        let (n, k) = (blocks as f64, columns.len() as f64);
+        let n = blocks as f64;
+        let k = columns.len() as f64;
         let scatter: f64 = sums.iter().map(|sum| sum - n * (k + 1.0) / 2.0).map(|gap| gap * gap).sum();
         let untied = 1.0 - ties / (n * k * (k * k - 1.0));
         // Where everything ties, nothing speaks for a difference.
@@ -55,7 +60,8 @@ impl Friedman {
 
     /// The gap between mean ranks at which Nemenyi's p-value is `level`.
     pub fn critical_difference(&self, level: f64, range: &mut StudentizedRange) -> f64 {
-        let (mut low, mut high) = (0.0, 64.0);
+        let mut low = 0.0;
+        let mut high = 64.0;
         for _ in 0..50 {
             let middle = (low + high) / 2.0;
             *(if range.above(middle, self.mean_ranks.len()) > level { &mut low } else { &mut high }) = middle;

@@ -142,11 +142,15 @@ impl Tuning<'_> {
         runner: &mut Runner<'_>,
         mut ended: impl FnMut(&Trial),
     ) -> Result<Option<Tuned>> {
-        let (mut trials, mut points, mut errors, mut failure) = (Vec::new(), Vec::new(), Vec::new(), String::new());
+        let mut trials = Vec::new();
+        let mut points = Vec::new();
+        let mut errors = Vec::new();
+        let mut failure = String::new();
         for number in 0..count {
             let point = if number == 0 { Vec::new() } else { self.propose(&points, &errors, &trials)? };
             let settings = self.settings_at(&point);
-            let (jobs, mut folds) = (self.jobs(&settings)?, Vec::new());
+            let jobs = self.jobs(&settings)?;
+            let mut folds = Vec::new();
             runner.run(&jobs, |_, _| {})?;
             for job in &jobs {
                 folds.push(match runner.records.0.get(&job.id()) {

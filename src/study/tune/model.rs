@@ -30,8 +30,8 @@ impl<'a> Model<'a> {
             // The logistic quantile of the rank, with a variance of about 1.
             libm::log(rank / (count as f64 - rank)) / 1.7
         };
-        let (heights, diagonal) =
-            (DVector::from_iterator(count, errors.iter().map(height)), (points.first()?.len() as f64).sqrt());
+        let heights = DVector::from_iterator(count, errors.iter().map(height));
+        let diagonal = (points.first()?.len() as f64).sqrt();
         let fit = |(length, noise): (f64, f64)| {
             let entry = |a: usize, b: usize| covariance(&points[a], &points[b], length) + f64::from(a == b) * noise;
             let lower = DMatrix::from_fn(count, count, entry).cholesky()?.unpack();
