@@ -2,53 +2,36 @@
 //!
 //! A [`Table`] holds cells as they were written. [`prepare`] splits its rows, decides what each column holds, and learns an
 //! [`Encoding`], which later turns any table with those columns into the same inputs.
+//!
+//! The folders follow a table's way: `read` turns a file into a `table`, `parse` says what a cell means, `prepare` splits
+//! the rows, `learn` finds the encoding from the training rows, and `encode` applies it.
 
-mod cell;
-mod cells;
-mod date;
-mod encoder;
-mod encoding;
-mod giveaway;
-mod layout;
+mod encode;
 mod learn;
-mod lexicon;
-mod lists;
-mod meta;
-mod notation;
-mod number;
-mod order;
+mod parse;
 mod prepare;
 mod read;
-mod records;
-mod scaling;
-mod source;
 mod spreadsheet;
-mod stand_ins;
-mod survey;
 mod table;
-mod target;
-mod text;
-mod view;
-mod workbook;
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-pub use encoder::Encoder;
-pub use encoding::{Encoding, Feature, Input, Kind, Measure};
+pub use encode::encoder::Encoder;
+pub use encode::encoding::{Encoding, Feature, Input, Kind, Measure};
+pub(crate) use encode::lexicon::UNLISTED;
+pub use encode::scaling::{Asinh, Scaling};
 pub use learn::Categories;
-pub(crate) use lexicon::UNLISTED;
-pub use meta::MetaFeatures;
-pub use notation::{DateOrder, DecimalMark, Notation};
-pub use order::{Fold, stratified_order};
+pub use learn::target::Target;
+pub use parse::notation::{DateOrder, DecimalMark, Notation};
+pub use prepare::meta::MetaFeatures;
+pub use prepare::order::{Fold, stratified_order};
 pub use prepare::{Dataset, Preparation, Roles, Rows, prepare};
 pub use read::{Delimiter, ReadOptions, Reader};
-pub use scaling::{Asinh, Scaling};
 pub use spreadsheet::inert;
+pub use table::view::View;
 pub use table::{Column, Table};
-pub use target::Target;
-pub use view::View;
 
 /// The tables that ship with the program, as (name, CSV). The target is the last column.
 pub const BUILT_IN: &[(&str, &str)] = &[

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::{Feature, Kind, Measure, counted, quoted};
+use crate::data::{Feature, Kind, Measure, counted, quoted};
 
 /// A notice names this many columns, from the worst.
 const NAMED_COLUMNS: usize = 5;

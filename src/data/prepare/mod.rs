@@ -1,21 +1,23 @@
 //! From a table to encoded training, validation and test rows.
 
+pub(super) mod meta;
+pub(super) mod order;
+
 use std::borrow::Cow;
 
 use nalgebra::{DMatrix, DVector};
 
-use super::{
-    Categories, Encoder, Encoding, Kind, Notation, Scaling, Table, Task, counted,
-    encoder::Feed,
-    giveaway,
-    learn::{Declared, Learner},
-    lexicon::Lexicon,
-    order::{Fold, Split},
-    quoted,
-    source::{Purpose, Source},
-    target::Answers,
+use self::order::{Fold, Split};
+use crate::{
+    Error, Result,
+    data::{
+        Categories, Encoder, Encoding, Kind, Notation, Scaling, Table, Task, counted,
+        encode::{encoder::Feed, lexicon::Lexicon},
+        learn::{Declared, Learner, giveaway, target::Answers},
+        parse::source::{Purpose, Source},
+        quoted,
+    },
 };
-use crate::{Error, Result};
 
 /// What the user says of a table's columns and rows.
 #[derive(Clone, Debug)]

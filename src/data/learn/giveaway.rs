@@ -1,6 +1,6 @@
 //! Spots a column that alone all but decides the target, as one does that was filled in afterwards.
 
-use super::Task;
+use crate::data::Task;
 
 /// This many training rows are looked at.
 pub const SAMPLE_ROWS: usize = 1000;

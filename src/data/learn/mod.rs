@@ -1,15 +1,22 @@
 //! Learns one column's inputs from the training rows.
 
+pub(super) mod giveaway;
+pub(super) mod survey;
+pub(super) mod target;
+
 use std::{borrow::Cow, collections::BTreeMap};
 
-use super::{
-    Feature, Input, Kind, Measure, Scaling,
-    lexicon::{Lexicon, UNLISTED},
-    listed, quoted,
-    source::{Category, Quantity, Source},
-    survey::{self, Content},
+use self::survey::Content;
+use crate::{
+    Result,
+    data::{
+        Feature, Input, Kind, Measure, Scaling,
+        encode::lexicon::{Lexicon, UNLISTED},
+        listed,
+        parse::source::{Category, Quantity, Source},
+        quoted,
+    },
 };
-use crate::Result;
 
 /// A category needs one row in this many for an input of its own, which also caps a column's inputs.
 const MOST_CATEGORIES: usize = 1000;

@@ -2,15 +2,16 @@
 
 use std::{borrow::Cow, collections::BTreeMap};
 
-use super::{
-    DecimalMark, Notation, Table, cell,
-    cells::{Cell, Cells},
-    date,
-    lexicon::Lexicon,
-    notation::Value,
-    quoted,
+use super::{cell, date, notation::Value};
+use crate::{
+    Error, Result,
+    data::{
+        DecimalMark, Notation, Table,
+        encode::lexicon::Lexicon,
+        quoted,
+        table::cells::{Cell, Cells},
+    },
 };
-use crate::{Error, Result};
 
 /// Sums of squares stay finite below this.
 pub const LARGEST_NUMBER: f64 = 1e100;

@@ -1,16 +1,22 @@
 //! A table as read: named columns of cells, whose types are not yet fixed.
 
+pub(super) mod cells;
+pub(super) mod lists;
+pub(super) mod view;
+
 use std::{borrow::Cow, collections::BTreeMap, path::Path};
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::{
-    DecimalMark, Notation, ReadOptions, Reader, View,
-    cell::{self, name_key},
-    cells::Cells,
-    counted, listed, quoted,
+use self::cells::Cells;
+use crate::{
+    Error, Result, codec,
+    data::{
+        DecimalMark, Notation, ReadOptions, Reader, View, counted, listed,
+        parse::cell::{self, name_key},
+        quoted,
+    },
 };
-use crate::{Error, Result, codec};
 
 const MOST_COLUMNS: usize = 100_000;
 
@@ -33,12 +39,12 @@ pub struct Table {
     /// Each row's number as a spreadsheet shows it.
     row_numbers: Vec<u32>,
     /// What the caller said of the notation.
-    pub(super) given: Notation,
-    pub(super) commas_delimit: bool,
-    pub(super) has_header: bool,
-    pub(super) ends_with_summary: bool,
+    pub(crate) given: Notation,
+    pub(crate) commas_delimit: bool,
+    pub(crate) has_header: bool,
+    pub(crate) ends_with_summary: bool,
     /// What the reader guessed or left out.
-    pub(super) notices: Vec<String>,
+    pub(crate) notices: Vec<String>,
 }
 
 impl From<Table> for Cow<'_, Table> {
@@ -88,7 +94,7 @@ impl Table {
     }
 
     /// The number of rows that the named columns all have.
-    pub(super) fn check_lengths<'a>(name: &str, mut lengths: impl Iterator<Item = (&'a str, usize)>) -> Result<usize> {
+    pub(crate) fn check_lengths<'a>(name: &str, mut lengths: impl Iterator<Item = (&'a str, usize)>) -> Result<usize> {
         let rows = lengths.next().map_or(0, |(_, length)| length);
         match lengths.find(|&(_, length)| length != rows) {
             Some((odd, length)) => {
@@ -102,7 +108,7 @@ impl Table {
     }
 
     /// One cell of `view`, under its own row's number.
-    pub(super) fn of_cell(name: &str, column: &str, view: &View, row: usize) -> Result<Self> {
+    pub(crate) fn of_cell(name: &str, column: &str, view: &View, row: usize) -> Result<Self> {
         let table = Self::from_columns(name, vec![(column.into(), view.part(row..row + 1))])?;
         Ok(Self { row_numbers: vec![row as u32 + 1], ..table })
     }
@@ -125,7 +131,7 @@ impl Table {
         self.names.iter().map(String::as_str)
     }
 
-    pub(super) fn with_names(name: &str, names: Vec<String>) -> Result<Self> {
+    pub(crate) fn with_names(name: &str, names: Vec<String>) -> Result<Self> {
         if names.len() > MOST_COLUMNS {
             let cause = format!("{name} has {} columns, and the limit is {MOST_COLUMNS}", names.len());
             return Err(Error::input(cause, "Give a table with one example in each row, and fewer columns."));
@@ -154,7 +160,7 @@ impl Table {
     }
 
     #[inline]
-    pub(super) fn push_row<'a>(&mut self, number: u32, cells: impl Iterator<Item = &'a str>) -> Result<()> {
+    pub(crate) fn push_row<'a>(&mut self, number: u32, cells: impl Iterator<Item = &'a str>) -> Result<()> {
         self.row_numbers.push(number);
         let refused = self.columns.iter_mut().zip(cells).position(|(column, cell)| !column.push(cell));
         refused.map_or(Ok(()), |column| Err(self.too_long(column, self.rows() - 1)))
@@ -166,11 +172,11 @@ impl Table {
     }
 
     /// The rows to learn from or test on: all but a last row of totals.
-    pub(super) fn examples(&self) -> Vec<usize> {
+    pub(crate) fn examples(&self) -> Vec<usize> {
         (0..self.rows() - usize::from(self.ends_with_summary)).collect()
     }
 
-    pub(super) fn with_rows(self) -> Result<Self> {
+    pub(crate) fn with_rows(self) -> Result<Self> {
         if self.rows() == 0 {
             let mend = "Add rows below the header, or pass --no-header if the only row is data.";
             return Err(Error::input(format!("{} has no rows", self.name), mend));
@@ -178,11 +184,11 @@ impl Table {
         Ok(self)
     }
 
-    pub(super) fn width(&self) -> usize {
+    pub(crate) fn width(&self) -> usize {
         self.columns.len()
     }
 
-    pub(super) fn column_name(&self, column: usize) -> &str {
+    pub(crate) fn column_name(&self, column: usize) -> &str {
         &self.names[column]
     }
 
@@ -197,17 +203,17 @@ impl Table {
         self.columns[column].texts(0..self.rows()).filter(|text| is_gap(text)).count()
     }
 
-    pub(super) fn cells(&self, column: usize) -> &Cells {
+    pub(crate) fn cells(&self, column: usize) -> &Cells {
         &self.columns[column]
     }
 
     /// Frees a column that will not be read again.
-    pub(super) fn release(&mut self, column: usize) {
+    pub(crate) fn release(&mut self, column: usize) {
         self.columns[column] = Cells::default();
     }
 
     /// The column of that name, or else the only one that differs from it just in case, spaces and the like.
-    pub(super) fn find(&self, name: &str) -> Option<usize> {
+    pub(crate) fn find(&self, name: &str) -> Option<usize> {
         match self.columns_by_key.get(&name_key(name))?.as_slice() {
             &[only] => Some(only),
             alike => alike.iter().copied().find(|&column| self.names[column] == name),
@@ -220,7 +226,7 @@ impl Table {
     }
 
     /// The error for a missing column, which suggests the nearest of `candidates`.
-    pub(super) fn lacks<'a>(&self, name: &str, wanted: &str, candidates: impl Iterator<Item = &'a str>) -> Error {
+    pub(crate) fn lacks<'a>(&self, name: &str, wanted: &str, candidates: impl Iterator<Item = &'a str>) -> Error {
         let key = name_key(name);
         let likeness = candidates.map(|other| (other, strsim::normalized_damerau_levenshtein(&key, &name_key(other))));
         let nearest = likeness.max_by(|a, b| a.1.total_cmp(&b.1)).filter(|&(_, likeness)| likeness >= 0.6);
@@ -237,7 +243,7 @@ impl Table {
         format!("{}, row {}", self.name, self.row_numbers[row])
     }
 
-    pub(super) fn place_of_cell(&self, column: usize, row: usize) -> String {
+    pub(crate) fn place_of_cell(&self, column: usize, row: usize) -> String {
         format!("{}, column {}", self.place_of_row(row), quoted(self.column_name(column)))
     }
 }

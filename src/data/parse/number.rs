@@ -1,6 +1,6 @@
 //! Numbers as people write them: either decimal mark, grouped thousands, a currency or a unit.
 
-use super::DecimalMark;
+use crate::data::DecimalMark;
 
 const CURRENCIES: [char; 6] = ['$', '€', '£', '¥', '₹', '₩'];
 const GROUP_SPACES: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];

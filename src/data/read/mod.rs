@@ -1,5 +1,10 @@
 //! Bytes to a table, whole or in batches of rows.
 
+mod layout;
+mod records;
+mod text;
+mod workbook;
+
 use std::{
     fs::File,
     io::{self, Cursor, Read},
@@ -7,14 +12,15 @@ use std::{
     str::FromStr,
 };
 
-use super::{
-    BUILT_IN, DateOrder, DecimalMark, Notation, Table, cell, counted,
-    layout::{self, Layout},
+use self::{
+    layout::Layout,
     records::{Record, Records},
     text::{Stream, Text},
-    workbook,
 };
-use crate::{Error, Result};
+use crate::{
+    Error, Result,
+    data::{BUILT_IN, DateOrder, DecimalMark, Notation, Table, counted, parse::cell},
+};
 
 const SIGNATURES: [(&[u8], &str); 4] = [
     (b"\x1f\x8b", "a gzip archive"),
@@ -43,7 +49,7 @@ pub struct ReadOptions {
 
 /// One ASCII character between cells. A space stands for any run of spaces.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Delimiter(pub(super) u8);
+pub struct Delimiter(pub(crate) u8);
 
 impl FromStr for Delimiter {
     type Err = String;
@@ -135,7 +141,7 @@ impl<'a> Reader<'a> {
     }
 
     /// All rows but the empty ones at the end, which spreadsheets leave behind.
-    pub(super) fn whole(mut self) -> Result<Table> {
+    pub(crate) fn whole(mut self) -> Result<Table> {
         let mut table = self.rows(usize::MAX)?;
         table.ends_with_summary = ends_with_summary(&table);
         table.with_rows()

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Column;
+use crate::data::Column;
 
 /// A borrowed column. Its cells mean what they would in a [`Column`].
 #[derive(Clone, Copy, Debug)]
@@ -39,7 +39,7 @@ impl View<'_> {
         self.part(0..self.rows())
     }
 
-    pub(super) fn part(&self, rows: Range<usize>) -> Column {
+    pub(crate) fn part(&self, rows: Range<usize>) -> Column {
         match *self {
             Self::Text(texts) => Column::Text(texts[rows].iter().map(|&text| text.to_owned()).collect()),
             Self::Coded { places, texts } => {
@@ -53,13 +53,13 @@ impl View<'_> {
         }
     }
 
-    pub(super) fn is_text(&self) -> bool {
+    pub(crate) fn is_text(&self) -> bool {
         matches!(self, Self::Text(_) | Self::Coded { .. })
     }
 
     /// Text has none.
     #[inline(always)]
-    pub(super) fn append_numbers(&self, rows: Range<usize>, numbers: &mut Vec<f64>) {
+    pub(crate) fn append_numbers(&self, rows: Range<usize>, numbers: &mut Vec<f64>) {
         match *self {
             Self::Doubles { values, step } => append(values, step, rows, numbers),
             Self::Floats { values, step } => append(values, step, rows, numbers),

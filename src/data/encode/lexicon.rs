@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use super::{Feature, Kind, cell};
+use crate::data::{Feature, Kind, parse::cell};
 
 // A category is read as the position of its input or its place in a code's list, or as one of these. A gap is NaN.
 const BASELINE: f64 = -1.0;

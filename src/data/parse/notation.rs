@@ -4,11 +4,8 @@ use std::{cmp::Ordering, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    cell,
-    cells::{Cell, Cells},
-    date, number,
-};
+use super::{cell, date, number};
+use crate::data::table::cells::{Cell, Cells};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -73,7 +70,7 @@ pub enum Value<'a> {
 
 impl Notation {
     /// What those cells show that can be read in only one way.
-    pub(super) fn shown_by(cells: &Cells, rows: &[usize]) -> Self {
+    pub(crate) fn shown_by(cells: &Cells, rows: &[usize]) -> Self {
         let marks = rows.iter().filter_map(|&row| match cells.get(row) {
             Cell::Decimal(decimal) => Some([true, !decimal.shows_point()]),
             Cell::Text(text) if text.contains(['.', ',']) => {
@@ -89,18 +86,18 @@ impl Notation {
     }
 
     /// What `notations` show, where none of them contradicts it.
-    pub(super) fn agreed(notations: &[Self]) -> Self {
+    pub(crate) fn agreed(notations: &[Self]) -> Self {
         Self {
             decimal: unanimous(notations.iter().filter_map(|notation| notation.decimal)),
             date_order: unanimous(notations.iter().filter_map(|notation| notation.date_order)),
         }
     }
 
-    pub(super) fn or(self, fallback: Self) -> Self {
+    pub(crate) fn or(self, fallback: Self) -> Self {
         Self { decimal: self.decimal.or(fallback.decimal), date_order: self.date_order.or(fallback.date_order) }
     }
 
-    pub(super) fn read(self, cell: &str) -> Value<'_> {
+    pub(crate) fn read(self, cell: &str) -> Value<'_> {
         let number = settle(self.decimal, MARKS, |mark| number::parse(cell, mark));
         let date = || settle(self.date_order, ORDERS, |order| date::parse(cell, order));
         match number {

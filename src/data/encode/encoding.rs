@@ -5,13 +5,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
-use super::{
-    Asinh, Encoder, Notation, Table, Target, Task, cell, date,
-    lexicon::{Lexicon, UNLISTED},
-    quoted,
-    source::{Quantity, Source},
+use super::lexicon::{Lexicon, UNLISTED};
+use crate::{
+    Result,
+    data::{
+        Asinh, Encoder, Notation, Table, Target, Task,
+        parse::{
+            cell, date,
+            source::{Quantity, Source},
+        },
+        quoted,
+    },
 };
-use crate::Result;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Encoding {
@@ -164,7 +169,7 @@ impl Encoding {
         })
     }
 
-    pub(super) fn columns_in(&self, table: &Table) -> Result<Vec<usize>> {
+    pub(crate) fn columns_in(&self, table: &Table) -> Result<Vec<usize>> {
         let found: Vec<_> = self.features.iter().map(|feature| table.find(&feature.column)).collect();
         let mut uses = vec![0; table.width()];
         found.iter().flatten().for_each(|&column| uses[column] += 1);
@@ -194,7 +199,7 @@ impl Input {
 
 impl Feature {
     /// Appends one number for each cell in `rows`, with NaN for a gap.
-    pub(super) fn read(
+    pub(crate) fn read(
         &self,
         source: &Source,
         rows: &[usize],
@@ -220,7 +225,7 @@ impl Feature {
 
     /// The input at `position` for each of `values` from [`Self::read`]. The common cases have loops without branches.
     #[inline(always)]
-    pub(super) fn scale(&self, position: usize, values: &[f64], scaled: &mut [f32]) {
+    pub(crate) fn scale(&self, position: usize, values: &[f64], scaled: &mut [f32]) {
         #[inline(always)]
         fn each(values: &[f64], scaled: &mut [f32], of: impl Fn(f64) -> f32) {
             for (slot, &value) in scaled.iter_mut().zip(values) {
@@ -311,6 +316,6 @@ impl Feature {
     }
 }
 
-pub(super) fn is_sound_scaling(offset: f64, scale: f64) -> bool {
+pub(crate) fn is_sound_scaling(offset: f64, scale: f64) -> bool {
     offset.is_finite() && scale.is_finite() && scale > 0.0
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Dataset, Kind, Rows, Task};
+use crate::data::{Dataset, Kind, Rows, Task};
 
 /// Each of [`Self::NAMES`] that the table has. A regression has no entropy.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

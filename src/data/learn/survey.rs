@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{
+use crate::data::parse::{
     cell, date,
     notation::Value,
     source::{Quantity, Source},

@@ -4,8 +4,10 @@ use std::io::Cursor;
 
 use calamine::{Data, ExcelDateTime, Reader, SheetType, SheetVisible};
 
-use super::{DecimalMark, ReadOptions, cell::name_key, listed, quoted};
-use crate::{Error, Result};
+use crate::{
+    Error, Result,
+    data::{DecimalMark, ReadOptions, listed, parse::cell::name_key, quoted},
+};
 
 /// Of a zip archive, as xlsx, xlsb and ods are, and of the older xls.
 pub const SIGNATURES: [&[u8]; 2] = [b"PK\x03\x04", b"\xd0\xcf\x11\xe0"];

@@ -2,11 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{
-    DecimalMark, Notation, ReadOptions, cell,
-    notation::Value,
-    number,
-    records::{Record, Records},
+use super::records::{Record, Records};
+use crate::data::{
+    DecimalMark, Notation, ReadOptions,
+    parse::{cell, notation::Value, number},
 };
 
 /// Ties go to the last. Commas come first because they also turn up inside numbers and text.

@@ -1,11 +1,15 @@
 //! Columns by name, for tables that are lists and not data to learn from, such as manifests and results.
 
-use super::{
-    Notation, Table,
-    notation::Value,
-    source::{LARGEST_NUMBER, Purpose, Source},
+use crate::{
+    Result,
+    data::{
+        Notation, Table,
+        parse::{
+            notation::Value,
+            source::{LARGEST_NUMBER, Purpose, Source},
+        },
+    },
 };
-use crate::Result;
 
 impl Table {
     /// What the reader guessed or left out.

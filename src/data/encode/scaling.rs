@@ -71,7 +71,7 @@ fn asinh(x: f64) -> f64 {
 
 impl Scaling {
     /// The offset and scale for these values, or nothing if they do not vary.
-    pub(super) fn fit(self, values: &[f64]) -> Option<(f64, f64)> {
+    pub(crate) fn fit(self, values: &[f64]) -> Option<(f64, f64)> {
         self.fit_within(values, ends(values))
     }
 
@@ -88,7 +88,7 @@ impl Scaling {
     }
 
     /// The bend, offset and scale for an input.
-    pub(super) fn fit_input(self, values: &[f64]) -> Option<(Option<Asinh>, f64, f64)> {
+    pub(crate) fn fit_input(self, values: &[f64]) -> Option<(Option<Asinh>, f64, f64)> {
         let (low, high) = ends(values);
         let (offset, scale) = self.fit_within(values, (low, high))?;
         if self != Self::Robust {
@@ -103,7 +103,7 @@ impl Scaling {
     }
 
     /// The same for an input that is 1 in `ones` of the `rows` and otherwise 0.
-    pub(super) fn fit_flag(self, ones: usize, rows: usize) -> Option<(f64, f64)> {
+    pub(crate) fn fit_flag(self, ones: usize, rows: usize) -> Option<(f64, f64)> {
         let share = ones as f64 / rows as f64;
         (1..rows).contains(&ones).then(|| match self {
             Self::Range => (0.0, 1.0),

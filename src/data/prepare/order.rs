@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 
 use rand::{Rng, seq::SliceRandom};
 
-use super::Task;
-use crate::random::{self, Stream};
+use crate::{
+    data::Task,
+    random::{self, Stream},
+};
 
 /// A numeric target is spread as if each of this many quantile bands were a class.
 const BANDS: usize = 16;

@@ -2,7 +2,7 @@
 
 use chrono::{Datelike, Month, NaiveDate, Weekday};
 
-use super::DateOrder;
+use crate::data::DateOrder;
 
 const SECONDS_IN_A_DAY: f64 = 86_400.0;
 

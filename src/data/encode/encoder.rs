@@ -9,13 +9,17 @@ use fearless_simd::{Level, dispatch};
 use nalgebra::DMatrix;
 
 use super::{
-    Encoding, Feature, Kind, Notation, Table, View, counted,
     lexicon::{Lexicon, UNLISTED},
-    quoted,
-    source::{LARGEST_NUMBER, Purpose, Source},
     stand_ins::{self, StandIns},
 };
-use crate::{Error, Result};
+use crate::{
+    Error, Result,
+    data::{
+        Encoding, Feature, Kind, Notation, Table, View, counted,
+        parse::source::{LARGEST_NUMBER, Purpose, Source},
+        quoted,
+    },
+};
 
 /// 16 GiB of inputs.
 const MOST_VALUES: u64 = 1 << 32;
@@ -42,7 +46,7 @@ struct Track {
 }
 
 /// Where one feature's cells come from.
-pub(super) enum Feed<'a> {
+pub(crate) enum Feed<'a> {
     /// These rows of a table's column.
     Cells(Source<'a>, &'a [usize]),
     /// Cells that need no parsing.
@@ -94,7 +98,7 @@ impl Encoder {
         self.tracks.iter_mut().for_each(|track| (track.notation, track.stand_ins) = Default::default());
     }
 
-    pub(super) fn encode_rows(&mut self, table: &Table, rows: &[usize]) -> Result<DMatrix<f32>> {
+    pub(crate) fn encode_rows(&mut self, table: &Table, rows: &[usize]) -> Result<DMatrix<f32>> {
         let feeds = self.feeds_of(table, rows)?;
         let [matrix] = self.matrices(&feeds, [rows.len()], (0..rows.len()).map(|place| (0, place)))?;
         Ok(matrix)
@@ -152,7 +156,7 @@ impl Encoder {
     }
 
     /// One feature's inputs, so that its cells can go before the others are read.
-    pub(super) fn scale_ahead(&mut self, place: usize, source: Source, rows: &[usize]) -> Result<Vec<f32>> {
+    pub(crate) fn scale_ahead(&mut self, place: usize, source: Source, rows: &[usize]) -> Result<Vec<f32>> {
         let feature = &self.encoding.features[place];
         let track = &mut self.tracks[place];
         let mut inputs = vec![0.0; track.positions.len() * rows.len()];
@@ -162,7 +166,7 @@ impl Encoder {
     }
 
     /// Matrices with `sizes` columns. For each row of the feeds, `homes` names a matrix and a column of it.
-    pub(super) fn matrices<const PARTS: usize>(
+    pub(crate) fn matrices<const PARTS: usize>(
         &mut self,
         feeds: &[Feed],
         sizes: [usize; PARTS],

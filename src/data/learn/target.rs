@@ -4,16 +4,21 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    Scaling, Task, cell, counted,
-    encoding::is_sound_scaling,
-    listed,
-    notation::Value,
-    quoted,
-    source::{Quantity, Source},
-    survey::{self, Content, FEW_VALUES},
+use super::survey::{self, Content, FEW_VALUES};
+use crate::{
+    Error, Result,
+    data::{
+        Scaling, Task, counted,
+        encode::encoding::is_sound_scaling,
+        listed,
+        parse::{
+            cell,
+            notation::Value,
+            source::{Quantity, Source},
+        },
+        quoted,
+    },
 };
-use crate::{Error, Result};
 
 const MOST_CLASSES: usize = 1000;
 
@@ -37,7 +42,7 @@ impl Target {
         if let Self::Classes { labels, .. } = self { labels } else { &[] }
     }
 
-    pub(super) fn check(&self) -> Result<(), String> {
+    pub(crate) fn check(&self) -> Result<(), String> {
         match self {
             Self::Classes { labels, .. } if labels.len() < 2 => Err("the target needs at least two labels".into()),
             Self::Number { offset, scale, .. } if !is_sound_scaling(*offset, *scale) => {
@@ -48,7 +53,7 @@ impl Target {
     }
 
     /// Encodes the answers in `rows`.
-    pub(super) fn encode(&self, answers: &Answers, rows: &[usize]) -> Result<Vec<f32>> {
+    pub(crate) fn encode(&self, answers: &Answers, rows: &[usize]) -> Result<Vec<f32>> {
         let encode = |&row: &usize| match *self {
             Self::Classes { .. } => Ok(answers.values[row] as f32),
             Self::Number { offset, scale, .. } => Some(((answers.values[row] - offset) / scale) as f32)
