@@ -27,6 +27,7 @@ pub mod engine;
 mod error;
 pub mod export;
 pub mod kernel;
+mod memory;
 pub mod network;
 pub mod observe;
 pub mod random;

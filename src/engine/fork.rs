@@ -5,13 +5,13 @@ use std::path::Path;
 use super::{
     Changes, Options, Outcome,
     changes::{HOUSEKEEPING, is_under, kept_like},
+    launch::carry_on,
     replay::check_reached,
-    resume::carry_on,
     status,
-    train::free_memory,
 };
 use crate::{
     Error, Result,
+    memory::free_memory,
     search::{Limits, StopReason},
     store::{Era, Folder},
 };

@@ -6,6 +6,7 @@ mod changes;
 mod device;
 pub mod diagnosis;
 mod fork;
+mod launch;
 mod meters;
 mod options;
 mod recording;
@@ -26,7 +27,6 @@ pub use resume::resume;
 pub use source::Source;
 pub use status::{Condition, Status, status};
 pub use summary::{Outcome, Summary};
-pub(crate) use train::free_memory;
 pub use train::{Plan, Prepared, train};
 
 /// Raise this whenever a built-in method computes other bits. The golden digests in the tests say when.

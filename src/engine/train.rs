@@ -8,12 +8,13 @@ use std::{
 use super::{
     Options, Outcome,
     actors::{Goal, Nowhere, drive},
-    resume::carry_on,
+    launch::carry_on,
     run::Run,
 };
 use crate::{
     Result,
     data::{Dataset, Roles, Table, prepare},
+    memory::free_memory,
     search::{Scenario, scenario::DEFAULT},
     store::{Era, Folder, Manifest, data_hash},
 };
@@ -110,14 +111,6 @@ impl Prepared {
         folder.write_manifest(&manifest)?;
         carry_on((folder, lock), manifest, dataset, options)
     }
-}
-
-/// The bytes that this process could still get, within its container if it has one.
-pub(crate) fn free_memory() -> u64 {
-    let mut system = sysinfo::System::new();
-    system.refresh_memory_specifics(sysinfo::MemoryRefreshKind::nothing().with_ram());
-    let contained = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));
-    if system.total_memory() == 0 { u64::MAX } else { system.available_memory().min(contained) }
 }
 
 fn describe(table: &str, Dataset { encoding, training, validation, test }: &Dataset) -> String {

@@ -16,7 +16,8 @@ use super::{
 use crate::{
     Error, Result,
     data::{MetaFeatures, Roles},
-    engine::{Source, free_memory},
+    engine::Source,
+    memory::free_memory,
     search::{Limits, Registry, scenario::require},
 };
 

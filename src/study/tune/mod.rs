@@ -16,7 +16,8 @@ pub use space::Range;
 use super::{Job, Record, Runner, Subject, job::Setting, plan::Pick, stats::mean};
 use crate::{
     Error, Result,
-    engine::{Source, free_memory},
+    engine::Source,
+    memory::free_memory,
     random::{normal, stream},
     search::{Limits, Registry, Scenario, scenario::require},
 };
