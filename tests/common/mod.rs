@@ -1,12 +1,22 @@
 //! What the integration tests share.
 #![allow(dead_code, reason = "each test program uses its own part")]
 
-use std::{num::NonZero, path::Path, process::Command, time::Duration};
+use std::{
+    num::NonZero,
+    path::{Path, PathBuf},
+    process::Command,
+    time::Duration,
+};
 
 use bohta::{Options, Plan, ReadOptions, Scenario, Table};
 
 pub fn table(name: &str) -> Table {
     Table::open(Path::new(name), &ReadOptions::default()).unwrap()
+}
+
+/// A file or folder that release 0.1.0 wrote. Copy it before anything writes to it.
+pub fn released(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/runs/kept/0.1.0").join(name)
 }
 
 /// A built-in scenario with some `KEY=VALUE` changes, that stops after `generations`.

@@ -11,6 +11,7 @@ mod fork;
 mod golden;
 mod kept;
 mod outages;
+mod released;
 mod replay;
 mod resume;
 mod revisions;

@@ -5,6 +5,7 @@ mod common;
 mod comparing;
 mod leaders;
 mod plans;
+mod released;
 mod running;
 mod tuning;
 
