@@ -184,7 +184,10 @@ fn encode(
             line!(code, "        layer0[{place}] = code == {wanted} ? {on:?}f : {off:?}f;");
         }
     } else {
-        line!(code, "        const double x = row->{field};");
+        line!(code, "        double x = row->{field};");
+        for gap_code in &feature.gap_codes {
+            line!(code, "        if ((float)x == {gap_code:?}f) x = (double)NAN;");
+        }
         for ((position, input), place) in inputs {
             let present = match input.measure {
                 Measure::Gap => "0.0",

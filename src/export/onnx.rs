@@ -90,7 +90,12 @@ fn categories(graph: &mut Graph, column: &str, feature: &Feature, keep_case: boo
 /// Each input of a column of numbers or dates.
 fn amounts(graph: &mut Graph, column: &str, feature: &Feature) -> Vec<String> {
     let dates = matches!(feature.kind, Kind::Date { .. }).then(|| Dates::parse(graph, column));
-    let is_gap = dates.as_ref().map_or_else(|| graph.op("IsNaN", &[column]), |dates| dates.is_gap.clone());
+    let mut is_gap = dates.as_ref().map_or_else(|| graph.op("IsNaN", &[column]), |dates| dates.is_gap.clone());
+    for &code in &feature.gap_codes {
+        let code = graph.floats(&[], vec![code]);
+        let is_code = graph.op("Equal", &[column, &code]);
+        is_gap = graph.op("Or", &[&is_gap, &is_code]);
+    }
     let inputs = feature.inputs.iter().enumerate().map(|(position, input)| {
         let present = match &dates {
             _ if input.measure == Measure::Gap => graph.double(0.0),

@@ -83,7 +83,7 @@ impl Predictor {
         let mut answers = self.room_for(views.first().map_or(0, View::rows));
         let place = |row: usize| format!("{name}, row {}", row + 1);
         self.encoder
-            .chunks_of_views((name, views), |rows, inputs| self.member.answer(rows, inputs, &mut answers, place))?;
+            .chunks_of_views(name, views, |rows, inputs| self.member.answer(rows, inputs, &mut answers, place))?;
         Ok(answers.into())
     }
 

@@ -9,6 +9,7 @@ use fearless_simd::{Level, dispatch};
 use nalgebra::DMatrix;
 
 use super::{
+    encoding::blank_gap_codes,
     lexicon::{Lexicon, UNLISTED},
     stand_ins::{self, StandIns},
 };
@@ -95,7 +96,10 @@ impl Encoder {
 
     /// What comes next is another table, and no further batch of this one.
     pub fn restart(&mut self) {
-        self.tracks.iter_mut().for_each(|track| (track.notation, track.stand_ins) = Default::default());
+        for track in &mut self.tracks {
+            track.notation = Notation::default();
+            track.stand_ins = StandIns::default();
+        }
     }
 
     pub(crate) fn encode_rows(&mut self, table: &Table, rows: &[usize]) -> Result<DMatrix<f32>> {
@@ -118,7 +122,8 @@ impl Encoder {
     /// The same for one view for each feature. Messages call them `name`.
     pub(crate) fn chunks_of_views(
         &mut self,
-        (name, views): (&str, &[View]),
+        name: &str,
+        views: &[View],
         visit: impl FnMut(Range<usize>, &[f32]) -> Result<()>,
     ) -> Result<()> {
         let features = &self.encoding.features;
@@ -133,7 +138,8 @@ impl Encoder {
         name.clone_into(&mut self.name);
 
         let parsed: Vec<_> = (0..views.len()).filter(|&place| needs_parsing(&features[place], &views[place])).collect();
-        let (table, all_rows): (Table, Vec<usize>);
+        let table: Table;
+        let all_rows: Vec<usize>;
         let mut feeds: Vec<_> = views.iter().map(|&view| Feed::View(view)).collect();
         if !parsed.is_empty() {
             let columns = parsed.iter().map(|&place| (features[place].column.clone(), views[place].to_column()));
@@ -160,8 +166,8 @@ impl Encoder {
         let feature = &self.encoding.features[place];
         let track = &mut self.tracks[place];
         let mut inputs = vec![0.0; track.positions.len() * rows.len()];
-        let origin = (&*self.name, feature, &Feed::Cells(source, rows));
-        track.write(self.level, origin, (0..rows.len(), &mut self.values), &mut inputs)?;
+        let origin = Origin { table: &self.name, feature, feed: &Feed::Cells(source, rows) };
+        track.write(self.level, origin, 0..rows.len(), &mut self.values, &mut inputs)?;
         Ok(inputs)
     }
 
@@ -206,7 +212,8 @@ impl Encoder {
             let mut room = &mut self.chunk[..];
             for ((feature, track), feed) in self.encoding.features.iter().zip(&mut self.tracks).zip(feeds) {
                 let own = room.split_off_mut(..track.positions.len() * rows.len()).expect("each input has its room");
-                track.write(self.level, (&self.name, feature, feed), (rows.clone(), &mut self.values), own)?;
+                let origin = Origin { table: &self.name, feature, feed };
+                track.write(self.level, origin, rows.clone(), &mut self.values, own)?;
             }
             visit(rows, &self.chunk)?;
         }
@@ -223,8 +230,13 @@ fn needs_parsing(feature: &Feature, view: &View) -> bool {
     }
 }
 
-/// The table's name, a feature, and its cells.
-type Origin<'a> = (&'a str, &'a Feature, &'a Feed<'a>);
+/// A feature and its cells, with the name that messages give their table.
+#[derive(Clone, Copy)]
+struct Origin<'a> {
+    table: &'a str,
+    feature: &'a Feature,
+    feed: &'a Feed<'a>,
+}
 
 impl Track {
     /// One column is read in one way, so a later batch that contradicts an earlier one is an error.
@@ -238,10 +250,12 @@ impl Track {
     fn write(
         &mut self,
         level: Level,
-        origin @ (_, feature, feed): Origin,
-        (rows, values): (Range<usize>, &mut Vec<f64>),
+        origin: Origin,
+        rows: Range<usize>,
+        values: &mut Vec<f64>,
         inputs: &mut [f32],
     ) -> Result<()> {
+        let Origin { feature, feed, .. } = origin;
         values.clear();
         match *feed {
             Feed::Scaled(all) => {
@@ -261,7 +275,10 @@ impl Track {
             Feed::View(View::Coded { places, texts }) => {
                 values.extend(places[rows.clone()].iter().map(|&place| self.lexicon.code(&texts[place as usize])));
             }
-            Feed::View(numbers) => dispatch!(level, _ => numbers.append_numbers(rows.clone(), values)),
+            Feed::View(numbers) => {
+                dispatch!(level, _ => numbers.append_numbers(rows.clone(), values));
+                blank_gap_codes(&feature.gap_codes, values);
+            }
         }
         let is_category = matches!(feature.kind, Kind::Category { .. });
         if is_category && matches!(feed, Feed::View(view) if !view.is_text()) {
@@ -302,11 +319,11 @@ fn count<T: Copy>(values: &[T], holds: impl Fn(T) -> bool) -> usize {
 }
 
 /// Shows `word` the cell at `place` of a feed as a cell of a table, to put it in a message.
-fn with_cell<T>((name, feature, feed): Origin, place: usize, word: impl FnOnce(&Source, usize) -> T) -> Result<T> {
-    match feed {
+fn with_cell<T>(origin: Origin, place: usize, word: impl FnOnce(&Source, usize) -> T) -> Result<T> {
+    match origin.feed {
         Feed::Cells(source, rows) => Ok(word(source, rows[place])),
         Feed::View(view) => {
-            let table = Table::of_cell(name, &feature.column, view, place)?;
+            let table = Table::of_cell(origin.table, &origin.feature.column, view, place)?;
             Ok(word(&Source::new(&table, 0, Purpose::Model, Notation::default()), 0))
         }
         Feed::Scaled(_) => unreachable!("scaled inputs have been checked"),

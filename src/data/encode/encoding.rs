@@ -38,6 +38,12 @@ pub struct Feature {
     /// How training spelled the listed categories, where that is not the form in which they are compared.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub spellings: Vec<String>,
+    /// Numbers that stand for a gap, such as −999. They are compared in single precision, in which they may arrive.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub gap_codes: Vec<f32>,
+    /// The marks of a gap that the user named in training.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub gap_marks: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -206,11 +212,13 @@ impl Feature {
         lexicon: &mut Lexicon,
         values: &mut Vec<f64>,
     ) -> Result<()> {
+        let before = values.len();
         match &self.kind {
             Kind::Number { unit, .. } => source.append_amounts(Quantity::Number(unit.as_deref()), rows, values)?,
             Kind::Date { .. } => source.append_amounts(Quantity::Date, rows, values)?,
             Kind::Category { .. } => values.extend(rows.iter().map(|&row| source.code(row, lexicon))),
         }
+        blank_gap_codes(&self.gap_codes, &mut values[before..]);
         Ok(())
     }
 
@@ -310,9 +318,18 @@ impl Feature {
             Some("needs finite offsets and positive scales")
         } else if matches!(self.kind, Kind::Number { fill, .. } | Kind::Date { fill } if !fill.is_finite()) {
             Some("needs a finite fill")
+        } else if !self.gap_codes.iter().all(|code| code.is_finite() && matches!(self.kind, Kind::Number { .. })) {
+            Some("has a gap code that does not suit its kind")
         } else {
             None
         }
+    }
+}
+
+/// Turns each of `values` that is one of `codes` into a gap.
+pub(crate) fn blank_gap_codes(codes: &[f32], values: &mut [f64]) {
+    for &code in codes {
+        values.iter_mut().filter(|value| **value as f32 == code).for_each(|value| *value = f64::NAN);
     }
 }
 

@@ -72,10 +72,11 @@ fn asinh(x: f64) -> f64 {
 impl Scaling {
     /// The offset and scale for these values, or nothing if they do not vary.
     pub(crate) fn fit(self, values: &[f64]) -> Option<(f64, f64)> {
-        self.fit_within(values, ends(values))
+        let (low, high) = ends(values);
+        self.fit_within(values, low, high)
     }
 
-    fn fit_within(self, values: &[f64], (low, high): (f64, f64)) -> Option<(f64, f64)> {
+    fn fit_within(self, values: &[f64], low: f64, high: f64) -> Option<(f64, f64)> {
         let (offset, scale) = match self {
             Self::Range => (low, high - low),
             Self::Standard | Self::Robust => {
@@ -90,7 +91,7 @@ impl Scaling {
     /// The bend, offset and scale for an input.
     pub(crate) fn fit_input(self, values: &[f64]) -> Option<(Option<Asinh>, f64, f64)> {
         let (low, high) = ends(values);
-        let (offset, scale) = self.fit_within(values, (low, high))?;
+        let (offset, scale) = self.fit_within(values, low, high)?;
         if self != Self::Robust {
             return Some((None, offset, scale));
         }

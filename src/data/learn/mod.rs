@@ -77,7 +77,14 @@ impl Learner<'_> {
         let Some((kind, measures)) = draft else { return Ok(None) };
         let inputs =
             measures.into_iter().map(|measure| Input { measure, bend: None, offset: 0.0, scale: 1.0 }).collect();
-        let mut feature = Feature { column: source.name().to_owned(), kind, inputs, spellings: Vec::new() };
+        let mut feature = Feature {
+            column: source.name().to_owned(),
+            kind,
+            inputs,
+            spellings: Vec::new(),
+            gap_codes: Vec::new(),
+            gap_marks: Vec::new(),
+        };
 
         let mut lexicon = Lexicon::new(&feature, self.keep_case);
         let mut values = Vec::new();

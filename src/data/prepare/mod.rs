@@ -141,10 +141,10 @@ fn prepare_from(
     let rows = answers.rows();
     let targets = &answers.values;
     let task = answers.task();
-    let fractions = (test_fraction, preparation.validation_fraction);
+    let validation_fraction = preparation.validation_fraction;
     let split = match roles.fold {
-        None => Split::new(&rows, targets, task, preparation.seed, fractions.0, fractions.1),
-        Some(fold) => Split::folded(&rows, targets, task, preparation.seed, fractions, fold),
+        None => Split::new(&rows, targets, task, preparation.seed, test_fraction, validation_fraction),
+        Some(fold) => Split::folded(&rows, targets, task, preparation.seed, test_fraction, validation_fraction, fold),
     };
     let split = split.ok_or_else(|| {
         let cause = format!("{} has too few rows to split: {} with a target", table.name(), counted(rows.len(), "row"));

@@ -94,7 +94,8 @@ impl Split {
         targets: &[f64],
         task: Task,
         seed: u64,
-        (sealed, validation): (f64, f64),
+        sealed: f64,
+        validation: f64,
         fold: Fold,
     ) -> Option<Self> {
         let mut known = Self::new(rows, targets, task, seed, sealed, 0.0)?.training;
