@@ -27,6 +27,16 @@ impl Error {
         Self::input(format!("cannot read {}: {error}", path.display()), "Check the path and its permissions.")
     }
 
+    /// A file that the user named and that cannot be written.
+    pub fn unwritable(path: &Path, error: &io::Error) -> Self {
+        use io::ErrorKind::{IsADirectory, NotADirectory, NotFound, PermissionDenied};
+        Self {
+            cause: format!("cannot write {}: {error}", path.display()),
+            mend: "Nothing was changed. Check the folder, its permissions and its room.".into(),
+            input: matches!(error.kind(), IsADirectory | NotADirectory | NotFound | PermissionDenied),
+        }
+    }
+
     pub fn cause(&self) -> &str {
         &self.cause
     }

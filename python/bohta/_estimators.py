@@ -5,7 +5,6 @@ import warnings
 from collections.abc import Mapping
 from numbers import Integral
 from os import PathLike, fspath
-from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal, Self
 
@@ -117,14 +116,13 @@ class _Bohta(BaseEstimator):  # type: ignore[misc]
             target_name += "_"
         if self.resume and self.run_dir is None:
             raise ValueError("resume=True needs a run_dir")
-        scenario, seed = Path(self.scenario), self.random_state
+        seed = self.random_state
         settings = {
             "task": task,
             "categorical": columns.categorical,
             "numeric": columns.numeric,
             "test_fraction": self.test_fraction,
-            "scenario": scenario.stem,
-            "scenario_text": scenario.read_text("utf-8-sig") if scenario.suffix else None,
+            "scenario": self.scenario,
             "changes": [f"{key}={json.dumps(value, default=_plain)}" for key, value in (self.settings or {}).items()],
             "limits": {
                 "generations": self.generations,

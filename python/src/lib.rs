@@ -6,16 +6,16 @@ mod model;
 use std::{
     io,
     num::NonZero,
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::{Arc, Mutex, atomic::Ordering::Relaxed},
     thread,
     time::Duration,
 };
 
 use bohta::{
-    Changes, Column, Error, Limits, Options, Outcome, Plan, Replay, Roles, Scenario, Table, Task,
-    search::scenario,
-    store::{Change, Disk, Folder, RealDisk, data_hash},
+    Changes, Column, Error, Limits, Options, Outcome, Plan, Replay, Roles, Table, Task,
+    engine::Source,
+    store::{Change, Directory, Disk, Folder, RealDisk, data_hash},
 };
 use cells::Cells;
 use pyo3::{
@@ -30,9 +30,8 @@ struct Settings {
     categorical: Vec<String>,
     numeric: Vec<String>,
     test_fraction: f64,
-    scenario: String,
-    /// A scenario file's text, in place of the built-in scenario.
-    scenario_text: Option<String>,
+    /// A built-in scenario or a file.
+    scenario: PathBuf,
     changes: Vec<String>,
     limits: Limits,
     seed: u64,
@@ -46,8 +45,12 @@ struct Settings {
 struct Unsynced;
 
 impl Disk for Unsynced {
-    fn apply(&self, change: Change<'_>) -> io::Result<()> {
-        if let Change::SyncFile(_) | Change::SyncFolder(_) = change { Ok(()) } else { RealDisk.apply(change) }
+    fn apply(&self, directory: &Directory, change: Change<'_>) -> io::Result<()> {
+        if let Change::SyncFile(_) | Change::SyncFolder(_) = change {
+            Ok(())
+        } else {
+            RealDisk.apply(directory, change)
+        }
     }
 }
 
@@ -57,12 +60,12 @@ fn raised(error: Error) -> PyErr {
 
 fn search(table: Table, settings: Settings, options: &Options) -> bohta::Result<Outcome> {
     let Settings { task, categorical, numeric, test_fraction, changes, limits, seed, folder, .. } = settings;
-    let text = settings.scenario_text.as_deref().map_or_else(|| scenario::built_in(&settings.scenario), Ok)?;
-    let scenario = Scenario::parse(text, &changes, &options.registry)?.limited(limits);
+    let source = Source::read(&settings.scenario, Path::new(""))?;
+    let scenario = source.parse(&changes, &options.registry)?.limited(limits);
     // Python tells "a" from "A", and so must the labels.
     let roles = Roles { task: Some(task), categorical, numeric, test_fraction, keep_case: true, ..Roles::default() };
     let is_new = !settings.resume || Folder::check_vacant(&folder).is_ok();
-    let scenario_name = settings.scenario.clone();
+    let scenario_name = source.name().to_owned();
     let out = is_new.then_some(&*folder);
     let prepared = Plan { table, test: None, roles, scenario, scenario_name, seed, out }.prepare(options)?;
     if is_new {
@@ -71,7 +74,7 @@ fn search(table: Table, settings: Settings, options: &Options) -> bohta::Result<
     let manifest = Folder::open(&folder, options.disk.clone())?.manifest()?;
     let rows = data_hash(&prepared.dataset);
     drop(prepared);
-    if (manifest.data_hash, manifest.seed, manifest.scenario_name) != (rows, seed, settings.scenario) {
+    if manifest.data_hash != rows || manifest.seed != seed || manifest.scenario_name != source.name() {
         let cause = format!("{} holds a run with other rows, another seed or another scenario", folder.display());
         return Err(Error::input(cause, "Give the same as before, or another run_dir."));
     }

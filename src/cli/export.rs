@@ -8,8 +8,8 @@ use super::output::{Done, notice, typed};
 use crate::{
     Error,
     export::{self, Format},
-    network::{Choice, Model},
-    store::Folder,
+    network::Choice,
+    store::{Folder, load_model},
 };
 
 #[derive(Args)]
@@ -31,7 +31,7 @@ pub struct Export {
 impl Export {
     pub fn run(self) -> Done {
         let source = Folder::model_path(&self.model);
-        let model = Model::load(&source)?;
+        let model = load_model(&source)?;
         if self.out.canonicalize().is_ok_and(|out| source.canonicalize().is_ok_and(|source| source == out)) {
             let cause = format!("{} is the model to export, and would lose its other members", self.out.display());
             return Err(Error::input(cause, "Pass another --out.").into());

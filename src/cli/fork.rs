@@ -34,6 +34,6 @@ impl Fork {
     pub fn run(self, registry: Registry, out: Out<'_>) -> Done {
         let changes = Changes { limits: self.session.limits.limits(), settings: self.set };
         let search = |options: &_| fork(&self.run, self.at, &self.out, &changes, options);
-        self.session.run((registry, out), (&self.out, None), search)
+        self.session.run(registry, out, &self.out, None, search)
     }
 }

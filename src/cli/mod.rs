@@ -18,6 +18,7 @@ mod resume;
 mod scenario;
 mod sections;
 mod session;
+mod signals;
 mod status;
 mod study;
 mod train;
@@ -137,7 +138,10 @@ pub fn run(registry: Registry, arguments: impl IntoIterator<Item = impl Into<OsS
         Command::Leaders(leaders) => leaders.run(&mut out),
         Command::Tune(tune) => tune.run(registry, &mut out),
     };
-    let (message, status) = match out.flush().map_err(Failure::from).and(done) {
+    let flushed = out.flush().map_err(Failure::from);
+    // After SIGHUP there is no terminal left to print to.
+    let done = if let Err(Failure::Signal(_)) = done { done } else { flushed.and(done) };
+    let (message, status) = match done {
         Ok(()) => return ExitCode::SUCCESS,
         Err(Failure::Signal(signal)) => return ExitCode::from(128 + signal),
         // The reader, such as `head`, has all that it wants.

@@ -11,8 +11,8 @@ use super::{
 use crate::{
     Error,
     data::{Reader, Target, inert},
-    network::{Choice, Model, Predictions},
-    store::Folder,
+    network::{Choice, Predictions},
+    store::load_model,
 };
 
 #[derive(Args)]
@@ -37,7 +37,7 @@ pub struct Predict {
 
 impl Predict {
     pub fn run(self, out: Out<'_>) -> Done {
-        let model = Model::load(&Folder::model_path(&self.model))?;
+        let model = load_model(&self.model)?;
         let classes = match &model.encoding.target {
             Target::Classes { labels, .. } if self.probabilities => &labels[..],
             Target::Number { .. } if self.probabilities => {

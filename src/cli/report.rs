@@ -1,6 +1,6 @@
 //! `bohta report`
 
-use std::{fs, path::PathBuf};
+use std::path::PathBuf;
 
 use bytesize::ByteSize;
 use clap::Args;
@@ -11,7 +11,7 @@ use super::{
     output::{Done, Out, typed},
 };
 use crate::{
-    Error, Result,
+    Error, Result, files,
     observe::{StudyViewer, Viewer},
     search::Registry,
     study::Ledger,
@@ -48,7 +48,7 @@ impl Report {
             true => (StudyViewer::open(&self.run)?.report()?, String::new()),
             false => self.of_run(registry)?,
         };
-        fs::write(&self.out, &page).map_err(|error| refuse(&error.to_string(), "Pass another --out."))?;
+        files::replace(&self.out, page.as_bytes()).map_err(|error| Error::unwritable(&self.out, &error))?;
         Ok(writeln!(out, "Wrote {} ({}){frames}.", typed(&self.out), ByteSize(page.len() as u64).display().si())?)
     }
 

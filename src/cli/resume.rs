@@ -27,6 +27,6 @@ pub struct Resume {
 impl Resume {
     pub fn run(self, registry: Registry, out: Out<'_>) -> Done {
         let changes = Changes { limits: self.session.limits.limits(), settings: self.set };
-        self.session.run((registry, out), (&self.run, None), |options| resume(&self.run, &changes, options))
+        self.session.run(registry, out, &self.run, None, |options| resume(&self.run, &changes, options))
     }
 }

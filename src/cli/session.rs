@@ -2,19 +2,16 @@
 
 use std::{
     path::Path,
-    sync::{
-        Arc,
-        atomic::{AtomicUsize, Ordering::Relaxed},
-    },
+    sync::{Arc, OnceLock, atomic::Ordering::Relaxed},
 };
 
 use clap::Args;
-use signal_hook::{consts, flag};
 
 use super::{
     flags::{DeviceFlags, LimitFlags, MachineFlags},
     front,
     output::{Done, Failure, Out, json, notice, typed},
+    signals::catch_signals,
     watch::{ReachFlags, modest},
 };
 use crate::{
@@ -22,6 +19,7 @@ use crate::{
     engine::{Options, Outcome},
     observe::{Board, Monitor, Progress, Server, Viewer},
     search::{Registry, StopReason},
+    store::Folder,
 };
 
 #[derive(Args)]
@@ -50,8 +48,10 @@ impl Session {
     /// Runs `search`, which saves to `folder`, and prints what it found. `data` is for the closing hint.
     pub fn run(
         &self,
-        (registry, out): (Registry, Out<'_>),
-        (folder, data): (&Path, Option<&Path>),
+        registry: Registry,
+        out: Out<'_>,
+        folder: &Path,
+        data: Option<&Path>,
         search: impl FnOnce(&Options) -> Result<Outcome>,
     ) -> Done {
         let mut options = Options { device: self.device.device()?, ..self.machine.options(registry.clone()) };
@@ -60,7 +60,10 @@ impl Session {
         let board = Board::default();
         // A program that wraps this one may have a recorder of its own.
         _ = metrics::set_global_recorder(board.clone());
-        let monitor = Monitor::start(board.clone(), folder);
+        let locked = Arc::new(OnceLock::new());
+        let monitor = Monitor::start(board.clone(), locked.clone());
+        let slot = Arc::downgrade(&locked);
+        options.locked = Some(Arc::new(move |folder| _ = slot.upgrade().map(|slot| slot.set(folder.clone()))));
         let progress = (!self.quiet).then(|| Progress::start(board));
         options.notify = match &progress {
             Some(progress) => Arc::new(progress.printer()),
@@ -68,9 +71,15 @@ impl Session {
         };
         let outcome = search(&options);
         drop((progress, monitor));
+        let has_moved = locked.get().is_some_and(Folder::has_moved);
+        drop(locked);
         let summary = outcome?.summary;
 
-        let run = typed(folder);
+        let run = if has_moved { "RUN".into() } else { typed(folder) };
+        let saved = match has_moved {
+            true => format!("{} was moved meanwhile, and the run is saved in its new place.", typed(folder)),
+            false => format!("Saved in {run}."),
+        };
         let interrupted = summary.stop_reason == Some(StopReason::Interrupted);
         let next = match interrupted {
             true => format!("To go on:\n  bohta resume {run}"),
@@ -79,11 +88,11 @@ impl Session {
         if self.json {
             json(out, &summary)?;
             if !self.quiet {
-                notice(&format!("Saved in {run}. {next}"));
+                notice(&format!("{saved} {next}"));
             }
         } else {
             front::print(out, &summary)?;
-            writeln!(out, "\nSaved in {run}. {next}")?;
+            writeln!(out, "\n{saved} {next}")?;
         }
         if interrupted {
             return Err(Failure::Signal(caught.load(Relaxed) as u8));
@@ -106,20 +115,4 @@ impl Session {
         }
         Ok(server)
     }
-}
-
-/// The first signal asks the search to save and stop, and is noted in the result. A second Ctrl-C ends
-/// the program at once, which the run also survives.
-pub(super) fn catch_signals(options: &Options) -> Result<Arc<AtomicUsize>> {
-    let caught = Arc::new(AtomicUsize::new(0));
-    let register = || {
-        flag::register_conditional_shutdown(consts::SIGINT, 128 + consts::SIGINT, options.cancel.clone())?;
-        for signal in [consts::SIGINT, consts::SIGTERM] {
-            flag::register_usize(signal, caught.clone(), signal as usize)?;
-            flag::register(signal, options.cancel.clone())?;
-        }
-        std::io::Result::Ok(())
-    };
-    register().map_err(|error| crate::Error::failure(format!("cannot catch Ctrl-C: {error}"), "Try again."))?;
-    Ok(caught)
 }

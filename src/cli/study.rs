@@ -14,7 +14,7 @@ use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 use super::{
     flags::MachineFlags,
     output::{Done, Failure, Out, notice, shown, typed},
-    session::catch_signals,
+    signals::catch_signals,
 };
 use crate::{
     Error,

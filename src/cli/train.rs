@@ -48,17 +48,16 @@ pub struct Train {
 
 impl Train {
     pub fn run(self, registry: Registry, out: Out<'_>) -> Done {
-        let scenario = Source::read(&self.scenario, Path::new(""))?
-            .parse(&self.set, &registry)?
-            .limited(self.session.limits.limits());
+        let source = Source::read(&self.scenario, Path::new(""))?;
+        let scenario = source.parse(&self.set, &registry)?.limited(self.session.limits.limits());
         let table = Table::open(&self.data, &self.reading.options())?;
         let test = self.test.map(|test| Table::open(&test, &self.reading.options())).transpose()?;
-        let scenario_name = stem(&self.scenario);
+        let scenario_name = source.name().to_owned();
         let folder = self.out.unwrap_or_else(|| vacant_folder(&format!("{}-{scenario_name}", stem(&self.data))));
         let roles = self.roles.roles(self.test_fraction);
         let seed = self.seed;
         let data = Some(&*self.data).filter(|data| *data != Path::new("-"));
-        self.session.run((registry, out), (&folder, data), |options| {
+        self.session.run(registry, out, &folder, data, |options| {
             let plan = Plan { table, test: test.as_ref(), roles, scenario, scenario_name, seed, out: Some(&folder) };
             let prepared = releasing_memory(|| plan.prepare(options))?;
             releasing_memory(|| drop(test));

@@ -7,7 +7,7 @@ use clap::Args;
 use super::{
     flags::{LimitFlags, MachineFlags, ReadFlags, RoleFlags},
     output::{Done, Failure, Out, figure, json, notice, row, shown, table, typed},
-    session::catch_signals,
+    signals::catch_signals,
     study::Pace,
     train::stem,
 };

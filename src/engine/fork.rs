@@ -59,11 +59,11 @@ pub fn fork(root: &Path, at: u64, out: &Path, changes: &Changes, options: &Optio
         manifest.begin_era(Era::new(at, &scenario, adapter), registry)?;
     }
 
-    let (folder, lock) = Folder::create(out, options.disk.clone())?;
+    let folder = Folder::create(out, options.disk.clone())?;
     folder.write_dataset(&dataset)?;
     parent.copy_until(at, &folder)?;
     folder.write_manifest(&manifest)?;
-    carry_on((folder, lock), manifest, dataset, options)
+    carry_on(folder, manifest, dataset, options)
 }
 
 /// A time limit falls on another generation each time, so a fork that sets no limit of its own stops

@@ -11,24 +11,21 @@ use super::{
 use crate::{
     Error, Result,
     data::Dataset,
-    network::Model,
     search::StopReason,
-    store::{Era, Folder, Lock, Manifest, Recovery},
+    store::{Era, Folder, Manifest, Recovery},
 };
 
 /// Takes the run in `folder` to the limits in `manifest`. Whatever can refuse it comes before the first write.
-pub(super) fn carry_on(
-    (folder, lock): (Folder, Lock),
-    mut manifest: Manifest,
-    dataset: Dataset,
-    options: &Options,
-) -> Result<Outcome> {
+pub(super) fn carry_on(folder: Folder, mut manifest: Manifest, dataset: Dataset, options: &Options) -> Result<Outcome> {
+    if let Some(locked) = &options.locked {
+        locked(&folder);
+    }
     let mut recovery = folder.recover(&*options.notify)?;
     let scenario = manifest.scenarios(&options.registry)?.pop().expect("a run has an era");
     // A run that has nothing left to do needs no GPU, so the lack of one is reported later.
     let adapter = options.adapter_for((&scenario, &dataset), manifest.last_era().adapter.as_ref());
     let era = Era::new(0, &scenario, adapter.clone().unwrap_or_default());
-    let handover = hand_over(&mut manifest, era, &recovery, (&folder, options))?;
+    let handover = hand_over(&mut manifest, era, &recovery, &folder, options)?;
     let run = Run::new(manifest, dataset, options)?;
     let state = run.state(recovery.snapshot.as_ref())?;
     let at_least = handover.as_ref().map_or(recovery.last_generation(), |(generation, _)| *generation);
@@ -55,8 +52,8 @@ pub(super) fn carry_on(
     if run.manifest != folder.manifest()? {
         folder.write_manifest(&run.manifest)?;
     }
-    let saved = state.generation().filter(|_| Folder::model_path(folder.root()).exists());
-    let sink = Box::new(Recording::open((folder, lock), recovery, (&run, &state), options)?);
+    let saved = state.generation().filter(|_| folder.has_model());
+    let sink = Box::new(Recording::open(folder, recovery, &run, &state, options)?);
     Ok(drive(&run, state, Goal::Limits { at_least, saved }, sink, options)?.into_outcome())
 }
 
@@ -66,7 +63,8 @@ fn hand_over(
     manifest: &mut Manifest,
     era: Era,
     recovery: &Recovery,
-    (folder, options): (&Folder, &Options),
+    folder: &Folder,
+    options: &Options,
 ) -> Result<Option<(u64, String)>> {
     let start = recovery.snapshot.as_ref().map(|snapshot| snapshot.header.generation);
     let maker = match (manifest.foreign(start.map_or(0, |start| start + 1), u64::MAX), &manifest.last_era().adapter) {
@@ -96,5 +94,5 @@ fn finished(folder: &Folder, recovery: &Recovery, run: &Run, state: &State) -> O
     let summary: Summary = serde_json::from_value(header.summary.clone()).ok()?;
     run.scenario().stop.reached(&state.coordinator, Duration::from_secs_f64(state.seconds))?;
     summary.stop_reason.filter(|&reason| reason != StopReason::Interrupted && folder.has_model_of(header))?;
-    Some(Outcome { summary, model: Model::load(&Folder::model_path(folder.root())).ok()? })
+    Some(Outcome { summary, model: folder.model().ok()? })
 }

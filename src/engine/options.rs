@@ -13,7 +13,7 @@ use crate::{
         Registry, Scored, Step,
         messages::{Brood, Job, Order},
     },
-    store::{Disk, RealDisk},
+    store::{Disk, Folder, RealDisk},
 };
 
 /// A message on its way between two actors.
@@ -35,6 +35,7 @@ pub enum Seen<'a> {
 }
 
 type Follower = dyn Fn(&Step) + Send + Sync;
+type Locked = dyn Fn(&Folder) + Send + Sync;
 type Tap = dyn Fn(Seen<'_>) + Send + Sync;
 
 #[derive(Clone)]
@@ -51,6 +52,8 @@ pub struct Options {
     /// Receives each notice for the user. By default they are dropped.
     pub notify: Arc<dyn Fn(&str) + Send + Sync>,
     pub disk: Arc<dyn Disk>,
+    /// Gets the run's folder once it is locked. A clone keeps it locked.
+    pub locked: Option<Arc<Locked>>,
     /// Sees each message inside the actor that handles it, on that actor's thread.
     pub tap: Option<Arc<Tap>>,
     /// Sees each generation's row of the history, also where no folder keeps it.
@@ -69,6 +72,7 @@ impl Default for Options {
             cancel: Arc::default(),
             notify: Arc::new(|_| {}),
             disk: Arc::new(RealDisk),
+            locked: None,
             tap: None,
             follow: None,
             least_share: Duration::from_micros(150),

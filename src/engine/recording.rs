@@ -9,7 +9,7 @@ use super::{
 use crate::{
     Result,
     search::{Step, messages::Transcript},
-    store::{Folder, Lock, Recovery, Snapshot, Writer},
+    store::{Folder, Recovery, Snapshot, Writer},
 };
 
 pub struct Recording {
@@ -18,14 +18,9 @@ pub struct Recording {
 }
 
 impl Recording {
-    pub fn open(
-        locked: (Folder, Lock),
-        recovery: Recovery,
-        (run, state): (&Run, &State),
-        options: &Options,
-    ) -> Result<Self> {
-        let start = (state.coordinator.counts(), run.scenario().journal.limit.as_u64());
-        let writer = Writer::new(locked, recovery, start, options.notify.clone())?;
+    pub fn open(folder: Folder, recovery: Recovery, run: &Run, state: &State, options: &Options) -> Result<Self> {
+        let limit = run.scenario().journal.limit.as_u64();
+        let writer = Writer::new(folder, recovery, state.coordinator.counts(), limit, options.notify.clone())?;
         Ok(Self { writer, roster: run.manifest.roster.clone() })
     }
 }

@@ -7,18 +7,13 @@ use super::{
     changes::{HOUSEKEEPING, is_under},
     launch::carry_on,
 };
-use crate::{
-    Error, Result,
-    memory::free_memory,
-    store::{Folder, Lock},
-};
+use crate::{Error, Result, memory::free_memory, store::Folder};
 
 /// Carries on an interrupted run, or extends a finished one. The result is that of an unbroken run.
 pub fn resume(root: &Path, changes: &Changes, options: &Options) -> Result<Outcome> {
-    let folder = Folder::open(root, options.disk.clone())?;
     // A folder of a newer format must not even get a lock file.
-    folder.manifest()?;
-    let lock = Lock::take(root)?;
+    Folder::open(root, options.disk.clone())?.manifest()?;
+    let folder = Folder::lock(root, options.disk.clone())?;
     let mut manifest = folder.manifest()?;
     let stored = manifest.scenarios(&options.registry)?;
     let (scenario, keys) = changes.apply(&stored[stored.len() - 1], &options.registry)?;
@@ -29,5 +24,5 @@ pub fn resume(root: &Path, changes: &Changes, options: &Options) -> Result<Outco
     let dataset = folder.dataset(&manifest)?;
     scenario.check_with(&dataset, &options.registry, free_memory())?;
     manifest.amend(&scenario);
-    carry_on((folder, lock), manifest, dataset, options)
+    carry_on(folder, manifest, dataset, options)
 }

@@ -8,6 +8,7 @@ use crate::{
 };
 
 pub struct Source {
+    name: String,
     text: String,
     file: Option<String>,
 }
@@ -16,16 +17,22 @@ impl Source {
     /// A file is relative to `folder`. A built-in scenario wins over a file of its name, which may well be the program.
     pub fn read(name: &Path, folder: &Path) -> Result<Self> {
         let path = folder.join(name);
+        let stem = name.file_stem().unwrap_or_default().to_string_lossy().into();
         let looks_like_file = name.extension().is_some() || name.components().count() > 1;
         if built_in(&name.to_string_lossy()).is_ok() || !(path.is_file() || looks_like_file) {
-            return Ok(Self { text: built_in(&name.to_string_lossy())?.into(), file: None });
+            return Ok(Self { name: stem, text: built_in(&name.to_string_lossy())?.into(), file: None });
         }
         let text = Self::text_of(&path)?;
         if text.trim().is_empty() {
             let mend = "Fill it with `bohta scenario NAME > FILE`, and edit that.";
             return Err(Error::input(format!("{} is empty", path.display()), mend));
         }
-        Ok(Self { text, file: Some(path.display().to_string()) })
+        Ok(Self { name: stem, text, file: Some(path.display().to_string()) })
+    }
+
+    /// What summaries call the scenario.
+    pub fn name(&self) -> &str {
+        &self.name
     }
 
     /// PowerShell writes UTF-16 for `bohta scenario NAME > FILE`.

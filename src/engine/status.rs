@@ -8,7 +8,7 @@ use super::{Options, Summary};
 use crate::{
     Error, Result,
     search::{StopReason, scenario::Journal},
-    store::{Folder, Lock},
+    store::Folder,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -16,7 +16,7 @@ use crate::{
 pub enum Condition {
     Running,
     Finished,
-    /// Saved on Ctrl-C or SIGTERM.
+    /// Saved on Ctrl-C, SIGTERM or SIGHUP.
     Interrupted,
     /// Its process ended without saving.
     Crashed,
@@ -38,7 +38,7 @@ pub struct Status {
 pub fn status(root: &Path, options: &Options) -> Result<Status> {
     let folder = Folder::open(root, options.disk.clone())?;
     let manifest = folder.manifest()?;
-    let is_running = Lock::is_held(root);
+    let is_running = folder.has_writer();
     let header = folder.newest(u64::MAX, &*options.notify, |generation| folder.snapshot_header(generation))?;
     let header = header.ok_or_else(|| {
         let mend = if is_running { "It is only starting, so ask again soon." } else { "`bohta resume` makes one." };

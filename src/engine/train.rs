@@ -106,10 +106,10 @@ impl Prepared {
             run.open_gpus(0, options)?;
             return Ok(drive(&run, run.state(None)?, goal, Box::new(Nowhere), options)?.into_outcome());
         };
-        let (folder, lock) = Folder::create(&out, options.disk.clone())?;
+        let folder = Folder::create(&out, options.disk.clone())?;
         folder.write_dataset(&dataset)?;
         folder.write_manifest(&manifest)?;
-        carry_on((folder, lock), manifest, dataset, options)
+        carry_on(folder, manifest, dataset, options)
     }
 }
 

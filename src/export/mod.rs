@@ -7,7 +7,7 @@ mod onnx_dates;
 
 use std::path::Path;
 
-use crate::{Choice, Error, Model, Result};
+use crate::{Choice, Error, Model, Result, files};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -48,10 +48,5 @@ pub fn write(model: &Model, member: Choice, format: Option<Format>, path: &Path)
         Error::input(cause, "End it in .json, .onnx or .h, or pass --format.")
     })?;
     let bytes = to_bytes(model, member, format, &path.file_stem().unwrap_or_default().to_string_lossy())?;
-    std::fs::write(path, bytes).map_err(|error| {
-        use std::io::ErrorKind::{IsADirectory, NotADirectory, NotFound, PermissionDenied};
-        let is_mistake = matches!(error.kind(), IsADirectory | NotADirectory | NotFound | PermissionDenied);
-        let kind = if is_mistake { Error::input } else { Error::failure };
-        kind(format!("cannot write {}: {error}", path.display()), "Check the folder, its permissions and its room.")
-    })
+    files::replace(path, &bytes).map_err(|error| Error::unwritable(path, &error))
 }

@@ -8,7 +8,6 @@ mod prometheus;
 mod server;
 mod studio;
 mod study;
-mod ticker;
 mod timeline;
 mod viewer;
 mod vitals;

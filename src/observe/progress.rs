@@ -7,7 +7,8 @@ use std::{
 
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 
-use super::{Board, ticker::Ticker};
+use super::Board;
+use crate::ticker::Ticker;
 
 const BETWEEN_DRAWS: Duration = Duration::from_millis(100);
 const BETWEEN_PLAIN_LINES: Duration = Duration::from_secs(10);

@@ -23,7 +23,7 @@ use crate::{
         status,
     },
     search::{Scenario, Step, scenario::Objective},
-    store::{Era, Folder, Lock, Manifest},
+    store::{Era, Folder, Manifest},
 };
 
 pub struct Viewer {
@@ -185,7 +185,7 @@ impl Viewer {
         let known = held.take();
         let Ok(folder) = Folder::open(&self.root, self.options.disk.clone()) else { return Ok(held) };
         let manifest = folder.manifest()?;
-        let is_starting = folder.snapshot_generations()?.is_empty() && Lock::is_held(&self.root);
+        let is_starting = folder.snapshot_generations()?.is_empty() && folder.has_writer();
         let status = (!is_starting).then(|| status(&self.root, &self.options)).transpose()?;
         // The folder may have been removed and used again, or cut back by a resume.
         let reached = status.as_ref().map(|status| status.last_generation);

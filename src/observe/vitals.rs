@@ -2,17 +2,20 @@
 //! folder each second, so that any other process can show them. No run reads them back into its search.
 
 use std::{
-    fs,
-    path::{Path, PathBuf},
+    path::Path,
+    sync::{Arc, OnceLock},
     time::Duration,
 };
 
 use serde::{Deserialize, Serialize};
-use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
-use super::{Board, Timing, ticker::Ticker};
+use super::{Board, Timing};
+use crate::{
+    memory::resident_memory,
+    store::{Folder, RealDisk},
+    ticker::Ticker,
+};
 
-const FILE: &str = "vitals.json";
 const BETWEEN_WRITES: Duration = Duration::from_secs(1);
 const MOST_LAPS: usize = 128;
 
@@ -74,14 +77,11 @@ impl Lap {
 impl Vitals {
     /// Nothing for a run that another program made through the library.
     pub fn read(root: &Path) -> Option<Self> {
-        serde_json::from_slice(&fs::read(root.join(FILE)).ok()?).ok()
+        Self::of(&Folder::open(root, Arc::new(RealDisk)).ok()?)
     }
 
-    /// A run is whole without them, so a failure is of no account and nothing is synced.
-    fn write(&self, root: &Path) {
-        let json = serde_json::to_vec(self).expect("vitals are plain data");
-        let unfinished = root.join("vitals.tmp");
-        _ = fs::write(&unfinished, json).and_then(|()| fs::rename(&unfinished, root.join(FILE)));
+    fn of(folder: &Folder) -> Option<Self> {
+        serde_json::from_slice(&folder.vitals()?).ok()
     }
 
     fn add(&mut self, lap: Lap) {
@@ -99,8 +99,9 @@ impl Vitals {
 pub struct Monitor(#[expect(dead_code, reason = "held until dropped")] Ticker);
 
 impl Monitor {
-    pub fn start(board: Board, root: &Path) -> Self {
-        let mut gauge = Gauge { board, root: root.into(), system: System::new(), vitals: None, marks: None };
+    /// It writes nothing until `folder` is set to the one that the search has locked.
+    pub fn start(board: Board, folder: Arc<OnceLock<Folder>>) -> Self {
+        let mut gauge = Gauge { board, folder, vitals: None, marks: None };
         // Short pauses at first, so that a run of a second has laps too.
         let pause = |elapsed: Duration| (elapsed / 20).clamp(Duration::from_millis(10), BETWEEN_WRITES / 4);
         let mut written = Duration::ZERO;
@@ -116,9 +117,8 @@ impl Monitor {
 
 struct Gauge {
     board: Board,
-    root: PathBuf,
-    system: System,
-    /// Nothing until a generation is done. Before that the folder may not even be this process's to write in.
+    folder: Arc<OnceLock<Folder>>,
+    /// Nothing until a generation is done.
     vitals: Option<Vitals>,
     /// The totals at the last sample and at the last write.
     marks: Option<(Lap, Lap)>,
@@ -149,7 +149,7 @@ impl Gauge {
             busy_seconds: self.busy_seconds() / self.board.level("bohta_evaluators").max(1.0),
         };
         let vitals = self.vitals.get_or_insert_with(|| {
-            let mut laps = Vitals::read(&self.root).unwrap_or_default().laps;
+            let mut laps = self.folder.get().and_then(Vitals::of).unwrap_or_default().laps;
             laps.retain(|lap| lap.last_generation <= last_generation);
             Vitals { laps, ..Vitals::default() }
         });
@@ -161,28 +161,25 @@ impl Gauge {
 
     fn write(&mut self) {
         let evaluator_busy_seconds = self.busy_seconds();
-        let (Some(vitals), Some((sampled, written)), board) = (&mut self.vitals, &mut self.marks, &self.board) else {
-            return;
-        };
-        let memory_bytes = sysinfo::get_current_pid().ok().and_then(|own| {
-            let memory = ProcessRefreshKind::nothing().with_memory().without_tasks();
-            self.system.refresh_processes_specifics(ProcessesToUpdate::Some(&[own]), false, memory);
-            Some(self.system.process(own)?.memory())
-        });
+        let Some(folder) = self.folder.get() else { return };
+        let Some(vitals) = &mut self.vitals else { return };
+        let Some((sampled, written)) = &mut self.marks else { return };
+        let board = &self.board;
         let recent = sampled.plus(std::mem::replace(written, *sampled), -1.0);
         *vitals = Vitals {
             evaluators: board.level("bohta_evaluators") as u64,
             evaluator_busy_seconds,
             jobs_in_flight: board.level("bohta_jobs_in_flight") as u64,
             restarts: board.count("bohta_restarts_total"),
-            memory_bytes,
+            memory_bytes: resident_memory(),
             generation_seconds: board.timing("bohta_generation_seconds"),
             evaluation_seconds: board.timing("bohta_evaluation_seconds"),
             snapshot_seconds: board.timing("bohta_snapshot_seconds"),
             recent: Some(recent).filter(|lap| lap.seconds > 0.0).or(vitals.recent),
             laps: std::mem::take(&mut vitals.laps),
         };
-        vitals.write(&self.root);
+        // The search itself reports a disk that fails.
+        _ = folder.write_vitals(&serde_json::to_vec(vitals).expect("vitals are plain data"));
     }
 }
 

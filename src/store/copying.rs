@@ -2,14 +2,16 @@
 
 use super::{
     Change, Folder,
-    folder::{HISTORY, JOURNAL, SNAPSHOTS, read_if_present},
+    folder::{HISTORY, JOURNAL, SNAPSHOTS},
 };
 use crate::Result;
 
 impl Folder {
     /// Gives `to` this run's logs and snapshots up to generation `last`. This run may be live.
     pub fn copy_until(&self, last: u64, to: &Folder) -> Result<()> {
-        let copy = |from: &_, path: &_| read_if_present(from)?.map_or(Ok(()), |bytes| to.replace(path, &[&bytes]));
+        let copy = |from: &_, path: &_| {
+            self.directory.read_if_present(from)?.map_or(Ok(()), |bytes| to.replace(path, &[&bytes]))
+        };
         for part in [SNAPSHOTS, HISTORY, JOURNAL] {
             for file in self.numbered(part)?.iter().filter(|file| file.generation <= last) {
                 copy(&file.path, &to.numbered_path(part, file.generation))?;

@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::{
     Folder, Manifest, damaged,
-    folder::{DATA, append_json, expect_frame, from_json, read},
+    folder::{DATA, append_json, expect_frame, from_json},
     frame::{self, Frames},
 };
 use crate::{
@@ -47,7 +47,7 @@ impl Folder {
 
     pub fn dataset(&self, manifest: &Manifest) -> Result<Dataset> {
         let path = self.path(DATA);
-        let bytes = read(&path)?;
+        let bytes = self.directory.read(&path)?;
         let frames = &mut Frames::new(&bytes);
         let encoding: Encoding = expect_frame(&path, frames, from_json)?;
         let inputs = encoding.inputs();

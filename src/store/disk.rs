@@ -1,10 +1,14 @@
 //! Every change to a run folder goes through one call, so that a test can fail it or cut the power.
 
 use std::{
-    fs::{self, File, OpenOptions},
+    fs::{File, TryLockError},
     io::{self, Write},
     path::Path,
 };
+
+use cap_std::fs::OpenOptions;
+
+use super::Directory;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Change<'a> {
@@ -29,26 +33,45 @@ impl<'a> Change<'a> {
     }
 }
 
+#[derive(Clone, Copy, Debug)]
+pub enum Sharing {
+    Exclusive,
+    Shared,
+}
+
 pub trait Disk: Send + Sync {
-    fn apply(&self, change: Change<'_>) -> io::Result<()>;
+    /// The paths of `change` lie in `directory`.
+    fn apply(&self, directory: &Directory, change: Change<'_>) -> io::Result<()>;
+
+    fn try_lock(&self, file: &File, sharing: Sharing) -> Result<(), TryLockError> {
+        match sharing {
+            Sharing::Exclusive => file.try_lock(),
+            Sharing::Shared => file.try_lock_shared(),
+        }
+    }
 }
 
 pub struct RealDisk;
 
 impl Disk for RealDisk {
-    fn apply(&self, change: Change<'_>) -> io::Result<()> {
+    fn apply(&self, directory: &Directory, change: Change<'_>) -> io::Result<()> {
+        let handle = directory.handle()?;
+        let path = directory.inside(change.path());
+        let for_writing = || handle.open_with(path, OpenOptions::new().write(true));
         match change {
-            Change::Append(path, bytes) => OpenOptions::new().create(true).append(true).open(path)?.write_all(bytes),
-            Change::Truncate(path, length) => OpenOptions::new().write(true).open(path)?.set_len(length),
-            Change::Rename(from, to) => fs::rename(from, to),
-            Change::Remove(path) => match fs::remove_file(path) {
+            Change::Append(_, bytes) => {
+                handle.open_with(path, OpenOptions::new().create(true).append(true))?.write_all(bytes)
+            }
+            Change::Truncate(_, length) => for_writing()?.set_len(length),
+            Change::Rename(from, _) => handle.rename(directory.inside(from), &handle, path),
+            Change::Remove(_) => match handle.remove_file(path) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
                 removed => removed,
             },
-            Change::CreateFolder(path) => fs::create_dir_all(path),
-            Change::SyncFile(path) => OpenOptions::new().write(true).open(path)?.sync_data(),
+            Change::CreateFolder(_) => handle.create_dir_all(path),
+            Change::SyncFile(_) => for_writing()?.sync_data(),
             // Only Unix lets a folder be opened.
-            Change::SyncFolder(path) if cfg!(unix) => File::open(path)?.sync_all(),
+            Change::SyncFolder(_) if cfg!(unix) => handle.open(path)?.sync_all(),
             Change::SyncFolder(_) => Ok(()),
         }
     }

@@ -6,8 +6,13 @@ use std::{
     sync::Arc,
 };
 
-use super::{Change, Disk, Lock, damaged, frame::Frames};
-use crate::{Error, Result};
+use super::{
+    Change, Directory, Disk, damaged,
+    directory::unreadable,
+    frame::Frames,
+    lock::{LOCK, Lock},
+};
+use crate::{Error, Result, files::synced_if_possible};
 
 pub const MANIFEST: &str = "run.bin";
 pub const DATA: &str = "data.bin";
@@ -17,11 +22,15 @@ pub const HISTORY: &str = "history";
 pub const SNAPSHOTS: &str = "snapshots";
 /// A file is written under this name in its folder, and renamed when it is whole.
 pub const UNFINISHED: &str = "unfinished.tmp";
+const VITALS: &str = "vitals.json";
+const UNFINISHED_VITALS: &str = "vitals.tmp";
 
+/// Once locked, it reaches only the folder that it locked, and stays locked until its last clone is dropped.
 #[derive(Clone)]
 pub struct Folder {
-    root: PathBuf,
+    pub(super) directory: Directory,
     disk: Arc<dyn Disk>,
+    lock: Option<Arc<Lock>>,
 }
 
 /// A file that is named for a generation.
@@ -29,30 +38,37 @@ pub struct Folder {
 pub struct Numbered {
     pub generation: u64,
     pub path: PathBuf,
+    pub(super) directory: Directory,
 }
 
 impl Numbered {
     /// 0 if a live run has just removed the file.
     pub fn bytes(&self) -> u64 {
-        fs::metadata(&self.path).map_or(0, |file| file.len())
+        self.directory.length(&self.path).unwrap_or(0)
     }
 }
 
 impl Folder {
     pub fn open(root: &Path, disk: Arc<dyn Disk>) -> Result<Self> {
         if root.join(MANIFEST).exists() {
-            return Ok(Self { root: root.into(), disk });
+            return Ok(Self { directory: Directory::at(root), disk, lock: None });
         }
         let state = if root.exists() { "holds no run" } else { "does not exist" };
         Err(Error::input(format!("{} {state}", root.display()), "Give the folder that `bohta train` saved to."))
     }
 
-    /// Takes a new or empty folder. It holds a run only once the manifest is written.
-    pub fn create(root: &Path, disk: Arc<dyn Disk>) -> Result<(Self, Lock)> {
-        let folder = Self { root: root.into(), disk };
+    /// Makes this process the one writer of the folder at `root`.
+    pub fn lock(root: &Path, disk: Arc<dyn Disk>) -> Result<Self> {
+        let directory = Directory::held(root).map_err(|error| unreadable(root, &error))?;
+        let lock = Lock::take(&directory, &*disk)?;
+        Ok(Self { directory, disk, lock: Some(Arc::new(lock)) })
+    }
+
+    /// Locks a new or empty folder. It holds a run only once the manifest is written.
+    pub fn create(root: &Path, disk: Arc<dyn Disk>) -> Result<Self> {
         Self::check_vacant(root)?;
-        folder.change(Change::CreateFolder(root))?;
-        let lock = Lock::take(root)?;
+        fs::create_dir_all(root).map_err(|error| unwritable(root, &error, START_AGAIN))?;
+        let folder = Self::lock(root, disk)?;
         Self::check_vacant(root)?;
         for part in [JOURNAL, HISTORY, SNAPSHOTS] {
             folder.change(Change::CreateFolder(&folder.path(part)))?;
@@ -61,9 +77,11 @@ impl Folder {
         }
         folder.change(Change::Remove(&folder.thinned_path()))?;
         if let Some(parent) = root.parent() {
-            folder.change(Change::SyncFolder(&Path::new(".").join(parent)))?;
+            let parent = &Path::new(".").join(parent);
+            let synced = folder.disk.apply(&Directory::at(parent), Change::SyncFolder(parent));
+            synced_if_possible(synced).map_err(|error| unwritable(parent, &error, START_AGAIN))?;
         }
-        Ok((folder, lock))
+        Ok(folder)
     }
 
     /// Refuses a path that holds a run, or anything that is not left over from starting one.
@@ -73,7 +91,7 @@ impl Folder {
             return refuse("already holds a run", "Pass another --out, or carry that run on with `bohta resume`.");
         }
         match fs::read_dir(root).map(|mut entries| entries.next()) {
-            Ok(Some(_)) if root.join(MODEL).exists() || !root.join(Lock::FILE).exists() => {
+            Ok(Some(_)) if root.join(MODEL).exists() || !root.join(LOCK).exists() => {
                 refuse("is not empty", "Pass a new or empty folder as --out.")
             }
             Err(error) if error.kind() != io::ErrorKind::NotFound => {
@@ -84,7 +102,21 @@ impl Folder {
     }
 
     pub fn root(&self) -> &Path {
-        &self.root
+        self.directory.root()
+    }
+
+    /// Whether some process, this one included, holds the lock.
+    pub fn has_writer(&self) -> bool {
+        self.lock.is_some() || Lock::is_held(&self.directory, &*self.disk)
+    }
+
+    /// Whether [`Self::root`] no longer names the folder that was locked.
+    pub fn has_moved(&self) -> bool {
+        self.has_lost_lock_in(&Directory::at(self.root())).unwrap_or(false)
+    }
+
+    fn has_lost_lock_in(&self, directory: &Directory) -> io::Result<bool> {
+        self.lock.as_ref().map_or(Ok(false), |lock| Ok(!lock.guards(directory)?))
     }
 
     /// The model of a run folder, or `path` itself if it is a file.
@@ -93,7 +125,7 @@ impl Folder {
     }
 
     pub(super) fn path(&self, part: &str) -> PathBuf {
-        self.root.join(part)
+        self.root().join(part)
     }
 
     pub(super) fn numbered_path(&self, part: &str, generation: u64) -> PathBuf {
@@ -103,15 +135,18 @@ impl Folder {
     /// The files of one part, from the earliest generation to the latest.
     pub(super) fn numbered(&self, part: &str) -> Result<Vec<Numbered>> {
         let mut files = Vec::new();
-        let entries = match fs::read_dir(self.path(part)) {
+        let names = match self.directory.names_in(&self.path(part)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(files),
-            entries => entries.and_then(|entries| entries.collect::<io::Result<Vec<_>>>()),
+            names => names.map_err(|error| unreadable(&self.path(part), &error))?,
         };
-        for entry in entries.map_err(|error| unreadable(&self.path(part), &error))? {
-            let generation = entry.file_name().to_str().and_then(|name| name.strip_suffix(".bin")?.parse().ok());
+        for name in names {
+            let Some(generation) = name.to_str().and_then(|name| name.strip_suffix(".bin")?.parse().ok()) else {
+                continue;
+            };
+            let path = self.numbered_path(part, generation);
             // A user's copy under a name such as 5.bin is no part of the run.
-            if let Some(generation) = generation.filter(|&number| self.numbered_path(part, number) == entry.path()) {
-                files.push(Numbered { generation, path: entry.path() });
+            if path.ends_with(name) {
+                files.push(Numbered { generation, path, directory: self.directory.clone() });
             }
         }
         files.sort_by_key(|file| file.generation);
@@ -121,7 +156,7 @@ impl Folder {
     /// The bytes that the run takes on disk.
     pub fn bytes(&self) -> Result<u64> {
         let parts = [JOURNAL, HISTORY, SNAPSHOTS].map(|part| self.bytes_of(part));
-        let files = [DATA, MODEL].map(|file| fs::metadata(self.path(file)).map_or(0, |file| file.len()));
+        let files = [DATA, MODEL].map(|file| self.directory.length(&self.path(file)).unwrap_or(0));
         Ok(parts.into_iter().sum::<Result<u64>>()? + files.iter().sum::<u64>())
     }
 
@@ -129,14 +164,34 @@ impl Folder {
         Ok(self.numbered(part)?.iter().map(Numbered::bytes).sum())
     }
 
+    /// The live figures that the writer leaves for other processes.
+    pub fn vitals(&self) -> Option<Vec<u8>> {
+        self.directory.read(&self.path(VITALS)).ok()
+    }
+
+    /// A run is whole without them, so nothing is synced.
+    pub fn write_vitals(&self, json: &[u8]) -> Result<()> {
+        let unfinished = &self.path(UNFINISHED_VITALS);
+        self.change(Change::Remove(unfinished))?;
+        self.change(Change::Append(unfinished, json))?;
+        self.change(Change::Rename(unfinished, &self.path(VITALS)))
+    }
+
     pub(super) fn change(&self, change: Change<'_>) -> Result<()> {
-        self.disk.apply(change).map_err(|error| {
-            let mend = match self.path(MANIFEST).exists() {
-                true => "The run is safe. Make room or mend the cause, then carry on with `bohta resume`.",
-                false => "Make room or mend the cause, then start the run again.",
-            };
-            Error::failure(format!("cannot write {}: {error}", change.path().display()), mend)
-        })
+        let failed = |error| {
+            let mend = if self.directory.has(&self.path(MANIFEST)) { RESUME } else { START_AGAIN };
+            unwritable(change.path(), &error, mend)
+        };
+        // A folder that was emptied in place is still the handle's, but may hold another run by now.
+        if self.has_lost_lock_in(&self.directory).map_err(failed)? {
+            return Err(Error::failure(
+                format!("{} or its lock file was removed while the run was writing to it", self.root().display()),
+                "The run has stopped. If its files are still there, carry on with `bohta resume`.",
+            ));
+        }
+        let applied = self.disk.apply(&self.directory, change);
+        let is_sync = matches!(change, Change::SyncFile(_) | Change::SyncFolder(_));
+        if is_sync { synced_if_possible(applied) } else { applied }.map_err(failed)
     }
 
     /// After a crash, `path` has either all of `pieces` or what it had before.
@@ -147,30 +202,18 @@ impl Folder {
             pieces.iter().try_for_each(|piece| self.change(Change::Append(unfinished, piece)))?;
             self.change(Change::SyncFile(unfinished))?;
             self.change(Change::Rename(unfinished, path))?;
-            self.change(Change::SyncFolder(path.parent().unwrap_or(&self.root)))
+            self.change(Change::SyncFolder(path.parent().unwrap_or(self.root())))
         };
         // On a full disk the half-written file is all that can be given back.
         write().inspect_err(|_| drop(self.change(Change::Remove(unfinished))))
     }
 }
 
-pub(super) fn read(path: &Path) -> Result<Vec<u8>> {
-    fs::read(path).map_err(|error| unreadable(path, &error))
-}
+const RESUME: &str = "The run is safe. Make room or mend the cause, then carry on with `bohta resume`.";
+const START_AGAIN: &str = "Make room or mend the cause, then start the run again.";
 
-/// For the files that a live run thins away.
-pub(super) fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>> {
-    match fs::read(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound && !path.is_symlink() => Ok(None),
-        bytes => bytes.map(Some).map_err(|error| unreadable(path, &error)),
-    }
-}
-
-pub(super) fn unreadable(path: &Path, error: &io::Error) -> Error {
-    Error::failure(
-        format!("cannot read {}: {error}", path.display()),
-        "Check its permissions, or restore it from a copy.",
-    )
+fn unwritable(path: &Path, error: &io::Error, mend: &str) -> Error {
+    Error::failure(format!("cannot write {}: {error}", path.display()), mend)
 }
 
 /// Reads the next frame of the file at `path`, which must be sound and must `parse`.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Folder, Lock, damaged,
+    Folder, damaged,
     folder::HISTORY,
     log::{End, Log, Segment},
 };
@@ -60,7 +60,7 @@ impl Folder {
         let newest = self.snapshot_generations()?.pop();
         let history = self.history_log().end(0, newest.unwrap_or(0))?.next;
         // Only a power cut leaves the history ahead, and the journal's segments are large.
-        let is_ahead = history > newest.map_or(0, |newest| newest + 1) && !Lock::is_held(self.root());
+        let is_ahead = history > newest.map_or(0, |newest| newest + 1) && !self.has_writer();
         let journal = if is_ahead { self.journal_end(history - 1)?.next } else { history };
         Ok(history.min(journal).checked_sub(1).max(newest))
     }

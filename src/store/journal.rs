@@ -67,7 +67,7 @@ impl Folder {
             return Ok(Stretch { generations: stub.first..=stub.last, kept: Kept::Hash(stub.hash) });
         }
         let Some(file) = segments.iter().rfind(|file| (thinned.end()..=generation).contains(&file.generation)) else {
-            return Err(match self.thinned_path().exists() {
+            return Err(match self.has_stubs() {
                 true => damaged(&self.thinned_path(), thinned.sound, &format!("generation {generation} is missing")),
                 false => log.broken_at(&End::at(0)),
             });

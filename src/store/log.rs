@@ -10,7 +10,7 @@ use serde_bytes::Bytes;
 
 use super::{
     Change, Folder, damaged,
-    folder::{Numbered, read_if_present},
+    folder::Numbered,
     frame::{self, Frames},
 };
 use crate::{Result, codec};
@@ -51,7 +51,7 @@ impl Placed<'_> {
 impl Segment {
     /// Nothing if a live run has removed the file since it was listed.
     pub fn read(file: &Numbered) -> Result<Option<Self>> {
-        Ok(read_if_present(&file.path)?.map(|bytes| Self { file: file.clone(), bytes }))
+        Ok(file.directory.read_if_present(&file.path)?.map(|bytes| Self { file: file.clone(), bytes }))
     }
 
     pub fn records(&self) -> impl Iterator<Item = &[u8]> {

@@ -2,13 +2,13 @@
 
 use std::{
     collections::BTreeMap,
-    fs::File,
     io::{self, Read, Seek, SeekFrom},
 };
 
 use super::{
     Folder, damaged,
-    folder::{Numbered, unreadable},
+    directory::unreadable,
+    folder::Numbered,
     frame::Frames,
     history,
     log::{Batch, Segment},
@@ -16,6 +16,7 @@ use super::{
 };
 use crate::{
     Result, codec,
+    files::retrying_if_stale,
     search::{Counts, Step, messages::Transcript},
 };
 
@@ -95,7 +96,9 @@ impl JournalIndex {
 /// Nothing if a live run has just thinned the file away.
 fn read_part(file: &Numbered, start: u64, most: u64) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    let read = File::open(&file.path).and_then(|mut opened| {
+    let read = retrying_if_stale(|| {
+        bytes.clear();
+        let mut opened = file.directory.open(&file.path)?;
         opened.seek(SeekFrom::Start(start))?;
         opened.take(most).read_to_end(&mut bytes)
     });

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Folder,
-    folder::{MANIFEST, append_json, expect_frame, from_json, read},
+    folder::{MANIFEST, append_json, expect_frame, from_json},
     frame::Frames,
 };
 use crate::{Error, Result, kernel::gpu::Adapter};
@@ -52,7 +52,7 @@ impl Manifest {
 impl Folder {
     pub fn manifest(&self) -> Result<Manifest> {
         let path = self.path(MANIFEST);
-        let bytes = read(&path)?;
+        let bytes = self.directory.read(&path)?;
         let frames = &mut Frames::new(&bytes);
         let format: u32 = expect_frame(&path, frames, from_json)?;
         if format > FORMAT {

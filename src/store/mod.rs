@@ -6,6 +6,7 @@
 
 mod copying;
 mod dataset;
+mod directory;
 mod disk;
 mod folder;
 pub mod frame;
@@ -15,6 +16,7 @@ mod lock;
 mod log;
 mod lookup;
 mod manifest;
+mod model;
 mod packing;
 mod recovery;
 mod snapshot;
@@ -22,12 +24,13 @@ mod thinning;
 mod writer;
 
 pub use dataset::data_hash;
-pub use disk::{Change, Disk, RealDisk};
+pub use directory::Directory;
+pub use disk::{Change, Disk, RealDisk, Sharing};
 pub use folder::Folder;
 pub use journal::{Checker, Mismatch, Stretch};
-pub use lock::Lock;
 pub use lookup::JournalIndex;
 pub use manifest::{Era, Manifest};
+pub use model::load_model;
 pub use packing::unpack_frame;
 pub use recovery::Recovery;
 pub use snapshot::{Header, Part, Snapshot};

@@ -1,16 +1,16 @@
 //! Snapshots: the whole state of a search between two generations, behind a header that reads quickly.
 
-use std::{fs::File, io::Read};
+use std::io::Read;
 
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64;
 
 use super::{
     Folder,
-    folder::{MODEL, Numbered, SNAPSHOTS, append_json, expect_frame, from_json, read, unreadable},
+    directory::unreadable,
+    folder::{SNAPSHOTS, append_json, expect_frame, from_json},
     frame::{self, Frames},
 };
-use crate::Result;
+use crate::{Result, files::retrying_if_stale};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Header {
@@ -56,28 +56,29 @@ impl Folder {
 
     /// A live run may have thinned it away since it was listed.
     pub fn has_snapshot(&self, generation: u64) -> bool {
-        self.numbered_path(SNAPSHOTS, generation).exists()
+        self.directory.has(&self.numbered_path(SNAPSHOTS, generation))
     }
 
     pub fn snapshot_bytes(&self, generation: u64) -> u64 {
-        Numbered { generation, path: self.numbered_path(SNAPSHOTS, generation) }.bytes()
+        self.directory.length(&self.numbered_path(SNAPSHOTS, generation)).unwrap_or(0)
     }
 
     pub fn snapshot_header(&self, generation: u64) -> Result<Header> {
         let path = self.numbered_path(SNAPSHOTS, generation);
         let mut bytes = Vec::new();
-        let mut read_start = || {
-            let file = &File::open(&path)?;
+        let read_start = || {
+            bytes.clear();
+            let file = &self.directory.open(&path)?;
             file.take(frame::HEADER as u64).read_to_end(&mut bytes)?;
             file.take(frame::claimed_length(&bytes).unwrap_or(0)).read_to_end(&mut bytes)
         };
-        read_start().map_err(|error| unreadable(&path, &error))?;
+        retrying_if_stale(read_start).map_err(|error| unreadable(&path, &error))?;
         expect_frame(&path, &mut Frames::new(&bytes), |payload| Header::of(generation, payload))
     }
 
     pub fn snapshot(&self, generation: u64) -> Result<Snapshot> {
         let path = self.numbered_path(SNAPSHOTS, generation);
-        let bytes = read(&path)?;
+        let bytes = self.directory.read(&path)?;
         let frames = &mut Frames::new(&bytes);
         let header = expect_frame(&path, frames, |payload| Header::of(generation, payload))?;
         let names: Vec<(String, u32)> = expect_frame(&path, frames, from_json)?;
@@ -112,9 +113,5 @@ impl Folder {
         let frames = headers.iter().zip(parts).flat_map(|(header, part)| [&header[..], &part.bytes]);
         let pieces: Vec<_> = [&start[..]].into_iter().chain(frames).collect();
         self.replace(&self.numbered_path(SNAPSHOTS, header.generation), &pieces)
-    }
-
-    pub fn has_model_of(&self, header: &Header) -> bool {
-        read(&self.path(MODEL)).is_ok_and(|model| xxh3_64(&model) == header.model_hash)
     }
 }

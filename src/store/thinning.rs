@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::{
     Change, Folder,
-    folder::{JOURNAL, Numbered, SNAPSHOTS, read_if_present},
+    folder::{JOURNAL, Numbered, SNAPSHOTS},
     frame::{self, Frames},
     log::Segment,
 };
@@ -52,8 +52,12 @@ impl Folder {
         self.path(JOURNAL).join("thinned.bin")
     }
 
+    pub(super) fn has_stubs(&self) -> bool {
+        self.directory.has(&self.thinned_path())
+    }
+
     pub(super) fn thinned(&self) -> Result<Thinned> {
-        let bytes = read_if_present(&self.thinned_path())?.unwrap_or_default();
+        let bytes = self.directory.read_if_present(&self.thinned_path())?.unwrap_or_default();
         let mut frames = Frames::new(&bytes);
         let stubs = frames.by_ref().map_while(|payload| codec::decode(payload).ok()).collect();
         Ok(Thinned { stubs, sound: frames.offset })
@@ -99,7 +103,7 @@ impl Folder {
                 hasher.digest128()
             });
             Stub { first: thinned.end(), last: next - 1, hash, bytes: file.bytes() }.append_to(&mut bytes);
-            if path.exists() {
+            if self.directory.has(&path) {
                 self.change(Change::Truncate(&path, thinned.sound as u64))?;
             }
             self.change(Change::Append(&path, &bytes))?;

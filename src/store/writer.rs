@@ -5,8 +5,8 @@ use std::sync::Arc;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{
-    Change, Checker, Folder, Lock, Mismatch, Recovery, Snapshot,
-    folder::{HISTORY, JOURNAL, MODEL, SNAPSHOTS},
+    Change, Checker, Folder, Mismatch, Recovery, Snapshot,
+    folder::{HISTORY, JOURNAL, SNAPSHOTS},
     history,
     log::Appender,
     packing::{pack, preface},
@@ -27,20 +27,22 @@ pub struct Writer {
     counts: Counts,
     /// The newest snapshot, whose model an older one must not replace.
     reached: u64,
+    /// Of the `model.json` on disk, if that is sound.
+    model_checksum: Option<u64>,
     /// The bytes that the journal, and also the snapshots, may take, if there is a limit.
     room: Option<u64>,
     pinned: Vec<u64>,
     thinning: bool,
     notify: Arc<dyn Fn(&str) + Send + Sync>,
-    _lock: Lock,
 }
 
 impl Writer {
-    /// Cuts off what `recovery` found torn. `counts` are those of its snapshot, and `limit` is 0 for none.
+    /// Takes a locked folder, and cuts off what `recovery` found torn. `counts` are those of its snapshot, and `limit` is 0 for none.
     pub fn new(
-        (folder, lock): (Folder, Lock),
+        folder: Folder,
         recovery: Recovery,
-        (counts, limit): (Counts, u64),
+        counts: Counts,
+        limit: u64,
         notify: Arc<dyn Fn(&str) + Send + Sync>,
     ) -> Result<Self> {
         for part in [JOURNAL, HISTORY, SNAPSHOTS] {
@@ -56,8 +58,9 @@ impl Writer {
         let tail = Checker::new(&folder);
         let pinned = folder.manifest()?.eras.iter().map(|era| era.after).collect();
         let reached = recovery.reached.unwrap_or(0);
-        let thinning = folder.thinned_path().exists();
-        Ok(Self { folder, journal, history, tail, counts, reached, room, pinned, thinning, notify, _lock: lock })
+        let thinning = folder.has_stubs();
+        let model_checksum = folder.sound_model_json().ok().map(|json| xxh3_64(&json));
+        Ok(Self { folder, journal, history, tail, counts, reached, model_checksum, room, pinned, thinning, notify })
     }
 
     /// Takes the next generations. One that the journal already has is compared with it, and
@@ -94,7 +97,7 @@ impl Writer {
     pub fn save(&mut self, mut snapshot: Snapshot, model: &[u8]) -> Result<()> {
         self.sync()?;
         if snapshot.header.generation >= self.reached {
-            self.folder.replace(&self.folder.path(MODEL), &[model])?;
+            self.model_checksum = Some(self.folder.write_model(model, self.model_checksum)?);
         }
         snapshot.header.model_hash = xxh3_64(model);
         snapshot.header.logged_bytes = self.folder.journal_bytes_written()? + self.folder.bytes_of(HISTORY)?;

@@ -146,3 +146,17 @@ def test_ctrl_c_stops_a_search_that_can_then_be_resumed(tmp_path: Path) -> None:
     assert (model.model_, model.history_) == (unbroken.model_, unbroken.history_)
     with pytest.raises(ValueError, match="other rows"):
         model.fit(X[1:], FRAME["amount"][1:])
+
+
+def test_a_scenario_file_is_read_as_the_program_reads_it(tmp_path: Path) -> None:
+    X, y = load_iris(return_X_y=True)
+    built_in = BohtaClassifier("nsde", generations=2).fit(X, y)
+    # PowerShell writes UTF-16, and a file needs no extension.
+    file = tmp_path / "mine"
+    file.write_text(program("scenario", "nsde"), "utf-16")
+    own = BohtaClassifier(file, generations=2).fit(X, y)
+    assert own.model_ == built_in.model_
+    assert own.summary_["scenario"] == "mine"
+    file.write_text("populaton = 5")
+    with pytest.raises(ValueError, match=r"mine: scenario key populaton"):
+        BohtaClassifier(file).fit(X, y)

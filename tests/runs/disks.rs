@@ -9,7 +9,7 @@ use std::{
 
 use bohta::{
     random::stream,
-    store::{Change, Disk, RealDisk},
+    store::{Change, Directory, Disk, RealDisk},
 };
 use rand::RngExt;
 
@@ -17,30 +17,34 @@ use crate::support::{files_in, write_files};
 
 struct Watched<F>(F);
 
-impl<F: Fn(Change<'_>) -> io::Result<()> + Send + Sync> Disk for Watched<F> {
-    fn apply(&self, change: Change<'_>) -> io::Result<()> {
-        self.0(change)?;
-        if matches!(change, Change::SyncFile(_) | Change::SyncFolder(_)) { Ok(()) } else { RealDisk.apply(change) }
+impl<F: Fn(&Directory, Change<'_>) -> io::Result<()> + Send + Sync> Disk for Watched<F> {
+    fn apply(&self, directory: &Directory, change: Change<'_>) -> io::Result<()> {
+        self.0(directory, change)?;
+        if matches!(change, Change::SyncFile(_) | Change::SyncFolder(_)) {
+            Ok(())
+        } else {
+            RealDisk.apply(directory, change)
+        }
     }
 }
 
 /// Calls `before` ahead of each change, which its error prevents.
 pub fn watched(before: impl Fn(Change<'_>) -> io::Result<()> + Send + Sync + 'static) -> Arc<dyn Disk> {
-    Arc::new(Watched(before))
+    Arc::new(Watched(move |_: &Directory, change: Change<'_>| before(change)))
 }
 
 /// Fails the change with this number, counting from 0, and only that one. Half of an append gets through.
 pub fn failing_at(number: usize) -> Arc<dyn Disk> {
     let left = Mutex::new(Some(number));
-    watched(move |change| {
+    Arc::new(Watched(move |directory: &Directory, change: Change<'_>| {
         let mut left = left.lock().unwrap();
         let fails = *left == Some(0);
         *left = left.and_then(|left| left.checked_sub(1));
         if let (true, Change::Append(path, bytes)) = (fails, change) {
-            RealDisk.apply(Change::Append(path, &bytes[..bytes.len() / 2]))?;
+            RealDisk.apply(directory, Change::Append(path, &bytes[..bytes.len() / 2]))?;
         }
         if fails { Err(io::ErrorKind::StorageFull.into()) } else { Ok(()) }
-    })
+    }))
 }
 
 #[derive(Default)]

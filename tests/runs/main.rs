@@ -10,6 +10,7 @@ mod disks;
 mod fork;
 mod golden;
 mod kept;
+mod models;
 mod outages;
 mod released;
 mod replay;
@@ -21,3 +22,5 @@ mod signals;
 mod supervision;
 mod support;
 mod thinning;
+#[cfg(unix)]
+mod writers;

@@ -1,6 +1,7 @@
-//! Ctrl-C, SIGTERM and SIGKILL on the real program.
+//! Signals to the real program, and its folder moved away under it.
 
 use std::{
+    fs,
     os::unix::process::ExitStatusExt,
     process::{Child, Command, Output, Stdio},
     time::Duration,
@@ -17,7 +18,10 @@ struct Endless(Option<Child>);
 impl Endless {
     /// Resumes `run`, or begins it with these changes to [`tiny`].
     fn start(run: &Run, changes: &[&str], threads: usize) -> Self {
-        let mut command = common::program(run.home.path(), &[]);
+        Self::start_by(common::program(run.home.path(), &[]), run, changes, threads)
+    }
+
+    fn start_by(mut command: Command, run: &Run, changes: &[&str], threads: usize) -> Self {
         if run.root.join("run.bin").exists() {
             command.args(["resume", "run"]);
         } else {
@@ -35,12 +39,14 @@ impl Endless {
         }
     }
 
+    fn signal(&self, signal: &str) {
+        let kill = format!("kill -s {signal} {}", self.0.as_ref().unwrap().id());
+        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    }
+
     fn end_by(mut self, signal: &str) -> Output {
-        let child = self.0.take().unwrap();
-        assert!(
-            Command::new("sh").arg("-c").arg(format!("kill -s {signal} {}", child.id())).status().unwrap().success()
-        );
-        child.wait_with_output().unwrap()
+        self.signal(signal);
+        self.0.take().unwrap().wait_with_output().unwrap()
     }
 }
 
@@ -75,6 +81,50 @@ fn ctrl_c_and_sigterm_save_and_print_the_front_and_the_way_on() {
         reached = run.status().summary.generations;
     }
     assert_ends_as_if_unbroken(&run);
+}
+
+#[test]
+fn a_closed_terminal_saves_the_run() {
+    let run = Run::vacant();
+    // The tests may themselves run under nohup.
+    let mut command = Command::new("perl");
+    command.current_dir(run.home.path()).args(["-e", "$SIG{HUP} = 'DEFAULT'; exec @ARGV", env!("CARGO_BIN_EXE_bohta")]);
+    let mut program = Endless::start_by(command, &run, &[], 1);
+    program.wait_until_past(&run, 0);
+    let child = program.0.as_mut().unwrap();
+    drop(child.stdout.take());
+    drop(child.stderr.take());
+    assert_eq!(program.end_by("HUP").status.code(), Some(129));
+    assert_eq!(run.json("status run")["state"], "interrupted");
+    assert_ends_as_if_unbroken(&run);
+}
+
+#[test]
+fn under_nohup_a_run_outlives_its_terminal() {
+    let run = Run::vacant();
+    let mut command = Command::new("nohup");
+    command.current_dir(run.home.path()).arg(env!("CARGO_BIN_EXE_bohta")).stdin(Stdio::null());
+    let mut program = Endless::start_by(command, &run, &[EAGER], 1);
+    program.wait_until_past(&run, 0);
+    program.signal("HUP");
+    program.wait_until_past(&run, run.status().last_generation + 20);
+    assert_eq!(program.end_by("TERM").status.code(), Some(143));
+}
+
+#[test]
+fn a_program_whose_folder_is_moved_says_so_and_leaves_nothing_under_the_old_name() {
+    let run = Run::vacant();
+    let moved = Run::vacant();
+    let mut program = Endless::start(&run, &[EAGER], 1);
+    program.wait_until_past(&run, 0);
+    fs::rename(&run.root, &moved.root).unwrap();
+    run.train(&tiny(&[], 3), &quick()).unwrap();
+    let newcomer = run.files();
+    program.wait_until_past(&moved, moved.status().last_generation + 2);
+    assert_says(String::from_utf8_lossy(&program.end_by("TERM").stdout), "run was moved meanwhile");
+    assert!(run.files() == newcomer);
+    assert!(moved.root.join("vitals.json").exists());
+    assert_ends_as_if_unbroken(&moved);
 }
 
 #[test]

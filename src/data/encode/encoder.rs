@@ -20,6 +20,7 @@ use crate::{
         parse::source::{LARGEST_NUMBER, Purpose, Source},
         quoted,
     },
+    memory::require_memory,
 };
 
 /// 16 GiB of inputs.
@@ -179,10 +180,14 @@ impl Encoder {
         mut homes: impl Iterator<Item = (usize, usize)>,
     ) -> Result<[DMatrix<f32>; PARTS]> {
         let inputs = self.inputs();
+        let mend = "Use fewer rows, or --ignore the columns with the most categories.";
         if let Some(rows) = sizes.iter().find(|&&rows| inputs as u64 * rows as u64 > MOST_VALUES) {
             let cause = format!("{rows} rows of {inputs} inputs pass the limit of 16 GiB");
-            return Err(Error::input(cause, "Use fewer rows, or --ignore the columns with the most categories."));
+            return Err(Error::input(cause, mend));
         }
+        let rows: usize = sizes.iter().sum();
+        let bytes = (rows * size_of::<f32>()) as u64 * inputs as u64;
+        require_memory(bytes, &format!("{rows} rows of {inputs} inputs"), mend)?;
         let mut matrices = sizes.map(|rows| DMatrix::from_vec(inputs, rows, vec![0.0; inputs * rows]));
         self.each_chunk(feeds, sizes.iter().sum(), |rows, chunk| {
             for (row, (part, place)) in (0..rows.len()).zip(&mut homes) {

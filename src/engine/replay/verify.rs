@@ -12,7 +12,7 @@ use crate::{
         run::{State, digest},
     },
     search::{Share, Step, messages::Transcript},
-    store::{Checker, Folder, Lock, Mismatch},
+    store::{Checker, Folder, Mismatch},
 };
 
 const MEND: &str = "Either the folder was altered, or a sub-algorithm depends on more than its state and its streams, \
@@ -85,13 +85,13 @@ impl Replay {
         }
     }
 
-    /// The model is plain JSON, and its only checksum is in the snapshot that a run stopped with.
+    /// The model is plain JSON, and the snapshot that a run stopped with has its checksum.
     fn verify_model(&self) -> Result<()> {
         let root = self.folder.root();
         let last = self.last;
         let header = self.folder.snapshot_header(last).ok().filter(|header| !header.summary["stop_reason"].is_null());
         let differs = header.is_some_and(|header| !self.folder.has_model_of(&header));
-        if differs && !Lock::is_held(root) && self.folder.last_generation()? == Some(last) {
+        if differs && !self.folder.has_writer() && self.folder.last_generation()? == Some(last) {
             let cause = format!("{} is not the model that the run saved", Folder::model_path(root).display());
             return Err(Error::failure(cause, "`bohta resume` writes it again."));
         }
