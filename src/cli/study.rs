@@ -55,6 +55,9 @@ pub struct Study {
     /// Do only part I of N, counting from 1; all parts share --out
     #[arg(long, value_name = "I/N", help_heading = "Several machines")]
     shard: Option<Shard>,
+    /// A task of a Slurm array leaves the design to the newest submission, which may not be its own
+    #[arg(long, hide = true, requires = "shard")]
+    submitted: bool,
     /// Write a Slurm job array, and submit it
     #[arg(long, conflicts_with_all = ["shard", "threads"], help_heading = "Several machines")]
     slurm: bool,
@@ -137,8 +140,10 @@ impl Study {
         let missing = jobs.iter().filter(|job| records.measures(job.id()).is_none()).count();
         drop(records);
         let design = &study.design;
-        let changes = earlier.and_then(|ledger| ledger.design().ok()).map(|earlier| design.changes_from(&earlier));
-        changes.iter().flatten().for_each(|change| notice(&shown(change)));
+        let stored = earlier.and_then(|ledger| ledger.design().ok());
+        let keeps_stored = self.submitted && stored.is_some();
+        let changes = stored.as_ref().map(|stored| design.changes_from(stored)).unwrap_or_default();
+        changes.iter().for_each(|change| notice(&shown(change)));
         let tables = design.tables.len();
         let methods = design.methods.len();
         let seeds = design.seeds.len();
@@ -154,7 +159,14 @@ impl Study {
         }
 
         let ledger = Ledger::create(&self.out)?;
-        ledger.write_design(design)?;
+        if !keeps_stored {
+            if let Some(superseded) = stored.filter(|_| !changes.is_empty())
+                && let Some(path) = Results::set_aside(superseded, &ledger)?
+            {
+                notice(&format!("The earlier results are kept in {}.", typed(&path)));
+            }
+            ledger.write_design(design)?;
+        }
         if self.slurm && missing > 0 {
             return self.submit(&ledger, missing, out);
         }
@@ -197,7 +209,7 @@ impl Study {
         let records = ledger.records()?;
         let made = job.run(Some(&folder), options)?;
         let verdict = match records.measures(job.id()).zip(made) {
-            Some((recorded, made)) if recorded.digest == made.digest => "It equals the study's run.",
+            Some((recorded, made)) if recorded.repeats(&made) => "It equals the study's run.",
             Some(_) => "It differs from the study's run, as runs with a limit in time do.",
             None => "The study has no result to compare it with.",
         };
@@ -217,6 +229,7 @@ impl Study {
         command.extend(self.tables.iter().map(|name| flag("tables", name.into())));
         command.extend(self.methods.iter().map(|name| flag("methods", name.into())));
         command.extend(self.seeds.iter().map(|seeds| flag("seeds", seeds.to_string().into())));
+        command.push("--submitted".into());
         let tasks = self.tasks.map_or_else(|| slurm::tasks_for(missing), NonZero::get);
         let script = slurm::write_script(ledger, &folder, &command, tasks)?;
         writeln!(out, "Wrote {}, an array of size {tasks}.", typed(&script))?;

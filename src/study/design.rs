@@ -154,7 +154,7 @@ impl Study {
         let mut sheets = Vec::new();
         let mut settings = Vec::new();
         for table in &tables {
-            let (sheet, own) = check_table(plan, table, (folds(table), seeds[0]), &variants, registry)
+            let (sheet, own) = check_table(plan, table, folds(table), seeds[0], &variants, registry)
                 .map_err(|error| error.within(format!("table {:?}", table.name)))?;
             sheets.push(sheet);
             settings.push(own);
@@ -225,7 +225,8 @@ fn variants<'a>(entries: &'a [MethodEntry], folder: &Path) -> Result<Vec<Variant
 fn check_table(
     plan: &PlanFile,
     table: &TableEntry,
-    (folds, seed): (usize, u64),
+    folds: usize,
+    seed: u64,
     variants: &[Variant<'_>],
     registry: &Registry,
 ) -> Result<(Sheet, Vec<Arc<Setting>>)> {

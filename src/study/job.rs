@@ -8,7 +8,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::plan::Pick;
+use super::{identity::identity, plan::Pick};
 use crate::{
     Error, Result,
     data::{Dataset, Fold, Preparation, ReadOptions, Roles, Rows, Table, Task, prepare},
@@ -70,8 +70,9 @@ impl Setting {
         let Roles { target, ignore, categorical, numeric, dates, keep_case, task, test_fraction, fold: _ } =
             &subject.roles;
         let columns = (target, ignore, categorical, numeric, dates, keep_case, task);
+        // Released ids rest on this list. A new part must leave it as it is unless that part is set.
         // JSON sorts the keys, so their order in a file does not count.
-        let all = serde_json::json!([REVISION, columns, test_fraction, subject.folds, scenario.to_table(), member]);
+        let all = serde_json::json!([REVISION, columns, test_fraction, subject.folds, identity(&scenario), member]);
         let hash = xxh3_64_with_seed(all.to_string().as_bytes(), subject.file_hash());
         Arc::new(Self { subject: subject.clone(), method: method.into(), scenario, member, hash })
     }
@@ -111,6 +112,13 @@ pub struct Measures {
     pub digest: String,
     /// Empty unless several sub-algorithms compete.
     pub members: Vec<Dynamics>,
+}
+
+impl Measures {
+    /// Time never repeats, and releases differ in what their digests cover.
+    pub fn repeats(&self, other: &Self) -> bool {
+        *self == Self { seconds: self.seconds, digest: self.digest.clone(), ..other.clone() }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

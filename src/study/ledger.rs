@@ -2,51 +2,27 @@
 //!
 //! ```text
 //! study.json        the design, replaced whole
-//! records/*.jsonl   one line for each run that ended; a line that a crash tore is a run still to do
+//! records/*.jsonl   one line for each run that ended; a line that is torn or damaged is a run still to do
 //! results.csv       made from those two
+//! superseded/*.csv  results.csv as it was before a change put some of its rows out of use
 //! runs/ID           run folders, where they are kept
 //! ```
 
 use std::{
-    collections::HashMap,
     fs::{self, File},
     hash::{BuildHasher, RandomState},
     io::{self, Write},
     path::{Path, PathBuf},
 };
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
-use super::{Design, Measures};
-use crate::{Error, Result};
+use super::{Design, Record, Records};
+use crate::{Error, Result, files};
 
 const DESIGN: &str = "study.json";
 const RECORDS: &str = "records";
-const FORMAT: u32 = 1;
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Record {
-    Done(Box<Measures>),
-    Failed(String),
-}
-
-/// By the runs' ids.
-#[derive(Default)]
-pub struct Records(pub HashMap<u64, Record>);
-
-impl Records {
-    pub fn measures(&self, id: u64) -> Option<&Measures> {
-        if let Record::Done(measures) = self.0.get(&id)? { Some(measures) } else { None }
-    }
-
-    /// The first success stands.
-    pub fn note(&mut self, id: u64, record: Record) {
-        if self.measures(id).is_none() {
-            self.0.insert(id, record);
-        }
-    }
-}
+const FORMAT: u32 = 2;
 
 pub struct Ledger {
     root: PathBuf,
@@ -64,12 +40,7 @@ fn unique() -> String {
 
 /// Readers see the old file or the new one.
 pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
-    let draft = path.with_extension(format!("{}.part", unique()));
-    let written = File::create(&draft).and_then(|mut file| file.write_all(bytes).and_then(|()| file.sync_data()));
-    written.and_then(|()| fs::rename(&draft, path)).map_err(|error| {
-        _ = fs::remove_file(&draft);
-        unwritable(path, &error)
-    })
+    files::replace(path, bytes).map_err(|error| unwritable(path, &error))
 }
 
 impl Ledger {
@@ -119,7 +90,7 @@ impl Ledger {
     /// The stored design, or nothing if it is damaged.
     fn stored(&self) -> Result<Option<Design>> {
         let path = self.root.join(DESIGN);
-        let bytes = fs::read(&path).map_err(|error| Error::unreadable(&path, &error))?;
+        let bytes = files::read(&path).map_err(|error| Error::unreadable(&path, &error))?;
         let json: serde_json::Value = serde_json::from_slice(&bytes).unwrap_or_default();
         if json["format"].as_u64().is_some_and(|format| format > FORMAT.into()) {
             return Err(Error::input(format!("{} is from a newer bohta", path.display()), "Upgrade bohta to open it."));
@@ -135,11 +106,14 @@ impl Ledger {
             .ok_or_else(|| Error::failure(cause, "`bohta study` writes it again, and keeps the finished runs."))
     }
 
+    /// Shards of one command have the same design, and do not replace the file under each other.
     pub fn write_design(&self, design: &Design) -> Result<()> {
-        replace(
-            &self.root.join(DESIGN),
-            serde_json::json!({ "format": FORMAT, "design": design }).to_string().as_bytes(),
-        )
+        let path = self.root.join(DESIGN);
+        let json = serde_json::json!({ "format": FORMAT, "design": design }).to_string();
+        if files::read(&path).is_ok_and(|stored| stored == json.as_bytes()) {
+            return Ok(());
+        }
+        replace(&path, json.as_bytes())
     }
 
     fn files(&self) -> Result<Vec<PathBuf>> {
@@ -159,12 +133,9 @@ impl Ledger {
     pub fn records(&self) -> Result<Records> {
         let mut records = Records::default();
         for file in self.files()? {
-            let bytes = fs::read(&file).map_err(|error| Error::unreadable(&file, &error))?;
+            let bytes = files::read(&file).map_err(|error| Error::unreadable(&file, &error))?;
             let lines = String::from_utf8_lossy(&bytes);
-            lines
-                .lines()
-                .filter_map(|line| serde_json::from_str(line).ok())
-                .for_each(|(id, record)| records.note(id, record));
+            lines.lines().filter_map(Record::from_line).for_each(|(id, record)| records.note(id, record));
         }
         Ok(records)
     }
@@ -182,7 +153,7 @@ pub struct Pen {
 impl Pen {
     /// NFS shows a write to other machines only once the file is closed.
     pub fn write(&mut self, id: u64, record: &Record) -> Result<()> {
-        let line = serde_json::to_string(&(id, record)).expect("a record is plain data") + "\n";
+        let line = record.to_line(id);
         let file = File::options().create(true).append(true).open(&self.path);
         file.and_then(|mut file| file.write_all(line.as_bytes())).map_err(|error| unwritable(&self.path, &error))
     }

@@ -5,11 +5,13 @@
 
 pub mod compare;
 mod design;
+mod identity;
 mod job;
 pub mod leaders;
 mod ledger;
 pub mod overview;
 mod plan;
+mod record;
 mod results;
 mod runner;
 mod scores;
@@ -21,7 +23,8 @@ pub mod tune;
 
 pub use design::{Design, Narrowing, Study};
 pub use job::{Job, Measures, Subject};
-pub use ledger::{Ledger, Record, Records, replace};
+pub use ledger::{Ledger, replace};
+pub use record::{Record, Records};
 pub use results::{Metric, Results};
 pub use runner::{Runner, Shard};
 pub use scores::Scores;

@@ -1,10 +1,19 @@
 //! A study's records laid over its design: the tidy CSV, and the scores of one metric.
 
-use std::path::{Path, PathBuf};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use serde::Serialize;
+use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Design, Ledger, Measures, Record, Records, Scores, design::Place, ledger::replace, stats::mean};
+use super::{
+    Design, Ledger, Measures, Record, Records, Scores,
+    design::Place,
+    ledger::{replace, unwritable},
+    stats::mean,
+};
 use crate::{Result, data::inert};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
@@ -91,8 +100,26 @@ pub struct Results {
 
 impl Results {
     pub fn read(ledger: &Ledger) -> Result<Self> {
-        let design = ledger.design()?;
+        Self::of(ledger.design()?, ledger)
+    }
+
+    fn of(design: Design, ledger: &Ledger) -> Result<Self> {
         Ok(Self { places: design.places(), design, records: ledger.records()? })
+    }
+
+    /// Keeps the results of a design that is about to be replaced, if it has any. After an upgrade, no plan may be
+    /// able to name them again.
+    pub fn set_aside(earlier: Design, ledger: &Ledger) -> Result<Option<PathBuf>> {
+        let results = Self::of(earlier, ledger)?;
+        let ids: Vec<u8> = results.runs().flat_map(|(place, _)| place.id.to_le_bytes()).collect();
+        if ids.is_empty() {
+            return Ok(None);
+        }
+        let folder = ledger.root().join("superseded");
+        fs::create_dir_all(&folder).map_err(|error| unwritable(&folder, &error))?;
+        let path = folder.join(format!("results-{:016x}.csv", xxh3_64(&ids)));
+        results.write(&path)?;
+        Ok(Some(path))
     }
 
     /// Writes `results.csv`, and again if another shard has recorded more meanwhile, so the last one to end has it all.

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, fs, process::Stdio, time::Duration};
 
-use bohta::{Options, Replay};
+use bohta::{Options, Replay, study::Ledger};
 
 use crate::{Lab, assert_says, common::program, words};
 
@@ -82,6 +82,45 @@ fn only_what_is_missing_or_changed_is_done() {
     assert_says(&lab.refusal("study plan.toml --out s --dry-run", 0), "The table \"own\" has changed");
     study(6);
     assert_eq!(lab.records("s"), 22);
+}
+
+#[test]
+fn a_record_with_any_digit_altered_does_not_count_and_its_run_is_made_again() {
+    let lab = Lab::new("seeds = 1\ntables = ['iris']\nmethods = ['nsde']\nbudget.generations = 2");
+    lab.run("study plan.toml --out s");
+    let sound = lab.results("s");
+    let file = fs::read_dir(lab.path().join("s/records")).unwrap().next().unwrap().unwrap().path();
+    let bytes = fs::read(&file).unwrap();
+    let ledger = Ledger::open(&lab.path().join("s")).unwrap();
+    assert_eq!(ledger.records().unwrap().0.len(), 1);
+    for place in (0..bytes.len()).filter(|&place| bytes[place].is_ascii_digit()) {
+        let mut altered = bytes.clone();
+        altered[place] ^= 1;
+        fs::write(&file, altered).unwrap();
+        assert!(ledger.records().unwrap().0.is_empty(), "byte {place}");
+    }
+    assert_says(&lab.run("study plan.toml --out s"), "of which 1 to do");
+    assert_eq!(lab.results("s"), sound);
+}
+
+#[cfg(unix)]
+#[test]
+fn shards_and_late_slurm_tasks_leave_the_design_as_it_is() {
+    use std::os::unix::fs::MetadataExt;
+    let lab = Lab::new("seeds = 2\ntables = ['iris']\nmethods = ['nsde']\nbudget.generations = 1");
+    lab.run("study plan.toml --out s --slurm --dry-run");
+    lab.write("earlier.sh", &lab.read("s/slurm.sh"));
+    lab.run("study plan.toml --out s --slurm --dry-run --seeds 4");
+    // The link keeps the file's number from being used again.
+    fs::hard_link(lab.path().join("s/study.json"), lab.path().join("submitted.json")).unwrap();
+    let number = |name: &str| lab.path().join(name).metadata().unwrap().ino();
+
+    let mut task = std::process::Command::new("sh");
+    assert!(task.arg(lab.path().join("earlier.sh")).env("SLURM_ARRAY_TASK_ID", "1").output().unwrap().status.success());
+    let statuses: Vec<_> = lab.results("s").into_iter().map(|row| row["status"].clone()).collect();
+    assert_eq!(statuses, ["done", "done", "missing", "missing"]);
+    lab.run("study plan.toml --out s --seeds 4 --shard 1/2");
+    assert_eq!(number("s/study.json"), number("submitted.json"));
 }
 
 #[test]
