@@ -261,8 +261,11 @@ fn the_server_only_reads_its_own_run_for_its_own_host() {
     assert_eq!(ask(url, "GET /metrics HTTP/1.0").0, 403);
     assert_eq!(ask(url, "DELETE /api/run HTTP/1.1\r\nHost: localhost").0, 405);
     assert_eq!(ask(url, "hello").0, 400);
-    for path in ["/model.json", "/../Cargo.toml", "/api/frame/-1", "/api/frame/x", "/api/member/1/2/3"] {
+    for path in ["/model.json", "/../Cargo.toml", "/api/member/1/2/3"] {
         assert_eq!(get(url, path).0, 404, "{path}");
+    }
+    for path in ["/api/frame/-1", "/api/frame/x"] {
+        assert_eq!(get(url, path).0, 400, "{path}");
     }
     for path in ["frame/6", "front/6", "front/18446744073709551615", "member/5/99", "member/5/99/1/0", "member/6/0"] {
         assert_eq!(get(url, &format!("/api/{path}")).0, 422, "{path}");

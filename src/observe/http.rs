@@ -1,19 +1,34 @@
-//! As much HTTP as a page that only reads needs: GET and HEAD, one request for each connection.
+//! Serving some routes on a thread of their own, only under the machine's own names.
 
 use std::{
-    io::{self, Read, Write},
-    net::{IpAddr, Ipv4Addr, TcpListener, TcpStream},
+    io,
+    net::{IpAddr, Ipv4Addr, TcpListener},
     sync::Arc,
+    thread::JoinHandle,
     time::Duration,
 };
 
+use axum::{
+    Router,
+    extract::{Request, State},
+    http::{HeaderValue, StatusCode, header},
+    middleware::{self, Next},
+    response::{IntoResponse, Response},
+};
+use hyper::server::conn::http1;
+use hyper_util::{
+    rt::{TokioIo, TokioTimer},
+    service::TowerToHyperService,
+};
+use tokio::sync::{Semaphore, oneshot};
+
 use crate::{Error, Result};
 
-/// Each connection has a thread, so that a stalled one holds up nobody else.
+/// A search in the same process needs file handles too.
 const MOST_CONNECTIONS: usize = 128;
-const PATIENCE: Duration = Duration::from_secs(10);
-/// Browsers send every cookie of localhost along, whichever program set it.
-const MOST_REQUEST_BYTES: usize = 64 << 10;
+const LONGEST_REQUEST: Duration = Duration::from_secs(10);
+/// An answer may have to be recomputed first.
+const LONGEST_CONNECTION: Duration = Duration::from_secs(600);
 
 /// Where to listen, and under which names.
 #[derive(Clone, Debug)]
@@ -53,79 +68,73 @@ impl Address {
     }
 }
 
-pub struct Response {
-    pub status: &'static str,
-    pub kind: &'static str,
-    pub body: String,
+/// It serves until it is dropped, which frees the port.
+pub struct Listening {
+    stop: Option<oneshot::Sender<()>>,
+    thread: Option<JoinHandle<()>>,
 }
 
-impl Response {
-    pub fn ok(kind: &'static str, body: String) -> Self {
-        Self { status: "200 OK", kind, body }
-    }
-
-    pub fn refusal(status: &'static str, why: impl ToString) -> Self {
-        Self { status, kind: "text/plain", body: why.to_string() }
-    }
-}
-
-/// Answers each request with what `answer` gives for its path, until `is_closed` after a connection.
-pub fn serve(
-    (listener, address): (TcpListener, Address),
-    answer: impl Fn(&str) -> Response + Send + Sync + 'static,
-    is_closed: impl Fn() -> bool,
-) {
-    let shared = Arc::new((address, answer));
-    for stream in listener.incoming().take_while(|_| !is_closed()) {
-        match stream {
-            Ok(stream) if Arc::strong_count(&shared) <= MOST_CONNECTIONS => {
-                let shared = shared.clone();
-                _ = std::thread::Builder::new().spawn(move || converse(stream, &shared.0, &shared.1));
-            }
-            // Out of connections or of file handles. Spinning would take a core from the search.
-            _ => std::thread::sleep(Duration::from_millis(10)),
-        }
+impl Listening {
+    pub fn start(listener: TcpListener, address: Address, routes: Router) -> io::Result<Self> {
+        let routes = routes.layer(middleware::from_fn_with_state(Arc::new(address), guard));
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        listener.set_nonblocking(true)?;
+        let listener = {
+            let _context = runtime.enter();
+            tokio::net::TcpListener::from_std(listener)?
+        };
+        runtime.spawn(accept(listener, routes));
+        let (stop, stopped) = oneshot::channel();
+        let thread = std::thread::Builder::new().name("bohta-dashboard".into()).spawn(move || {
+            _ = runtime.block_on(stopped);
+            // Nobody is waiting any more for an answer that is still being recomputed.
+            runtime.shutdown_background();
+        })?;
+        Ok(Self { stop: Some(stop), thread: Some(thread) })
     }
 }
 
-fn converse(mut stream: TcpStream, address: &Address, answer: &impl Fn(&str) -> Response) -> io::Result<()> {
-    stream.set_read_timeout(Some(PATIENCE))?;
-    stream.set_write_timeout(Some(PATIENCE))?;
-    let mut bytes = vec![0; MOST_REQUEST_BYTES];
-    let mut length = 0;
-    let (response, has_body) = loop {
-        match stream.read(&mut bytes[length..])? {
-            0 => return Ok(()),
-            more => length += more,
-        }
-        let mut headers = [httparse::EMPTY_HEADER; 100];
-        let mut request = httparse::Request::new(&mut headers);
-        match request.parse(&bytes[..length]) {
-            Ok(httparse::Status::Partial) if length < bytes.len() => {}
-            Ok(httparse::Status::Complete(_)) => {
-                break (respond(&request, address, answer), request.method != Some("HEAD"));
-            }
-            _ => break (Response::refusal("400 Bad Request", "This is not an HTTP request."), true),
+impl Drop for Listening {
+    fn drop(&mut self) {
+        drop(self.stop.take());
+        _ = self.thread.take().map(JoinHandle::join);
+    }
+}
+
+/// `axum::serve` would let stalled connections pile up without end.
+async fn accept(listener: tokio::net::TcpListener, routes: Router) {
+    let places = Arc::new(Semaphore::new(MOST_CONNECTIONS));
+    while let Ok(place) = places.clone().acquire_owned().await {
+        let Ok((stream, _)) = listener.accept().await else {
+            // Out of file handles. Spinning would take a core from the search.
+            tokio::time::sleep(Duration::from_millis(10)).await;
+            continue;
+        };
+        let connection = http1::Builder::new()
+            .keep_alive(false)
+            .half_close(true)
+            .timer(TokioTimer::new())
+            .header_read_timeout(LONGEST_REQUEST)
+            .serve_connection(TokioIo::new(stream), TowerToHyperService::new(routes.clone()));
+        tokio::spawn(async move {
+            _ = tokio::time::timeout(LONGEST_CONNECTION, connection).await;
+            drop(place);
+        });
+    }
+}
+
+async fn guard(State(address): State<Arc<Address>>, request: Request, next: Next) -> Response {
+    let host = request.headers().get(header::HOST).and_then(|host| host.to_str().ok());
+    let mut response = match host.is_some_and(|host| address.answers_to(host)) {
+        true => next.run(request).await,
+        false => {
+            (StatusCode::FORBIDDEN, "bohta does not answer to this name. Pass it as --allow-host.").into_response()
         }
     };
-    let Response { status, kind, body } = response;
-    let head = format!(
-        "HTTP/1.1 {status}\r\nContent-Type: {kind}; charset=utf-8\r\nContent-Length: {}\r\nAllow: GET, HEAD\r\n\
-         Cache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\nConnection: close\r\n\r\n",
-        body.len()
-    );
-    stream.write_all((head + if has_body { &body } else { "" }).as_bytes())
-}
-
-fn respond(request: &httparse::Request<'_, '_>, address: &Address, answer: &impl Fn(&str) -> Response) -> Response {
-    let host = request.headers.iter().find(|header| header.name.eq_ignore_ascii_case("host"));
-    if !host.is_some_and(|host| address.answers_to(&String::from_utf8_lossy(host.value))) {
-        return Response::refusal("403 Forbidden", "bohta does not answer to this name. Pass it as --allow-host.");
-    }
-    match (request.method, request.path.and_then(|target| target.split('?').next())) {
-        (Some("GET" | "HEAD"), Some(path)) => answer(path),
-        _ => Response::refusal("405 Method Not Allowed", "This server only reads."),
-    }
+    let headers = response.headers_mut();
+    headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    response
 }
 
 #[cfg(test)]

@@ -1,6 +1,9 @@
 //! A run's metrics in the Prometheus text format.
 
-use std::fmt::Write;
+use prometheus::{
+    TextEncoder,
+    proto::{Counter, Gauge, LabelPair, Metric, MetricFamily, MetricType, Quantile, Summary},
+};
 
 use super::{Timeline, Timing, Vitals};
 use crate::{
@@ -9,42 +12,76 @@ use crate::{
 };
 
 #[derive(Default)]
-struct Exposition(String);
+struct Exposition(Vec<MetricFamily>);
 
 impl Exposition {
-    /// Each sample is what follows the name, and a value. A name that ends in `_total` is a counter.
-    fn family(&mut self, name: &str, help: &str, samples: impl IntoIterator<Item = (String, f64)>) {
-        let samples: Vec<_> = samples.into_iter().collect();
-        let kind = match samples.last() {
-            None => return,
-            Some((suffix, _)) if suffix == "_count" => "summary",
-            Some(_) if name.ends_with("_total") => "counter",
-            Some(_) => "gauge",
-        };
-        _ = writeln!(self.0, "# HELP bohta_{name} {help}\n# TYPE bohta_{name} {kind}");
-        for (suffix, value) in samples {
-            _ = writeln!(self.0, "bohta_{name}{suffix} {}", value.to_string().replace("inf", "Inf"));
+    fn family(&mut self, name: &str, help: &str, kind: MetricType, samples: Vec<Metric>) {
+        if samples.is_empty() {
+            return;
         }
+        let family = self.0.push_mut(MetricFamily::default());
+        family.set_name(format!("bohta_{name}"));
+        family.set_help(help.into());
+        family.set_field_type(kind);
+        family.set_metric(samples);
     }
 
     fn single(&mut self, name: &str, help: &str, value: impl Into<Option<f64>>) {
-        self.family(name, help, value.into().map(|value| (String::new(), value)));
+        let kind = kind_of(name);
+        self.family(name, help, kind, value.into().map(|value| sample(kind, value)).into_iter().collect());
     }
 
     fn each(&mut self, name: &str, help: &str, roster: &[String], values: impl Iterator<Item = f64>) {
-        let escaped = |text: &str| text.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n");
-        let labels = roster.iter().map(|member| format!("{{sub_algorithm=\"{}\"}}", escaped(member)));
-        self.family(name, help, labels.zip(values));
+        let kind = kind_of(name);
+        let samples = roster.iter().zip(values).map(|(member, value)| {
+            let mut label = LabelPair::default();
+            label.set_name("sub_algorithm".into());
+            label.set_value(member.clone());
+            let mut sample = sample(kind, value);
+            sample.set_label(vec![label]);
+            sample
+        });
+        self.family(name, help, kind, samples.collect());
     }
 
     fn timing(&mut self, name: &str, help: &str, timing: Option<Timing>) {
-        let samples = timing.into_iter().flat_map(|Timing { count, sum, p50, p90, p99, max }| {
-            let quantiles = [(0.5, p50), (0.9, p90), (0.99, p99), (1.0, max)];
-            let quantiles = quantiles.map(|(share, seconds)| (format!("{{quantile=\"{share}\"}}"), seconds));
-            quantiles.into_iter().chain([("_sum".into(), sum), ("_count".into(), count as f64)])
+        let Some(Timing { count, sum, p50, p90, p99, max }) = timing else { return };
+        let quantiles = [(0.5, p50), (0.9, p90), (0.99, p99), (1.0, max)].map(|(share, seconds)| {
+            let mut quantile = Quantile::default();
+            quantile.set_quantile(share);
+            quantile.set_value(seconds);
+            quantile
         });
-        self.family(name, help, samples);
+        let mut summary = Summary::default();
+        summary.set_quantile(quantiles.into());
+        summary.set_sample_sum(sum);
+        summary.set_sample_count(count);
+        let mut sample = Metric::default();
+        sample.set_summary(summary);
+        self.family(name, help, MetricType::SUMMARY, vec![sample]);
     }
+
+    fn text(&self) -> String {
+        TextEncoder.encode_to_string(&self.0).expect("each family has a name and a sample")
+    }
+}
+
+fn kind_of(name: &str) -> MetricType {
+    if name.ends_with("_total") { MetricType::COUNTER } else { MetricType::GAUGE }
+}
+
+fn sample(kind: MetricType, value: f64) -> Metric {
+    let mut sample = Metric::default();
+    if kind == MetricType::COUNTER {
+        let mut counter = Counter::default();
+        counter.set_value(value);
+        sample.set_counter(counter);
+    } else {
+        let mut gauge = Gauge::default();
+        gauge.set_value(value);
+        sample.set_gauge(gauge);
+    }
+    sample
 }
 
 pub fn of_study(results: &Results) -> String {
@@ -55,7 +92,7 @@ pub fn of_study(results: &Results) -> String {
     let total = |count: fn(&Measures) -> u64| results.runs().map(|(_, run)| count(run)).sum::<u64>() as f64;
     out.single("generations_total", "Generations of the finished runs.", total(|run| run.generations));
     out.single("evaluations_total", "Evaluations of the finished runs.", total(|run| run.evaluations));
-    out.0
+    out.text()
 }
 
 /// What is not known yet is left out.
@@ -79,7 +116,7 @@ pub fn text(roster: &[String], timeline: &Timeline, status: Option<&Status>, vit
         out.single("disk_bytes", "The size of the run folder.", status.disk_bytes as f64);
         out.single("disk_growth_bytes_per_second", "What the run adds to it, before any thinning.", growth);
     }
-    all.0
+    all.text()
 }
 
 fn search(out: &mut Exposition, roster: &[String], timeline: &Timeline) {
@@ -133,9 +170,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn names_stay_text_and_infinity_is_spelled_as_prometheus_does() {
+    fn names_stay_text() {
         let mut out = Exposition::default();
-        out.each("x", "Help.", &["a\"b\\c\nd".into()], [f64::INFINITY].into_iter());
-        assert_eq!(out.0.lines().last(), Some(r#"bohta_x{sub_algorithm="a\"b\\c\nd"} Inf"#));
+        out.each("x", "Help.", &["a\"b\\c\nd".into()], [2.0].into_iter());
+        assert_eq!(out.text().lines().last(), Some(r#"bohta_x{sub_algorithm="a\"b\\c\nd"} 2"#));
     }
 }

@@ -1,19 +1,24 @@
-//! The dashboard's server. No path names a file, so nothing outside the run can be served.
+//! The dashboard's routes. No path names a file, so nothing outside the run can be served.
 
 use std::{
-    net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpStream},
-    sync::{
-        Arc, Mutex,
-        atomic::{AtomicBool, Ordering::Relaxed},
-    },
+    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
+    sync::{Arc, Mutex},
     time::{Duration, Instant},
 };
 
+use axum::{
+    Router,
+    extract::{Path, State},
+    http::{StatusCode, header},
+    response::{Html, IntoResponse, Response},
+    routing::get,
+};
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
     StudyViewer, Viewer,
-    http::{self, Address, Response},
+    http::{Address, Listening},
     page,
     studio::Pick,
     viewer::locked,
@@ -25,48 +30,57 @@ const ABSENCE: Duration = Duration::from_secs(3);
 /// How long one request may recompute. The page asks again, so work stops soon after a viewer leaves.
 const PATIENCE: Duration = Duration::from_millis(400);
 
+const JSON: &str = "application/json; charset=utf-8";
+const METRICS: &str = "text/plain; version=0.0.4; charset=utf-8";
+
+/// When a page last asked how the run is doing.
+type Polled = Arc<Mutex<Option<Instant>>>;
+type Shown<V> = State<Arc<V>>;
+
 /// It serves until it is dropped.
 pub struct Server {
     socket: SocketAddr,
-    shared: Arc<Shared>,
-}
-
-enum Shown {
-    Run(Box<Viewer>),
-    Study(Box<StudyViewer>),
-}
-
-struct Shared {
-    shown: Shown,
-    is_closed: AtomicBool,
-    /// When a page last asked how the run is doing.
-    polled: Mutex<Option<Instant>>,
+    polled: Polled,
+    _listening: Listening,
 }
 
 impl Server {
     pub fn start(viewer: Viewer, address: Address) -> Result<Self> {
-        Self::show(Shown::Run(viewer.into()), address)
+        let polled = Polled::default();
+        let noted = polled.clone();
+        let overview = move |viewer| {
+            *locked(&noted) = Some(Instant::now());
+            answer(viewer, JSON, Viewer::overview)
+        };
+        let routes = Router::new()
+            .route("/", get(async || Html(page::html(&Value::Null))))
+            .route("/metrics", get(|viewer| answer(viewer, METRICS, Viewer::metrics)))
+            .route("/api/run", get(overview))
+            .route("/api/frame/{generation}", get(frame))
+            .route("/api/front/saved", get(|viewer| answer(viewer, JSON, Viewer::saved_front)))
+            .route("/api/front/{generation}", get(front))
+            .route("/api/member/{generation}/{place}", get(front_member))
+            .route("/api/member/{generation}/{born}/{maker}/{slot}", get(population_member));
+        Self::serve(routes.with_state(Arc::new(viewer)), address, polled)
     }
 
     pub fn of_study(viewer: StudyViewer, address: Address) -> Result<Self> {
-        Self::show(Shown::Study(viewer.into()), address)
+        let routes = Router::new()
+            .route("/", get(async || Html(StudyViewer::page())))
+            .route("/metrics", get(|viewer| answer(viewer, METRICS, StudyViewer::metrics)))
+            .route("/api/study", get(|viewer| answer(viewer, JSON, StudyViewer::overview)));
+        Self::serve(routes.with_state(Arc::new(viewer)), address, Polled::default())
     }
 
-    fn show(shown: Shown, address: Address) -> Result<Self> {
+    fn serve(routes: Router, address: Address, polled: Polled) -> Result<Self> {
         let failed = |error| Error::failure(format!("cannot start the dashboard: {error}"), "Try again.");
         let listener = address.bind()?;
         let mut socket = listener.local_addr().map_err(failed)?;
         if socket.ip().is_unspecified() {
             socket.set_ip(if socket.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
         }
-        let shared = Arc::new(Shared { shown, is_closed: false.into(), polled: None.into() });
-        let answering = shared.clone();
-        let closing = shared.clone();
-        let serve = move || {
-            http::serve((listener, address), move |path| answering.answer(path), || closing.is_closed.load(Relaxed));
-        };
-        std::thread::Builder::new().name("bohta-dashboard".into()).spawn(serve).map_err(failed)?;
-        Ok(Self { socket, shared })
+        let routes = routes.fallback(async || (StatusCode::NOT_FOUND, "There is only / and /metrics."));
+        Ok(Self { socket, polled, _listening: Listening::start(listener, address, routes).map_err(failed)? })
     }
 
     pub fn url(&self) -> String {
@@ -75,61 +89,53 @@ impl Server {
 
     /// If a page is open, gives it the time to fetch the end of the run.
     pub fn linger(&self) {
-        if locked(&self.shared.polled).is_some_and(|polled| polled.elapsed() < ABSENCE) {
+        if locked(&self.polled).is_some_and(|polled| polled.elapsed() < ABSENCE) {
             std::thread::sleep(ABSENCE);
         }
     }
 }
 
-impl Drop for Server {
-    fn drop(&mut self) {
-        self.shared.is_closed.store(true, Relaxed);
-        // Wakes the listener, so that it sees this and frees the port.
-        _ = TcpStream::connect_timeout(&self.socket, Duration::from_millis(100));
+/// Viewers read files and recompute, so each request has a thread, and a slow one holds up no other.
+async fn answer<V: Send + Sync + 'static>(
+    State(viewer): Shown<V>,
+    content_type: &'static str,
+    ask: impl FnOnce(&V) -> Result<String> + Send + 'static,
+) -> Response {
+    match tokio::task::spawn_blocking(move || ask(&viewer)).await {
+        Ok(Ok(body)) => ([(header::CONTENT_TYPE, content_type)], body).into_response(),
+        Ok(Err(error)) if error.is_input() => (StatusCode::UNPROCESSABLE_ENTITY, error.to_string()).into_response(),
+        Ok(Err(error)) => (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response(),
+        Err(panic) => (StatusCode::INTERNAL_SERVER_ERROR, panic.to_string()).into_response(),
     }
 }
 
-impl Shared {
-    fn answer(&self, path: &str) -> Response {
-        let parts: Vec<_> = path.split('/').skip(1).collect();
-        let kind = match parts[..] {
-            [""] => "text/html",
-            ["metrics"] => "text/plain; version=0.0.4",
-            _ => "application/json",
-        };
-        let answer = match (&self.shown, &parts[..]) {
-            (Shown::Run(_), [""]) => Some(Ok(page::html(&Value::Null))),
-            (Shown::Run(viewer), ["metrics"]) => Some(viewer.metrics()),
-            (Shown::Run(viewer), ["api", rest @ ..]) => self.data(viewer, rest),
-            (Shown::Study(_), [""]) => Some(Ok(StudyViewer::page())),
-            (Shown::Study(viewer), ["metrics"]) => Some(viewer.metrics()),
-            (Shown::Study(viewer), ["api", "study"]) => Some(viewer.overview()),
-            _ => None,
-        };
-        match answer {
-            Some(Ok(body)) => Response::ok(kind, body),
-            Some(Err(error)) if error.is_input() => Response::refusal("422 Unprocessable Content", error),
-            Some(Err(error)) => Response::refusal("500 Internal Server Error", error),
-            None => Response::refusal("404 Not Found", "There is only / and /metrics."),
-        }
-    }
+async fn frame(viewer: Shown<Viewer>, Path(generation): Path<u64>) -> Response {
+    answer(viewer, JSON, move |viewer| viewer.frame(generation)).await
+}
 
-    fn data(&self, viewer: &Viewer, parts: &[&str]) -> Option<Result<String>> {
-        let data = match parts {
-            ["run"] => {
-                *locked(&self.polled) = Some(Instant::now());
-                return Some(viewer.overview());
-            }
-            ["frame", generation] => viewer.frame(generation.parse().ok()?),
-            ["front", "saved"] => viewer.saved_front(),
-            ["front", generation] => viewer.front(generation.parse().ok()?, PATIENCE),
-            ["member", generation, place] => viewer.member(generation.parse().ok()?, Pick::Front(place.parse().ok()?)),
-            ["member", generation, born, maker, slot] => {
-                let id = Id { generation: born.parse().ok()?, maker: maker.parse().ok()?, slot: slot.parse().ok()? };
-                viewer.member(generation.parse().ok()?, Pick::Population(id))
-            }
-            _ => return None,
-        };
-        Some(data)
-    }
+async fn front(viewer: Shown<Viewer>, Path(generation): Path<u64>) -> Response {
+    answer(viewer, JSON, move |viewer| viewer.front(generation, PATIENCE)).await
+}
+
+#[derive(Deserialize)]
+struct InFront {
+    generation: u64,
+    place: usize,
+}
+
+async fn front_member(viewer: Shown<Viewer>, Path(path): Path<InFront>) -> Response {
+    answer(viewer, JSON, move |viewer| viewer.member(path.generation, Pick::Front(path.place))).await
+}
+
+#[derive(Deserialize)]
+struct InPopulation {
+    generation: u64,
+    born: u64,
+    maker: u16,
+    slot: u32,
+}
+
+async fn population_member(viewer: Shown<Viewer>, Path(path): Path<InPopulation>) -> Response {
+    let id = Id { generation: path.born, maker: path.maker, slot: path.slot };
+    answer(viewer, JSON, move |viewer| viewer.member(path.generation, Pick::Population(id))).await
 }
