@@ -28,7 +28,7 @@ fn network(widths: &[usize], hidden: Activation, random: &mut Stream) -> Network
         let mut draw = |count| (0..count).map(|_| random.random_range(-0.5..0.5)).collect::<Vec<f32>>();
         let weights = draw((pair[0] + 1) * pair[1]);
         let slopes = draw(2 * pair[1]);
-        network.push((pair[0], pair[1]), activation, |values| values.extend(weights), slopes);
+        network.push(pair[0], pair[1], activation, |values| values.extend(weights), slopes);
     }
     network
 }

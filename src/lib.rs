@@ -43,3 +43,12 @@ pub use error::{Error, Result};
 pub use network::{Choice, Model, Predictions, Predictor};
 pub use search::{Limits, Registry, Scenario, SubAlgorithm};
 pub use store::load_model;
+
+pub fn knob(name: &'static str, default: f32) -> f32 {
+    static KNOBS: std::sync::LazyLock<Vec<(String, f32)>> = std::sync::LazyLock::new(|| {
+        std::env::vars()
+            .filter_map(|(key, value)| Some((key.strip_prefix("K_")?.into(), value.parse().ok()?)))
+            .collect()
+    });
+    KNOBS.iter().find(|knob| knob.0 == name).map_or(default, |knob| knob.1)
+}

@@ -4,7 +4,10 @@ use super::{REVISION, VERSION, device::is_at_hand};
 use crate::{
     Error, Result,
     kernel::gpu::Adapter,
-    search::{Limits, Registry, Scenario},
+    search::{
+        Limits, Registry, Scenario,
+        scenario::{RETIRED_METHODS, revision_of},
+    },
     store::{Era, Manifest},
 };
 
@@ -49,13 +52,22 @@ pub(super) struct Foreign {
 }
 
 impl Era {
-    pub(super) fn new(after: u64, scenario: &Scenario, adapter: Option<Adapter>) -> Self {
-        Self { after, revision: REVISION, version: VERSION.into(), adapter, scenario: scenario.to_table().to_string() }
+    pub(super) fn new(after: u64, scenario: &Scenario, adapter: Option<Adapter>, registry: &Registry) -> Self {
+        Self {
+            after,
+            revision: REVISION,
+            version: VERSION.into(),
+            methods: scenario.revisions(registry),
+            adapter,
+            scenario: scenario.to_table().to_string(),
+        }
     }
 
-    pub(super) fn foreign(&self) -> Option<Foreign> {
+    pub(super) fn foreign(&self, registry: &Registry) -> Option<Foreign> {
+        let changed = self.methods.iter().find(|&(name, &revision)| revision_of(name, registry) != Some(revision));
         let maker = match &self.adapter {
             _ if self.revision != REVISION => "another engine revision".into(),
+            _ if let Some((name, _)) = changed => format!("a version of {name:?} that this program lacks"),
             // No golden digest can watch over every GPU, and each release may translate the shader anew.
             Some(_) if self.version != VERSION => "the shader of another release".into(),
             Some(adapter) if !is_at_hand(adapter) => format!("{adapter}, which is not at hand"),
@@ -70,7 +82,9 @@ impl Era {
 impl Manifest {
     /// The settings of each era.
     pub(super) fn scenarios(&self, registry: &Registry) -> Result<Vec<Scenario>> {
-        if let Some(name) = self.roster.iter().find(|name| !registry.names().contains(&name.as_str())) {
+        let is_missing =
+            |name: &&String| registry.revision(name).is_none() && !RETIRED_METHODS.contains(&name.as_str());
+        if let Some(name) = self.roster.iter().find(is_missing) {
             return Err(Error::input(
                 format!("the run needs the sub-algorithm {name:?}, which this program lacks"),
                 "Use the program that made the run. Commands that recompute nothing, such as `status`, `predict` \
@@ -81,26 +95,27 @@ impl Manifest {
     }
 
     /// Whether this engine computes the generations from `first` to `last` as the run did.
-    pub(super) fn is_reproducible(&self, first: u64, last: u64) -> bool {
-        self.foreign(first, last).is_none()
+    pub(super) fn is_reproducible(&self, first: u64, last: u64, registry: &Registry) -> bool {
+        self.foreign(first, last, registry).is_none()
     }
 
     /// The first reason why it does not.
-    pub(super) fn foreign(&self, first: u64, last: u64) -> Option<Foreign> {
-        (first <= last).then(|| self.eras[self.era_of(first)..=self.era_of(last)].iter().find_map(Era::foreign))?
+    pub(super) fn foreign(&self, first: u64, last: u64, registry: &Registry) -> Option<Foreign> {
+        (first <= last)
+            .then(|| self.eras[self.era_of(first)..=self.era_of(last)].iter().find_map(|era| era.foreign(registry)))?
     }
 
     /// Lets `era` govern all generations past its `after`.
     pub(super) fn begin_era(&mut self, era: Era, registry: &Registry) -> Result<()> {
         self.eras.truncate(self.era_of(era.after) + 1);
-        self.eras.push(era);
         // Places in the roster seed the search, so a dropped era must leave no name behind.
-        self.roster.clear();
-        for member in self.scenarios(registry)?.into_iter().flat_map(|scenario| scenario.portfolio.members) {
+        self.roster.retain(|name| self.eras.iter().any(|era| era.methods.contains_key(name)));
+        for member in Scenario::parse(&era.scenario, &[""; 0], registry)?.portfolio.members {
             if !self.roster.contains(&member) {
                 self.roster.push(member);
             }
         }
+        self.eras.push(era);
         Ok(())
     }
 

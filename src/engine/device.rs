@@ -7,7 +7,7 @@ use crate::{
     Error, Result,
     data::Dataset,
     kernel::gpu::{self, Adapter, Gpu, Portions, Scorer},
-    search::{Problem, Scenario},
+    search::{Problem, Scenario, scenario::Candidates},
     store::Era,
 };
 
@@ -41,10 +41,17 @@ impl Options {
     /// The same, but refuses a scenario whose networks could outgrow the shader.
     pub(super) fn adapter_for(
         &self,
-        (scenario, dataset): (&Scenario, &Dataset),
+        scenario: &Scenario,
+        dataset: &Dataset,
         last: Option<&Adapter>,
     ) -> Result<Option<Adapter>> {
         let Some(adapter) = self.adapter_after(last)? else { return Ok(None) };
+        if scenario.policy.candidates == Candidates::Recipes {
+            return Err(Error::input(
+                "a GPU only scores networks, and a search of recipes, such as auto, spends its time on gradient steps",
+                "Pass --device cpu. The GPU serves the scenarios that evolve weights, such as bohta and pso.",
+            ));
+        }
         let outputs = dataset.encoding.outputs();
         let widths = Problem::layout(scenario, dataset.encoding.inputs(), outputs).widths;
         // Without its later layers, a network joins a wider one to the outputs.
@@ -92,7 +99,7 @@ impl GpuSession {
                 (0..rows.len())
                     .map(move |row| (&rows.features.as_slice()[row * inputs..][..inputs], problem.label(rows, row)))
             });
-            Ok(Arc::new(Scorer::new(&gpu, (inputs, problem.class_weights.len()), problem.loss, rows)?.into()))
+            Ok(Arc::new(Scorer::new(&gpu, inputs, problem.class_weights.len(), problem.loss, rows)?.into()))
         };
         self.scorer.get_or_init(open).as_ref().cloned().map_err(Error::clone)
     }

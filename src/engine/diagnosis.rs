@@ -25,7 +25,7 @@ pub enum Errors {
 }
 
 impl Diagnosis {
-    pub(super) fn new((name, rows): (&str, &Rows), verdict: &Verdict, target: &Target) -> Self {
+    pub(super) fn new(name: &str, rows: &Rows, verdict: &Verdict, target: &Target) -> Self {
         let pairs = verdict.outputs.column_iter().zip(&rows.targets);
         let errors = match target {
             Target::Classes { labels, .. } => {

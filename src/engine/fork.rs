@@ -17,7 +17,8 @@ use crate::{
 };
 
 /// The population, its networks and their scores mean nothing under other values of these.
-const FIXED: [&str; 6] = ["population", "network", "objective", "data", "continuation", "horizon"];
+const FIXED: [&str; 8] =
+    ["population", "policy.candidates", "recipes.folds", "network", "objective", "data", "continuation", "horizon"];
 
 /// Runs on from generation `at` of the run in `root`, in the new folder `out`. The parent is only read.
 pub fn fork(root: &Path, at: u64, out: &Path, changes: &Changes, options: &Options) -> Result<Outcome> {
@@ -35,7 +36,7 @@ pub fn fork(root: &Path, at: u64, out: &Path, changes: &Changes, options: &Optio
     let then = kept_like(scenarios[manifest.era_of(at + 1)].clone(), &newest);
     let (scenario, keys) = changes.apply(&then, registry)?;
     if let Some(key) = keys.iter().find(|key| is_under(key, &FIXED)) {
-        let mend = "A fork can change the portfolio, its members' settings, refine, stop and journal. \
+        let mend = "A fork can change the portfolio, its members' settings, the policies, recipes.work, refine, stop and journal. \
                     Train anew for the rest.";
         return Err(Error::input(format!("{key} cannot change in the middle of a run"), mend));
     }
@@ -46,17 +47,20 @@ pub fn fork(root: &Path, at: u64, out: &Path, changes: &Changes, options: &Optio
     let dataset = parent.dataset(&manifest)?;
     scenario.check_with(&dataset, registry, free_memory())?;
     let later = &manifest.eras[manifest.era_of(at + 1)..];
-    let adapter = options.adapter_for((&scenario, &dataset), later[0].adapter.as_ref())?;
+    let adapter = options.adapter_for(&scenario, &dataset, later[0].adapter.as_ref())?;
     if let Some(missing) = later[0].adapter.as_ref().filter(|_| options.device.is_none() && later[0].adapter != adapter)
     {
         (options.notify)(&format!("The parent used {missing}, which is not at hand."));
     }
     let stays = options.device.is_none() || later.iter().all(|era| era.adapter == adapter);
     // Unchanged, it follows its parent through the parent's own later eras.
-    if stays && changes.keys().all(|key| is_under(key, &HOUSEKEEPING)) && manifest.is_reproducible(at + 1, u64::MAX) {
+    if stays
+        && changes.keys().all(|key| is_under(key, &HOUSEKEEPING))
+        && manifest.is_reproducible(at + 1, u64::MAX, registry)
+    {
         manifest.amend(&kept_like(newest, &scenario));
     } else {
-        manifest.begin_era(Era::new(at, &scenario, adapter), registry)?;
+        manifest.begin_era(Era::new(at, &scenario, adapter, registry), registry)?;
     }
 
     let folder = Folder::create(out, options.disk.clone())?;

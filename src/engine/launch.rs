@@ -23,8 +23,8 @@ pub(super) fn carry_on(folder: Folder, mut manifest: Manifest, dataset: Dataset,
     let mut recovery = folder.recover(&*options.notify)?;
     let scenario = manifest.scenarios(&options.registry)?.pop().expect("a run has an era");
     // A run that has nothing left to do needs no GPU, so the lack of one is reported later.
-    let adapter = options.adapter_for((&scenario, &dataset), manifest.last_era().adapter.as_ref());
-    let era = Era::new(0, &scenario, adapter.clone().unwrap_or_default());
+    let adapter = options.adapter_for(&scenario, &dataset, manifest.last_era().adapter.as_ref());
+    let era = Era::new(0, &scenario, adapter.clone().unwrap_or_default(), &options.registry);
     let handover = hand_over(&mut manifest, era, &recovery, &folder, options)?;
     let run = Run::new(manifest, dataset, options)?;
     let state = run.state(recovery.snapshot.as_ref())?;
@@ -43,7 +43,7 @@ pub(super) fn carry_on(folder: Folder, mut manifest: Manifest, dataset: Dataset,
     }
     if let Some((generation, maker)) = handover {
         (options.notify)(&format!(
-            "The run was computed by {maker}, and the arithmetic differs from here on. \
+            "The run was computed by {maker}, so it goes another way from here on. \
              Carrying on from its snapshot of generation {generation}."
         ));
         folder.cut_after(generation)?;
@@ -67,14 +67,18 @@ fn hand_over(
     options: &Options,
 ) -> Result<Option<(u64, String)>> {
     let start = recovery.snapshot.as_ref().map(|snapshot| snapshot.header.generation);
-    let maker = match (manifest.foreign(start.map_or(0, |start| start + 1), u64::MAX), &manifest.last_era().adapter) {
+    let maker = match (
+        manifest.foreign(start.map_or(0, |start| start + 1), u64::MAX, &options.registry),
+        &manifest.last_era().adapter,
+    ) {
         (Some(foreign), _) => foreign.maker,
         (None, last) if *last == era.adapter => return Ok(None),
         (None, last) => last.as_ref().map_or("the CPU".into(), ToString::to_string),
     };
     // A GPU may fail before the first generation, and then there is nothing to carry on from.
     if manifest.eras.len() == 1 && folder.last_generation()?.is_none() {
-        manifest.eras[0] = era;
+        manifest.eras.clear();
+        manifest.begin_era(era, &options.registry)?;
         return Ok(None);
     }
     let (Some(start), None) = (start, &recovery.gap) else {

@@ -29,6 +29,7 @@ pub use status::{Condition, Status, status};
 pub use summary::{Outcome, Summary};
 pub use train::{Plan, Prepared, train};
 
-/// Raise this whenever a built-in method computes other bits. The golden digests in the tests say when.
+/// Raise this whenever the kernel or the coordinator computes other bits for every method. Each method has a revision
+/// of its own too. The golden digests in the tests say when.
 pub const REVISION: u32 = 1;
 const VERSION: &str = env!("CARGO_PKG_VERSION");

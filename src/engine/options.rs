@@ -47,7 +47,7 @@ pub struct Options {
     pub device: Option<Device>,
     /// The sub-algorithms that scenarios can name.
     pub registry: Registry,
-    /// Set this to stop after the current generation, with the run saved.
+    /// Set this to stop with the run saved. A generation that is still training networks is given up.
     pub cancel: Arc<AtomicBool>,
     /// Receives each notice for the user. By default they are dropped.
     pub notify: Arc<dyn Fn(&str) + Send + Sync>,

@@ -2,11 +2,9 @@
 
 use std::sync::{Arc, Mutex};
 
-use xxhash_rust::xxh3::Xxh3;
-
 use super::{Options, device::GpuSession};
 use crate::{
-    Error, Result, codec,
+    Error, Result,
     data::{Dataset, Encoding, Rows},
     kernel::gpu::Scorer,
     search::{Breeder, Coordinator, Problem, Scenario, Setup},
@@ -34,13 +32,15 @@ pub struct State {
     pub breeders: Vec<Breeder>,
     /// The time that it took to get here, over all resumes.
     pub seconds: f64,
+    /// The same up to the generation in which the ensemble last improved.
+    pub improved_after: f64,
 }
 
 impl Run {
     pub fn new(manifest: Manifest, dataset: Dataset, options: &Options) -> Result<Arc<Self>> {
         let scenarios = manifest.scenarios(&options.registry)?;
         let Dataset { encoding, training, validation, test } = dataset;
-        let problem = Arc::new(Problem::new(&scenarios[0], encoding.task(), encoding.outputs(), training, validation));
+        let problem = Arc::new(Problem::new(&scenarios[0], &encoding, training, validation));
         let setup = |scenario| {
             let seed = manifest.seed;
             let roster = manifest.roster.clone();
@@ -91,15 +91,16 @@ impl Run {
         let coordinator = snapshot.map(coordinator_in).transpose()?.unwrap_or_default();
         let saved = |name: &str| parts.iter().skip(1).find(|part| part.name == name);
         let breeders = Breeder::portfolio(&setup, |name| saved(name).map(|part| (part.version, &part.bytes[..])))?;
-        let seconds = snapshot.and_then(|snapshot| snapshot.header.summary["seconds"].as_f64()).unwrap_or(0.0);
-        Ok(State { setup, coordinator, breeders, seconds })
+        let summary = snapshot.map_or(&serde_json::Value::Null, |snapshot| &snapshot.header.summary);
+        let seconds = summary["seconds"].as_f64().unwrap_or(0.0);
+        let improved_after = summary["last_improved"]["seconds"].as_f64().unwrap_or(0.0);
+        Ok(State { setup, coordinator, breeders, seconds, improved_after })
     }
 }
 
 /// This part of a snapshot can be read without the run's data or its sub-algorithms.
 pub fn coordinator_in(snapshot: &Snapshot) -> Result<Coordinator> {
-    let part = snapshot.parts.first().filter(|part| part.version == Coordinator::VERSION);
-    part.and_then(|part| codec::decode(&part.bytes).ok()).ok_or_else(|| {
+    snapshot.parts.first().and_then(|part| Coordinator::load(part.version, &part.bytes)).ok_or_else(|| {
         let generation = snapshot.header.generation;
         let cause = format!("the snapshot of generation {generation} holds an unknown version of the search's state");
         Error::input(cause, "Upgrade bohta to open it.")
@@ -129,23 +130,16 @@ impl State {
         if !same_members || old.floors() != new.floors() {
             coordinator.reallot(setup, same_members);
         }
-        Ok(Self { setup: setup.clone(), coordinator, breeders, seconds: self.seconds })
+        Ok(Self { setup: setup.clone(), coordinator, breeders, ..*self })
     }
 
     pub fn parts(&self) -> Vec<Part> {
-        let own = (COORDINATOR, (Coordinator::VERSION, codec::encode(&self.coordinator)));
+        let own = (COORDINATOR, self.coordinator.save());
         let all = [own].into_iter().chain(self.breeders.iter().map(|breeder| (breeder.name(), breeder.save())));
         all.map(|(name, (version, bytes))| Part { name: name.into(), version, bytes }).collect()
     }
-}
 
-/// Equal digests mean equal searches.
-pub fn digest(parts: &[Part]) -> String {
-    let mut hasher = Xxh3::new();
-    for part in parts {
-        hasher.update(part.name.as_bytes());
-        hasher.update(&(part.bytes.len() as u64).to_le_bytes());
-        hasher.update(&part.bytes);
+    pub fn digest(&self) -> String {
+        self.coordinator.digest(&self.breeders)
     }
-    format!("{:032x}", hasher.digest128())
 }

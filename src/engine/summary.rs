@@ -6,13 +6,17 @@ use serde::{Deserialize, Serialize};
 use super::{
     VERSION,
     diagnosis::Diagnosis,
+    replay::name_of,
     run::{Run, State},
 };
 use crate::{
     data::{Target, Task},
-    kernel::{Kernel, gpu::Adapter},
+    kernel::{Ensemble, Kernel, Network, gpu::Adapter},
     network::Model,
-    search::{Finalist, Finished, Id, Score, Stage, StopReason, Verdict, baseline},
+    search::{
+        Finalist, Finished, Id, Judging, Score, Stage, StopReason, Verdict,
+        recipes::{Chosen, Recipe},
+    },
 };
 
 #[derive(Clone, Debug)]
@@ -39,10 +43,19 @@ pub struct Summary {
     pub best: usize,
     /// Always answering the commonest class, or the mean.
     pub baseline: Scores,
-    /// A linear model on all inputs, where the scenario ends with a last fit.
+    /// A linear model on all inputs, in a search of recipes.
     pub linear_baseline: Option<Scores>,
-    /// Whether the networks learnt from the validation rows after their validation scores were taken.
+    /// Only for runs of release 0.1: whether the networks learnt from the validation rows after their validation scores were taken.
     pub validated_before_last_fit: bool,
+    /// Whether the validation rows are training rows, each answered by networks that did not train on it.
+    #[serde(default)]
+    pub out_of_fold: bool,
+    /// Those of the ensemble, the heaviest first.
+    #[serde(default)]
+    pub recipes: Vec<Ingredient>,
+    /// When the ensemble's loss last fell by a thousandth.
+    #[serde(default)]
+    pub last_improved: Option<Moment>,
     /// How many columns the search had, and those that the chosen member reads.
     pub columns: usize,
     pub chosen_columns: Vec<String>,
@@ -69,7 +82,7 @@ pub struct Summary {
 pub struct Member {
     pub neurons: usize,
     pub parameters: usize,
-    /// Of the hidden layers.
+    /// Of the hidden layers, in an ensemble's heaviest network.
     pub widths: Vec<usize>,
     #[serde(flatten)]
     pub scores: Scores,
@@ -79,8 +92,29 @@ pub struct Member {
     pub id: Id,
     /// How many networks it is the mean of.
     pub averaged: usize,
+    /// Whether it learnt from the ensemble, which makes its validation scores estimates.
+    #[serde(default)]
+    pub distilled: bool,
     /// How many of the table's columns it reads.
     pub columns: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ingredient {
+    /// Such as `12/nsde/3`.
+    pub id: String,
+    pub weight: f32,
+    /// Its own out-of-fold loss.
+    pub loss: f32,
+    /// Of one of its networks.
+    pub parameters: u32,
+    pub recipe: Recipe,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Moment {
+    pub generation: u64,
+    pub seconds: f64,
 }
 
 /// Macro F1 or R². The mean squared errors are in the target's own units.
@@ -88,7 +122,7 @@ pub struct Member {
 pub struct Scores {
     pub validation_score: Option<f64>,
     pub test_score: Option<f64>,
-    /// The cross-entropy with class weights, or the mean squared error of the scaled target.
+    /// The cross-entropy, or the mean squared error of the scaled target.
     pub validation_loss: Option<f64>,
     pub validation_mse: Option<f64>,
     pub test_mse: Option<f64>,
@@ -134,49 +168,61 @@ impl Outcome {
             validation_mse: validation.and_then(|verdict| Some(verdict.loss * unit?)),
             test_mse: test.and_then(|verdict| Some(verdict.loss * unit?)),
         };
-        let Finished { front, chosen, best, linear, was_fitted } = finished;
-        let mut test = |member: &Finalist| Verdict::new(kernel, &member.network, &run.test, problem);
-        let has_validation = !problem.validation.is_empty();
-        let diagnosis = match &test(&front[chosen]) {
-            Some(verdict) => Diagnosis::new(("test", &run.test), verdict, &run.encoding.target),
+        let Finished { front, chosen, best, linear, baseline, judging, judging_rows } = finished;
+        let mut test = |member: &Ensemble| Verdict::new(kernel, member, &run.test);
+        let has_validation = judging != Judging::Training;
+        let diagnosis = match &test(&front[chosen].ensemble) {
+            Some(verdict) => Diagnosis::new("test", &run.test, verdict, &run.encoding.target),
             None => {
-                let rows = (if has_validation { "validation" } else { "training" }, problem.judging_rows());
-                Diagnosis::new(rows, &front[chosen].verdict, &run.encoding.target)
+                let rows = if has_validation && !front[chosen].is_distilled { "validation" } else { "training" };
+                Diagnosis::new(rows, &judging_rows, &front[chosen].verdict, &run.encoding.target)
             }
         };
         let mut scores_of =
-            |member: &Finalist| scores(has_validation.then_some(&member.verdict), test(member).as_ref());
-        let columns = |member: &Finalist| run.encoding.narrowed(&member.network.read_inputs()).0.features;
+            |member: &Ensemble, verdict: &Verdict| scores(has_validation.then_some(verdict), test(member).as_ref());
+        let columns = |member: &Finalist| run.encoding.narrowed(&member.ensemble.read_inputs()).0.features;
         let member = |member: &Finalist| Member {
-            neurons: member.network.hidden_widths().iter().sum(),
-            parameters: member.network.parameters(),
-            widths: member.network.hidden_widths(),
-            scores: scores_of(member),
+            neurons: member.ensemble.networks().flat_map(Network::hidden_widths).sum(),
+            parameters: member.ensemble.parameters(),
+            widths: member.ensemble.leader().hidden_widths(),
+            scores: scores_of(&member.ensemble, &member.verdict),
             objectives: member.score,
             training_loss: member.training_loss,
             id: member.id,
-            averaged: member.averaged,
+            averaged: member.ensemble.parts.len(),
+            distilled: member.is_distilled,
             columns: columns(member).len(),
         };
         let members = front.iter().map(member).collect();
-        let linear_baseline = linear.as_ref().map(scores_of);
-        let [on_validation, on_test] = [&problem.validation, &run.test].map(|rows| baseline(kernel, problem, rows));
+        let search = state.coordinator.recipes();
+        let selected = search.iter().flat_map(|search| &search.selection).flat_map(|selection| &selection.members);
+        let recipes = selected.map(|Chosen { fit, weight }| Ingredient {
+            id: name_of(fit.candidate.id, &run.manifest.roster),
+            weight: *weight,
+            loss: fit.candidate.score.loss,
+            parameters: fit.candidate.score.size,
+            recipe: Recipe::of(&fit.candidate.genome),
+        });
         let summary = Summary {
             generations: counts.generations,
             evaluations: counts.evaluations,
             rows_scored: counts.rows_scored,
             non_finite: counts.non_finite,
-            training_rows: problem.training.len(),
-            validation_rows: problem.validation.len(),
+            training_rows: if search.is_some() { judging_rows.len() } else { problem.training.len() },
+            validation_rows: if has_validation { baseline.outputs.ncols() } else { 0 },
             test_rows: run.test.len(),
             stop_reason: None,
             digest,
             front: members,
             chosen,
             best,
-            baseline: scores(on_validation.as_ref(), on_test.as_ref()),
-            linear_baseline,
-            validated_before_last_fit: was_fitted,
+            baseline: scores_of(&problem.constant_network().into(), &baseline),
+            linear_baseline: linear.map(|linear| scores_of(&linear.ensemble, &linear.verdict)),
+            validated_before_last_fit: false,
+            out_of_fold: judging == Judging::OutOfFold,
+            recipes: recipes.collect(),
+            last_improved: search
+                .map(|search| Moment { generation: search.improved_in, seconds: state.improved_after }),
             columns: run.encoding.features.len(),
             chosen_columns: columns(&front[chosen]).into_iter().map(|feature| feature.column).collect(),
             diagnosis,
@@ -193,7 +239,7 @@ impl Outcome {
             seconds: state.seconds,
             generation_seconds: None,
         };
-        let (networks, logit_offsets) = front.into_iter().map(|member| (member.network, member.logit_offsets)).unzip();
+        let (networks, logit_offsets) = front.into_iter().map(|member| (member.ensemble, member.logit_offsets)).unzip();
         Self { summary, model: Model::new(run.encoding.clone(), logit_offsets, networks, chosen, best) }
     }
 }
@@ -201,7 +247,7 @@ impl Outcome {
 impl Continuation {
     fn of(state: &State) -> Option<Self> {
         let stages = state.coordinator.stages();
-        let all = state.setup.problem.training.len();
+        let all = state.setup.problem.known_rows();
         let spent = state.coordinator.counts().rows_scored;
         let on_all_rows: u64 = stages.iter().map(|stage| stage.work_on_all_rows).sum();
         (stages.first()?.rows < all).then(|| Self {

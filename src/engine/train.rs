@@ -89,7 +89,7 @@ impl Prepared {
             (options.notify)(&format!("The rules predict that {leader} will lead, so its floor is raised."));
         }
         scenario.check_with(&dataset, &options.registry, free_memory())?;
-        let adapter = options.adapter_for((&scenario, &dataset), None)?;
+        let adapter = options.adapter_for(&scenario, &dataset, None)?;
         (options.notify)(&describe(&table_name, &dataset));
 
         let manifest = Manifest {
@@ -98,7 +98,7 @@ impl Prepared {
             scenario_name,
             data_hash: data_hash(&dataset),
             roster: scenario.portfolio.members.clone(),
-            eras: vec![Era::new(0, &scenario, adapter)],
+            eras: vec![Era::new(0, &scenario, adapter, &options.registry)],
         };
         let Some(out) = out else {
             let run = Run::new(manifest, dataset, options)?;

@@ -101,13 +101,13 @@ pub fn header(model: &Model, name: &str) -> String {
     }
     let fields = row(&mut code, encoding);
     line!(code, "\nstatic inline void @_outputs(const @_row *row, float *outputs) {{");
-    let read = model.front[0].read_inputs();
+    let read = model.front[0].leader().read_inputs();
     line!(code, "    float layer0[{}];", read.len());
     let mut places = (0..).map(|place| read.binary_search(&place).ok());
     for (feature, field) in encoding.features.iter().zip(&fields) {
         encode(&mut code, feature, field, encoding.keep_case, places.by_ref());
     }
-    layers(&mut code, &model.front[0]);
+    layers(&mut code, model.front[0].leader());
     line!(code, "}}");
     match &encoding.target {
         Target::Classes { labels, .. } => {
@@ -218,7 +218,7 @@ fn layers(code: &mut String, network: &Network) {
         line!(code, "    static const float weights{depth}[] = {{{}}};", floats(layer.weights().iter()));
         line!(code, "    @_dense(weights{depth}, layer{depth}, {inputs}, {out}, {outputs});");
         let change = match layer.activation {
-            Activation::Linear => continue,
+            Activation::Linear | Activation::HardSwish => continue,
             Activation::Relu => format!("= {out}[at] < 0.0f ? 0.0f : {out}[at]"),
             Activation::Sigmoid => format!("= 1.0f / (1.0f + expf(-{out}[at]))"),
             Activation::Tanh => format!("= tanhf({out}[at])"),

@@ -16,7 +16,7 @@ const GAP_CODE: i64 = UNLISTED as i64 - 1;
 /// `model` has one member.
 pub fn file(model: &Model) -> Vec<u8> {
     let encoding = &model.encoding;
-    let network = &model.front[0];
+    let network = model.front[0].leader();
     let columns: Vec<&str> = encoding.features.iter().map(|feature| feature.column.as_str()).collect();
     let mut graph = Graph::new(&columns);
     let mut parts = Vec::new();
@@ -133,7 +133,7 @@ fn dense(graph: &mut Graph, values: &str, layer: Layer) -> String {
     let biases = graph.floats(&shape, all.row(0).iter().copied().collect());
     let net = graph.op_with("Gemm", &[values, &weights, &biases], [Attribute::int("transB", 1)]);
     match layer.activation {
-        Activation::Linear => net,
+        Activation::Linear | Activation::HardSwish => net,
         Activation::Relu => graph.op("Relu", &[&net]),
         Activation::Sigmoid => graph.op("Sigmoid", &[&net]),
         Activation::Tanh => graph.op("Tanh", &[&net]),

@@ -35,8 +35,9 @@ pub(super) fn grow(strips: &mut Vec<Strip>, count: usize) -> &mut [Strip] {
 #[derive(Clone, Debug, Default)]
 pub struct Blocks {
     inputs: usize,
+    soft_targets: usize,
     rows: usize,
-    /// For each block its inputs, then its targets, then its rows' weights.
+    /// For each block its inputs, its targets, its rows' weights, and any soft targets.
     strips: Vec<Strip>,
 }
 
@@ -55,30 +56,45 @@ impl Blocks {
         rows: impl ExactSizeIterator<Item = usize>,
         label: impl Fn(usize) -> (f32, f32),
     ) {
-        let inputs = features.nrows();
-        self.fill(inputs, rows.map(|row| (&features.as_slice()[row * inputs..][..inputs], label(row))));
+        self.gather_taught(features, None, rows, label);
     }
 
-    /// The same for rows from anywhere, each with its target and weight.
-    pub fn fill<'a>(&mut self, inputs: usize, rows: impl ExactSizeIterator<Item = (&'a [f32], (f32, f32))>) {
+    /// The same, with each row's column of `probabilities` to be learnt in place of its class.
+    pub fn gather_taught(
+        &mut self,
+        features: &DMatrix<f32>,
+        probabilities: Option<&DMatrix<f32>>,
+        rows: impl ExactSizeIterator<Item = usize>,
+        label: impl Fn(usize) -> (f32, f32),
+    ) {
+        let inputs = features.nrows();
         self.inputs = inputs;
+        self.soft_targets = probabilities.map_or(0, DMatrix::nrows);
         self.rows = rows.len();
-        let strips = grow(&mut self.strips, self.rows.div_ceil(BLOCK_ROWS) * (inputs + 2));
-        for (place, (values, label)) in rows.enumerate() {
-            let block = &mut strips[place / BLOCK_ROWS * (inputs + 2)..][..inputs + 2];
+        let stride = self.all().stride();
+        let strips = grow(&mut self.strips, self.rows.div_ceil(BLOCK_ROWS) * stride);
+        for (place, row) in rows.enumerate() {
+            let block = &mut strips[place / BLOCK_ROWS * stride..][..stride];
             let lane = place % BLOCK_ROWS;
-            block.iter_mut().zip(values).for_each(|(strip, &value)| strip.0[lane] = value);
-            (block[inputs].0[lane], block[inputs + 1].0[lane]) = label;
+            let fill = |strips: &mut [Strip], matrix: &DMatrix<f32>| {
+                let values = &matrix.as_slice()[row * strips.len()..];
+                strips.iter_mut().zip(values).for_each(|(strip, &value)| strip.0[lane] = value);
+            };
+            fill(&mut block[..inputs], features);
+            (block[inputs].0[lane], block[inputs + 1].0[lane]) = label(row);
+            if let Some(probabilities) = probabilities {
+                fill(&mut block[inputs + 2..], probabilities);
+            }
         }
         // What an earlier gather left past the last row could overflow, and spoil a gradient.
         let spare = self.rows % BLOCK_ROWS;
         if spare > 0 {
-            strips.iter_mut().rev().take(inputs + 2).for_each(|strip| strip.0[spare..].fill(0.0));
+            strips.iter_mut().rev().take(stride).for_each(|strip| strip.0[spare..].fill(0.0));
         }
     }
 
     pub fn all(&self) -> Span<'_> {
-        Span { inputs: self.inputs, rows: self.rows, strips: &self.strips }
+        Span { inputs: self.inputs, soft_targets: self.soft_targets, rows: self.rows, strips: &self.strips }
     }
 }
 
@@ -86,6 +102,7 @@ impl Blocks {
 #[derive(Clone, Copy, Debug)]
 pub struct Span<'a> {
     inputs: usize,
+    soft_targets: usize,
     rows: usize,
     strips: &'a [Strip],
 }
@@ -102,22 +119,21 @@ impl<'a> Span<'a> {
     /// At most `rows` rows from row `first`, which must begin a block.
     pub fn part(self, first: usize, rows: usize) -> Self {
         assert!(first.is_multiple_of(BLOCK_ROWS) && first <= self.rows);
-        let strips = &self.strips[first / BLOCK_ROWS * (self.inputs + 2)..];
-        Self { inputs: self.inputs, rows: rows.min(self.rows - first), strips }
+        let strips = &self.strips[first / BLOCK_ROWS * self.stride()..];
+        Self { rows: rows.min(self.rows - first), strips, ..self }
     }
 
-    /// Batches of `rows`, which must be whole blocks. The last takes in what is too little to stand alone.
-    pub fn batches(self, rows: usize) -> impl Iterator<Item = Self> {
-        let count = ((self.rows + rows / 2) / rows).max(self.rows.min(1));
-        (0..count).map(move |place| self.part(place * rows, if place + 1 == count { self.rows } else { rows }))
+    /// The strips of one block.
+    fn stride(&self) -> usize {
+        self.inputs + 2 + self.soft_targets
     }
 
     #[inline]
     pub(super) fn blocks(self) -> impl Iterator<Item = Block<'a>> {
         (0..self.rows.div_ceil(BLOCK_ROWS)).map(move |index| {
-            let (inputs, labels) = self.strips[index * (self.inputs + 2)..].split_at(self.inputs);
+            let (inputs, labels) = self.strips[index * self.stride()..][..self.stride()].split_at(self.inputs);
             let rows = (self.rows - index * BLOCK_ROWS).min(BLOCK_ROWS);
-            Block { inputs, targets: &labels[0], weights: &labels[1], rows }
+            Block { inputs, targets: &labels[0], weights: &labels[1], soft_targets: &labels[2..], rows }
         })
     }
 }
@@ -127,6 +143,8 @@ pub(super) struct Block<'a> {
     pub inputs: &'a [Strip],
     pub targets: &'a Strip,
     pub weights: &'a Strip,
+    /// Each class's probability, or nothing.
+    pub soft_targets: &'a [Strip],
     pub rows: usize,
 }
 

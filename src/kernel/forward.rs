@@ -3,11 +3,9 @@
 use fearless_simd::prelude::*;
 
 use super::{
-    Activation, Network,
+    Network,
     blocks::{Block, Strip},
-    lockstep::in_lockstep,
-    math,
-    product::{FusedActivation, Product},
+    layers::curve::Placement,
 };
 
 /// The network's outputs. `scratch` must hold its widest layer twice.
@@ -15,46 +13,53 @@ use super::{
 pub fn run<'a, S: Simd>(simd: S, network: &Network, block: Block<'_>, scratch: &'a mut [Strip]) -> &'a mut [Strip] {
     let (mut before, mut after) = scratch.split_at_mut(scratch.len() / 2);
     for (depth, layer) in network.layers().enumerate() {
-        let inputs = if depth == 0 { select(network, block.inputs, before) } else { &before[..layer.inputs] };
-        let outputs = &mut after[..layer.outputs];
-        Product::<false> {
-            weights: layer.weights,
-            activation: FusedActivation::of(&layer),
-            inputs,
-            lanes: block.lanes(),
-        }
-        .write(simd, outputs);
-        squash(simd, layer.activation, outputs, block.lanes());
+        let inputs = match depth {
+            0 if network.selection.is_none() => block.inputs,
+            0 => {
+                embed(simd, network, block.inputs, before, None);
+                &before[..layer.inputs]
+            }
+            _ => &before[..layer.inputs],
+        };
+        layer.forward(simd, inputs, &mut after[..layer.outputs], block.lanes());
         std::mem::swap(&mut before, &mut after);
+    }
+    if let Some(link) = &network.link {
+        link.forward(simd, &mut before[0], block.lanes());
     }
     &mut before[..network.outputs()]
 }
 
-/// The inputs that the network reads, copied to `room` if they are not all.
-#[inline(always)]
-pub fn select<'a>(network: &Network, inputs: &'a [Strip], room: &'a mut [Strip]) -> &'a [Strip] {
-    let Some(selection) = &network.selection else { return inputs };
-    room.iter_mut().zip(selection.iter()).for_each(|(strip, &place)| *strip = inputs[place as usize]);
-    &room[..selection.len()]
-}
-
-/// Applies a smooth activation in place. The piecewise ones are part of the product.
-#[inline(always)]
-pub fn squash<S: Simd>(simd: S, activation: Activation, strips: &mut [Strip], lanes: usize) {
-    if matches!(activation, Activation::Sigmoid | Activation::Tanh) {
-        in_lockstep!(lanes, squash_lanes(simd, activation, strips));
-    }
-}
-
-#[inline(always)]
-fn squash_lanes<S: Simd, const N: usize>(lane: usize, simd: S, activation: Activation, strips: &mut [Strip]) {
-    if activation == Activation::Sigmoid {
-        for strip in strips {
-            strip.store_each::<S, N>(lane, math::sigmoid(simd, strip.load_each(simd, lane)));
-        }
-    } else {
-        for strip in strips {
-            strip.store_each::<S, N>(lane, math::tanh(simd, strip.load_each(simd, lane)));
-        }
-    }
+/// Fills `room` with what the first dense layer receives: the selected inputs, the curves' values, and the lookups'.
+/// It keeps where the rows lie on each curve if given `placements`.
+pub fn embed<S: Simd>(
+    simd: S,
+    network: &Network,
+    inputs: &[Strip],
+    mut room: &mut [Strip],
+    mut placements: Option<&mut Vec<Placement>>,
+) {
+    simd.vectorize(
+        #[inline(always)]
+        || {
+            let mut next = |count: usize| room.split_off_mut(..count).expect("the room fits the first layer");
+            let selection = network.selection.as_deref().unwrap_or_default();
+            for (strip, &place) in next(selection.len()).iter_mut().zip(selection) {
+                *strip = inputs[place as usize];
+                if let Some(limit) = network.input_limit {
+                    strip.0.iter_mut().for_each(|value| *value = value.min(limit).max(-limit));
+                }
+            }
+            for curve in &network.curves {
+                let placement = curve.place(&inputs[curve.input as usize]);
+                curve.forward(&placement, next(curve.width()));
+                if let Some(placements) = &mut placements {
+                    placements.push(placement);
+                }
+            }
+            for lookup in &network.lookups {
+                lookup.forward(&inputs[lookup.input as usize], next(lookup.width));
+            }
+        },
+    );
 }

@@ -164,6 +164,14 @@ fn differentiate_lanes<S: Simd, const N: usize>(
     if loss == Loss::MaeOverF1 {
         factors = each!(simd, |v| factors[v] * ((all[v] - wrong[v]) * 2.0 / all[v]));
     }
+    if !block.soft_targets.is_empty() {
+        for (output, wanted) in outputs.iter_mut().zip(block.soft_targets) {
+            let exponentials = output.load_each::<S, N>(simd, lane);
+            let wanted = wanted.load_each::<S, N>(simd, lane);
+            output.store_each::<S, N>(lane, each!(simd, |v| (exponentials[v] - wanted[v] * all[v]) * factors[v]));
+        }
+        return;
+    }
     for output in outputs {
         let exponentials = output.load_each::<S, N>(simd, lane);
         let derivatives = each!(simd, |v| targets[v].simd_eq(class).select(-wrong[v], exponentials[v]) * factors[v]);

@@ -35,7 +35,7 @@ fn at_least<S: Simd>(simd: S, x: S::f32s, floor: f32) -> S::f32s {
     S::f32s::splat(simd, floor).max(x)
 }
 
-/// e^x for x ≤ 0, as two factors.
+/// e^x for x up to the limit, as two factors.
 #[inline(always)]
 pub fn exp<S: Simd, const N: usize>(simd: S, x: Vectors<S, N>) -> [Vectors<S, N>; 2] {
     let [fraction, power] = reduce(simd, each!(simd, |v| at_least(simd, x[v], -EXP_LIMIT)), 1.0);

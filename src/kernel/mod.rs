@@ -1,11 +1,10 @@
-//! Dense layers, and their forward pass, losses and gradients on vector instructions.
+//! Networks, and their forward pass, losses and gradients on vector instructions.
 //!
 //! Knows nothing of genomes or threads. Vector lanes run across rows, every product is a fused
 //! multiply-add, and every sum has a fixed order, so all instruction sets give the same bits.
 
-mod backward;
 mod blocks;
-mod descent;
+mod ensemble;
 mod forward;
 pub mod gpu;
 mod isa;
@@ -13,23 +12,30 @@ mod layers;
 mod lockstep;
 mod loss;
 mod math;
-mod orthogonal;
+mod network;
 pub mod plain;
 mod predict;
 mod product;
-mod sums;
 mod tally;
 #[cfg(test)]
 mod tests;
+mod training;
 
 pub use blocks::{BLOCK_ROWS, Blocks, Span};
-pub use descent::{Descent, Moments, Rule, flushed};
+pub use ensemble::{Ensemble, Weighted};
 pub use isa::Isa;
-pub use layers::{Activation, Layer, Network};
+pub use layers::{
+    curve::Curve,
+    dense::{Activation, Layer},
+    link::{Exponential, Link},
+    lookup::Lookup,
+};
 pub use loss::{ClassCounts, Loss, macro_f1, mean_loss};
 pub use math::exponentiate;
+pub use network::Network;
 pub use predict::Overflow;
 pub use tally::{STRETCH_ROWS, Subtotal};
+pub use training::{Basis, CurveSettings, Descent, Extras, LookupSettings, Moments, Rule, ScaleSettings, flushed};
 
 use blocks::{Strip, grow};
 use fearless_simd::dispatch;
@@ -67,7 +73,7 @@ impl Kernel {
                     *members = rows_of_class(simd, block.targets, class, block);
                 }
                 for (network, tally) in networks.iter().zip(&mut tallies) {
-                    tally.add(simd, loss, forward::run(simd, network, block, scratch), (block, &members));
+                    tally.add(simd, loss, forward::run(simd, network, block, scratch), block, &members);
                 }
             }
             for tally in &mut tallies {

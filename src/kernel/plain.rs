@@ -3,13 +3,11 @@
 
 use nalgebra::DMatrix;
 
-use super::{Activation, ClassCounts, Loss, Network, macro_f1};
+use super::{Activation, ClassCounts, Exponential, Link, Loss, Network, macro_f1};
 
 /// The last layer's values, with one column for each column of `features`.
 pub fn outputs(network: &Network, features: &DMatrix<f32>) -> DMatrix<f32> {
-    let places =
-        network.selection.as_ref().map(|places| places.iter().map(|&place| place as usize).collect::<Vec<_>>());
-    let mut values = places.map(|places| features.select_rows(&places));
+    let mut values = network.selection.as_ref().map(|selection| embedded(network, selection, features));
     for layer in network.layers() {
         let weights = layer.weights();
         let slopes = layer.slopes();
@@ -21,13 +19,41 @@ pub fn outputs(network: &Network, features: &DMatrix<f32>) -> DMatrix<f32> {
                     Activation::Linear => net,
                     Activation::Sigmoid => 1.0 / (1.0 + libm::expf(-net)),
                     Activation::Tanh => libm::tanhf(net),
+                    Activation::HardSwish => net * (net / 4.0 + 0.5).clamp(0.0, 1.0),
                     _ => net * slopes[(usize::from(net >= 0.0), neuron)],
                 };
             }
         }
         values = Some(nets);
     }
-    values.unwrap_or_else(|| features.clone())
+    let mut outputs = values.unwrap_or_else(|| features.clone());
+    if let Some(Link { exponential, low, high }) = network.link {
+        let grown = |value: f32, link: Exponential| {
+            link.floor + link.unit * libm::expf(value.clamp(-Exponential::LIMIT, Exponential::LIMIT))
+        };
+        outputs.apply(|value| *value = exponential.map_or(*value, |link| grown(*value, link)).clamp(low, high));
+    }
+    outputs
+}
+
+/// What the first dense layer receives.
+fn embedded(network: &Network, selection: &[u32], features: &DMatrix<f32>) -> DMatrix<f32> {
+    let limit = network.input_limit.unwrap_or(f32::INFINITY);
+    let mut values = Vec::new();
+    for row in features.column_iter() {
+        values.extend(selection.iter().map(|&place| row[place as usize].clamp(-limit, limit)));
+        for curve in &network.curves {
+            let value = row[curve.input as usize];
+            let knot = curve.knots.partition_point(|&knot| knot <= value).clamp(1, curve.knots.len() - 1);
+            let fraction = (value - curve.knots[knot - 1]) / (curve.knots[knot] - curve.knots[knot - 1]);
+            let (before, after) = curve.values[(knot - 1) * curve.width()..].split_at(curve.width());
+            values.extend(before.iter().zip(after).map(|(a, b)| a + fraction.clamp(0.0, 1.0) * (b - a)));
+        }
+        for lookup in &network.lookups {
+            values.extend(&lookup.values[row[lookup.input as usize] as usize * lookup.width..][..lookup.width]);
+        }
+    }
+    DMatrix::from_vec(network.inputs(), features.ncols(), values)
 }
 
 /// The mean loss of `outputs`. `label` gives a row's target and its weight.

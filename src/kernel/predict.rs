@@ -1,12 +1,14 @@
 //! A network's outputs themselves, where the rest of the kernel wants only their loss.
 
+use std::ops::Range;
+
 use fearless_simd::{dispatch, prelude::*};
 use nalgebra::DMatrix;
 
 use super::{
-    BLOCK_ROWS, Blocks, Kernel, Network,
+    BLOCK_ROWS, Blocks, Ensemble, Kernel,
     blocks::{Block, Strip, for_each_vector, grow},
-    forward, math,
+    math,
 };
 
 /// The first row on which a network's output is not finite.
@@ -14,42 +16,52 @@ use super::{
 pub struct Overflow(pub usize);
 
 impl Kernel {
-    /// The last layer's values, before any softmax, with one column for each column of `features`.
-    pub fn apply(&mut self, network: &Network, features: &DMatrix<f32>) -> DMatrix<f32> {
-        let scratch = grow(&mut self.strips, 2 * network.widest());
+    /// The outputs, before any softmax, with one column for each column of `features`.
+    pub fn apply(&mut self, ensemble: &Ensemble, features: &DMatrix<f32>) -> DMatrix<f32> {
+        self.apply_to(ensemble, features, 0..features.ncols())
+    }
+
+    /// The same for some `rows` of the table.
+    pub fn apply_to(&mut self, ensemble: &Ensemble, features: &DMatrix<f32>, rows: Range<usize>) -> DMatrix<f32> {
+        let scratch = grow(&mut self.strips, ensemble.scratch_strips());
         let mut packed = Blocks::default();
-        let mut values = Vec::with_capacity(network.outputs() * features.ncols());
-        for first in (0..features.ncols()).step_by(BLOCK_ROWS) {
-            packed.gather(features, first..features.ncols().min(first + BLOCK_ROWS), |_| (0.0, 0.0));
+        let mut values = Vec::with_capacity(ensemble.outputs() * rows.len());
+        for first in rows.clone().step_by(BLOCK_ROWS) {
+            packed.gather(features, first..rows.end.min(first + BLOCK_ROWS), |_| (0.0, 0.0));
             for block in packed.all().blocks() {
-                let outputs = dispatch!(self.isa.level(), simd => forward::run(simd, network, block, scratch));
+                let outputs = dispatch!(self.isa.level(), simd => ensemble.run(simd, block, scratch));
                 append_rows(outputs, block.rows, &mut values);
             }
         }
-        DMatrix::from_vec(network.outputs(), features.ncols(), values)
+        DMatrix::from_vec(ensemble.outputs(), rows.len(), values)
     }
 
-    /// Appends `offset + scale * output` for each row. `inputs` has all the rows of each input in turn.
+    /// Appends `in_units` of the output for each of `rows`. `inputs` has all the rows of each input in turn.
     pub fn regress(
         &mut self,
-        (network, inputs): (&Network, &[f32]),
-        (offset, scale): (f64, f64),
+        ensemble: &Ensemble,
+        inputs: &[f32],
+        rows: usize,
+        in_units: impl Fn(f32) -> f64,
         numbers: &mut Vec<f64>,
     ) -> Result<(), Overflow> {
-        self.each_block(network, inputs, |outputs, block| {
-            numbers.extend(outputs[0].0[..block.rows].iter().map(|&output| offset + scale * f64::from(output)));
+        self.each_block(ensemble, inputs, rows, |outputs, block| {
+            numbers.extend(outputs[0].0[..block.rows].iter().map(|&output| in_units(output)));
         })
     }
 
-    /// Appends each row's class. With `logit_offsets` to take off the outputs, it also appends each row's probabilities.
+    /// Appends each row's class. With `logit_offsets` to take off the outputs, it also appends its probabilities.
     pub fn classify(
         &mut self,
-        (network, inputs): (&Network, &[f32]),
+        ensemble: &Ensemble,
+        inputs: &[f32],
+        rows: usize,
         logit_offsets: Option<&[f32]>,
-        (classes, probabilities): (&mut Vec<u32>, &mut Vec<f32>),
+        classes: &mut Vec<u32>,
+        probabilities: &mut Vec<f32>,
     ) -> Result<(), Overflow> {
         let level = self.isa.level();
-        self.each_block(network, inputs, |outputs, block| {
+        self.each_block(ensemble, inputs, rows, |outputs, block| {
             let mut best = Strip::ZERO;
             dispatch!(level, simd => choose_classes(simd, outputs, block.lanes(), logit_offsets, &mut best));
             classes.extend(best.0[..block.rows].iter().map(|class| class.to_bits()));
@@ -61,14 +73,13 @@ impl Kernel {
 
     fn each_block(
         &mut self,
-        network: &Network,
+        ensemble: &Ensemble,
         inputs: &[f32],
+        rows: usize,
         mut visit: impl FnMut(&mut [Strip], Block<'_>),
     ) -> Result<(), Overflow> {
-        assert!(network.selection.is_none(), "the inputs are to be selected already");
-        let width = network.inputs();
-        let rows = inputs.len() / network.inputs();
-        let (strips, scratch) = grow(&mut self.strips, width + 2 * network.widest()).split_at_mut(width);
+        let width = inputs.len() / rows;
+        let (strips, scratch) = grow(&mut self.strips, width + ensemble.scratch_strips()).split_at_mut(width);
         for first in (0..rows).step_by(BLOCK_ROWS) {
             let count = BLOCK_ROWS.min(rows - first);
             let overflow = dispatch!(self.isa.level(), simd => {
@@ -78,8 +89,9 @@ impl Kernel {
                         None => strip.0[..count].copy_from_slice(&input[first..]),
                     }
                 }
-                let block = Block { inputs: strips, targets: &Strip::ZERO, weights: &Strip::ZERO, rows: count };
-                let outputs = forward::run(simd, network, block, scratch);
+                let none = &Strip::ZERO;
+                let block = Block { inputs: strips, targets: none, weights: none, soft_targets: &[], rows: count };
+                let outputs = ensemble.run(simd, block, scratch);
                 let overflow = first_overflow(outputs, count);
                 visit(outputs, block);
                 overflow

@@ -35,7 +35,7 @@ impl<'a> FusedActivation<'a> {
         match layer.activation {
             Activation::Relu => Self::Relu,
             Activation::TwoSlope | Activation::Prelu => Self::Slopes(layer.slopes),
-            Activation::Linear | Activation::Sigmoid | Activation::Tanh => Self::Linear,
+            Activation::Linear | Activation::Sigmoid | Activation::Tanh | Activation::HardSwish => Self::Linear,
         }
     }
 }
@@ -50,11 +50,16 @@ pub struct Product<'a, const BACKWARDS: bool> {
 }
 
 impl<const BACKWARDS: bool> Product<'_, BACKWARDS> {
+    #[inline(always)]
     pub fn write<S: Simd>(self, simd: S, outputs: &mut [Strip]) {
+        self.write_from(simd, 0, outputs);
+    }
+
+    /// Leaves the outputs before `first` alone.
+    pub fn write_from<S: Simd>(self, simd: S, mut first: usize, outputs: &mut [Strip]) {
         simd.vectorize(
             #[inline(always)]
             || {
-                let mut first = 0;
                 while first < outputs.len() {
                     first += match next_tile(outputs.len() - first) {
                         1 => self.neurons::<S, 1>(simd, first, outputs),

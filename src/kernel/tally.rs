@@ -66,7 +66,7 @@ impl Tally {
 
     /// `members` has the block's [`rows_of_class`] for each class, which all networks share.
     #[inline(always)]
-    pub fn add<S: Simd>(&mut self, simd: S, loss: Loss, outputs: &mut [Strip], (block, members): (Block<'_>, &[u64])) {
+    pub fn add<S: Simd>(&mut self, simd: S, loss: Loss, outputs: &mut [Strip], block: Block<'_>, members: &[u64]) {
         add_losses(simd, loss, outputs, block, &mut self.lanes);
         for (class, (counts, actual)) in self.subtotal.classes.iter_mut().zip(members).enumerate() {
             let predicted = rows_of_class(simd, &outputs[0], class, block);

@@ -49,7 +49,7 @@ fn cases(row_counts: &[usize], widest: usize) -> Vec<Case> {
                 let activation = if depth + 2 == widths.len() { last } else { hidden };
                 let weights = uniform(random, (pair[0] + 1) * pair[1]);
                 let slopes = uniform(random, 2 * pair[1]);
-                network.push((pair[0], pair[1]), activation, |values| values.extend(weights), slopes);
+                network.push(pair[0], pair[1], activation, |values| values.extend(weights), slopes);
             }
             let features = DMatrix::from_vec(widths[0], rows, uniform(random, widths[0] * rows));
             let labels = (0..rows).map(|row| ((row % outputs) as f32, random.random_range(0.5..1.5))).collect();
@@ -177,7 +177,7 @@ fn each_rule_takes_the_steps_worked_out_independently() {
     let row = Blocks::new(&DMatrix::from_element(1, 1, 2.0), |_| (1.0, 1.0));
     for (rule, steps) in rules {
         let mut state = (Network::default(), Moments::default());
-        state.0.push((1, 1), Activation::Linear, |values| values.extend([0.5, 1.0]), []);
+        state.0.push(1, 1, Activation::Linear, |values| values.extend([0.5, 1.0]), []);
         for expected in steps {
             let mut descent = Descent::new(Isa::default());
             descent.begin(state.0, state.1, 0.1);

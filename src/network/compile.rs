@@ -42,12 +42,12 @@ impl Space {
         else {
             return self.build(genome, wiring.links(), 0);
         };
-        let folded = fold(genome.matrix(linear.matrix), genome.matrix(output.matrix), 1.0);
+        let folded = fold(genome.matrix(linear.matrix), genome.matrix(output.matrix));
         let mut network = self.build(genome, earlier, (linear.from.len() + 1) * output.to.len());
         let select = |values: &mut Vec<f32>| {
             folded.as_slice().chunks_exact(folded.nrows()).for_each(|column| select(column, linear.from, values));
         };
-        network.push((linear.from.len(), output.to.len()), self.output, select, []);
+        network.push(linear.from.len(), output.to.len(), self.output, select, []);
         network
     }
 
@@ -76,20 +76,20 @@ impl Space {
                 link.to.iter().for_each(|&neuron| select(&genes[link.column(neuron)], link.from, values));
             };
             let slopes = link.slope_places(genome.layout.slopes_per_neuron).map(|place| genes[place]);
-            network.push((link.from.len(), link.to.len()), activation, weights, slopes);
+            network.push(link.from.len(), link.to.len(), activation, weights, slopes);
         }
         network
     }
 }
 
-/// Two linear maps in a row as one, with `gain` between them. nalgebra's product would give other bits on other
+/// Two linear maps in a row as one. nalgebra's product would give other bits on other
 /// machines.
-pub(super) fn fold(first: DMatrixView<'_, f32>, second: DMatrixView<'_, f32>, gain: f32) -> DMatrix<f32> {
+fn fold(first: DMatrixView<'_, f32>, second: DMatrixView<'_, f32>) -> DMatrix<f32> {
     let mut folded = DMatrix::zeros(first.nrows(), second.ncols());
     for (sums, factors) in folded.as_mut_slice().chunks_exact_mut(first.nrows()).zip(second.column_iter()) {
         sums[0] = factors[0];
         for (column, factor) in first.column_iter().zip(&factors.as_slice()[1..]) {
-            sums.iter_mut().zip(column.as_slice()).for_each(|(sum, weight)| *sum += gain * factor * weight);
+            sums.iter_mut().zip(column.as_slice()).for_each(|(sum, weight)| *sum += factor * weight);
         }
     }
     folded

@@ -3,7 +3,6 @@
 use std::{borrow::Cow, ops::Range, sync::Arc};
 
 use nalgebra::{DMatrixView, DMatrixViewMut, DVector};
-use serde::{Deserialize, Serialize};
 
 /// The three decision vectors, in the order in which a genome holds them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,7 +18,7 @@ impl Vector {
 }
 
 /// Where each gene lies. Matrix `i` leads out of layer `i`, and layer 0 is the inputs.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Layout {
     /// The inputs, the room in each hidden layer, and the outputs.
     pub widths: Vec<usize>,
@@ -64,7 +63,7 @@ impl Layout {
 }
 
 /// A weight of exactly zero has never been read, and is drawn when its neuron first wakes.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Genome {
     pub layout: Arc<Layout>,
     pub genes: DVector<f32>,

@@ -1,6 +1,6 @@
 //! The saved model: a front of networks with the encoding that takes raw columns to them.
 
-use std::{fmt, path::Path, str::FromStr, sync::Arc};
+use std::{fmt, path::Path, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
@@ -8,10 +8,11 @@ use super::{Predictions, Predictor};
 use crate::{
     Error, Result,
     data::{Encoding, Table},
-    kernel::{Activation, Network},
+    kernel::{Activation, Ensemble, Network},
 };
 
-const FORMAT: u32 = 1;
+/// Format 1 has only lone dense networks. A model that needs no more is written in it, so that older programs read it.
+const FORMAT: u32 = 2;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Model {
@@ -21,7 +22,7 @@ pub struct Model {
     #[serde(rename = "skews")]
     pub logit_offsets: Vec<Vec<f32>>,
     /// From small to large.
-    pub front: Vec<Network>,
+    pub front: Vec<Ensemble>,
     pub chosen: usize,
     pub best: usize,
 }
@@ -39,11 +40,20 @@ impl Model {
     pub fn new(
         encoding: Encoding,
         logit_offsets: Vec<Vec<f32>>,
-        front: Vec<Network>,
+        front: Vec<Ensemble>,
         chosen: usize,
         best: usize,
     ) -> Self {
-        Self { format: FORMAT, encoding, logit_offsets, front, chosen, best }
+        let is_dense = |network: &Network| {
+            let has_more = network.input_limit.is_some() || network.link.is_some();
+            let has_swish = network.layers().any(|layer| layer.activation == Activation::HardSwish);
+            network.curves.is_empty() && network.lookups.is_empty() && !has_more && !has_swish
+        };
+        let has_codes =
+            encoding.features.iter().flat_map(|feature| &feature.inputs).any(|input| input.measure.codes().is_some());
+        let format =
+            if !has_codes && front.iter().all(|member| member.lone().is_some_and(is_dense)) { 1 } else { FORMAT };
+        Self { format, encoding, logit_offsets, front, chosen, best }
     }
 
     pub fn to_json(&self) -> Vec<u8> {
@@ -82,9 +92,10 @@ impl Model {
         let shape = (self.encoding.inputs(), self.encoding.outputs());
         let reads = |network: &Network| match &network.selection {
             None => network.inputs() == shape.0,
-            Some(places) => places.iter().all(|&place| (place as usize) < shape.0),
+            Some(_) => network.sources().all(|place| (place as usize) < shape.0),
         };
-        if !self.front.iter().all(|network| reads(network) && network.outputs() == shape.1) {
+        if !self.front.iter().flat_map(Ensemble::networks).all(|network| reads(network) && network.outputs() == shape.1)
+        {
             return Err("a network does not fit the encoding".into());
         }
         if self.chosen.max(self.best) >= self.front.len() {
@@ -98,22 +109,22 @@ impl Model {
         Ok(self)
     }
 
-    pub fn member(&self, choice: Choice) -> Result<&Network> {
+    pub fn member(&self, choice: Choice) -> Result<&Ensemble> {
         Ok(&self.front[choice.place(self.chosen, self.best, self.front.len())?])
     }
 
     /// A member with the encoding of only the columns that it reads.
-    pub fn alone(&self, choice: Choice) -> Result<(Encoding, Network)> {
-        let mut network = self.member(choice)?.clone();
-        let (encoding, places) = self.encoding.narrowed(&network.read_inputs());
-        network.selection = (places.len() < encoding.inputs()).then(|| places.into());
-        Ok((encoding, network))
+    pub fn alone(&self, choice: Choice) -> Result<(Encoding, Ensemble)> {
+        let member = self.member(choice)?;
+        let (encoding, places) = self.encoding.narrowed(&member.read_inputs());
+        let member = member.renumbered(&places, encoding.inputs());
+        Ok((encoding, member))
     }
 
     /// A model of one member, which names only the columns that it reads.
     pub fn only(&self, choice: Choice) -> Result<Self> {
-        let (encoding, network) = self.alone(choice)?;
-        Ok(Self::new(encoding, vec![self.logit_offsets_of(choice)?.to_vec()], vec![network], 0, 0))
+        let (encoding, member) = self.alone(choice)?;
+        Ok(Self::new(encoding, vec![self.logit_offsets_of(choice)?.to_vec()], vec![member], 0, 0))
     }
 
     fn logit_offsets_of(&self, choice: Choice) -> Result<&[f32]> {
@@ -121,8 +132,8 @@ impl Model {
     }
 
     pub fn predictor(&self, choice: Choice) -> Result<Predictor> {
-        let (encoding, network) = self.alone(choice)?;
-        Ok(Predictor::new(encoding, network, self.logit_offsets_of(choice)?.to_vec()))
+        let (encoding, member) = self.alone(choice)?;
+        Ok(Predictor::new(encoding, member, self.logit_offsets_of(choice)?.to_vec()))
     }
 
     /// One prediction for each row of `table`, and notices about gaps and unseen categories.
@@ -174,76 +185,5 @@ impl fmt::Display for Choice {
             Self::Best => out.write_str("best"),
             Self::Index(index) => index.fmt(out),
         }
-    }
-}
-
-#[derive(Serialize, Deserialize)]
-struct StoredNetwork {
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    inputs: Option<Arc<[u32]>>,
-    layers: Vec<StoredLayer>,
-}
-
-/// A layer as the JSON holds it: one list of weights, and one of free slopes, for each neuron.
-#[derive(Serialize, Deserialize)]
-struct StoredLayer {
-    activation: Activation,
-    biases: Vec<f32>,
-    weights: Vec<Vec<f32>>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    slopes: Vec<Vec<f32>>,
-}
-
-impl Serialize for Network {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let layers = self.layers().map(|layer| {
-            let weights = layer.weights();
-            let slopes = layer.slopes();
-            let free = layer.activation.free_slopes();
-            StoredLayer {
-                activation: layer.activation,
-                biases: weights.row(0).iter().copied().collect(),
-                weights: weights.column_iter().map(|neuron| neuron.as_slice()[1..].to_vec()).collect(),
-                slopes: slopes
-                    .column_iter()
-                    .filter(|_| free > 0)
-                    .map(|pair| pair.as_slice()[..free].to_vec())
-                    .collect(),
-            }
-        });
-        StoredNetwork { inputs: self.selection.clone(), layers: layers.collect() }.serialize(serializer)
-    }
-}
-
-impl<'de> Deserialize<'de> for Network {
-    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let mut network = Self::default();
-        let stored = StoredNetwork::deserialize(deserializer)?;
-        for (depth, layer) in stored.layers.into_iter().enumerate() {
-            let inputs = if depth == 0 { layer.weights.first().map_or(0, Vec::len) } else { network.outputs() };
-            let outputs = layer.biases.len();
-            let slopes = layer.slopes.concat();
-            if inputs * outputs == 0
-                || layer.weights.len() != outputs
-                || layer.weights.iter().any(|weights| weights.len() != inputs)
-                || slopes.len() != outputs * layer.activation.free_slopes()
-            {
-                return Err(serde::de::Error::custom(format!("the lists of layer {depth} do not fit together")));
-            }
-            let neurons = layer.biases.iter().zip(&layer.weights);
-            let columns = neurons.flat_map(|(bias, weights)| [bias].into_iter().chain(weights));
-            network.push((inputs, outputs), layer.activation, |values| values.extend(columns), slopes);
-        }
-        if stored
-            .inputs
-            .as_ref()
-            .is_some_and(|places| places.len() != network.inputs() || !places.is_sorted_by(|a, b| a < b))
-        {
-            return Err(serde::de::Error::custom(
-                "`inputs` must rise, with one for each weight of a first-layer neuron",
-            ));
-        }
-        network.selection = stored.inputs;
-        Ok(network)
     }
 }

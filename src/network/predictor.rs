@@ -7,7 +7,7 @@ use nalgebra::DMatrix;
 use crate::{
     Error, Result,
     data::{Encoder, Encoding, Table, Target, View},
-    kernel::{Isa, Kernel, Network, Overflow},
+    kernel::{Ensemble, Isa, Kernel, Overflow},
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -31,7 +31,7 @@ pub struct Predictor {
 struct Member {
     target: Target,
     logit_offsets: Vec<f32>,
-    network: Network,
+    ensemble: Ensemble,
     kernel: Kernel,
 }
 
@@ -43,10 +43,12 @@ struct Answers {
 }
 
 impl Predictor {
-    pub(super) fn new(encoding: Encoding, mut network: Network, logit_offsets: Vec<f32>) -> Self {
+    pub(super) fn new(encoding: Encoding, ensemble: Ensemble, logit_offsets: Vec<f32>) -> Self {
         let target = encoding.target.clone();
-        let encoder = Encoder::selecting(encoding, network.selection.take().as_deref());
-        let member = Member { target, logit_offsets, network, kernel: Kernel::new(Isa::default()) };
+        let read = ensemble.read_inputs();
+        let encoder = Encoder::selecting(encoding, Some(&read));
+        let ensemble = ensemble.renumbered(&(0..read.len() as u32).collect::<Vec<_>>(), read.len());
+        let member = Member { target, logit_offsets, ensemble, kernel: Kernel::new(Isa::default()) };
         Self { gives_probabilities: true, encoder, member }
     }
 
@@ -105,11 +107,14 @@ impl Member {
         Answers { numbers, classes, probabilities }: &mut Answers,
         place_of_row: impl Fn(usize) -> String,
     ) -> Result<()> {
-        let work = (&self.network, inputs);
-        let done = match (&self.target, probabilities) {
-            (&Target::Number { offset, scale, .. }, _) => self.kernel.regress(work, (offset, scale), numbers),
-            (_, Some(probabilities)) => self.kernel.classify(work, Some(&self.logit_offsets), (classes, probabilities)),
-            (_, None) => self.kernel.classify(work, None, (classes, &mut Vec::new())),
+        let Self { target, logit_offsets, ensemble, kernel } = self;
+        let count = rows.len();
+        let done = match (&*target, probabilities) {
+            (&Target::Number { offset, scale, .. }, _) => {
+                kernel.regress(ensemble, inputs, count, |output| offset + scale * f64::from(output), numbers)
+            }
+            (_, Some(shares)) => kernel.classify(ensemble, inputs, count, Some(logit_offsets), classes, shares),
+            (_, None) => kernel.classify(ensemble, inputs, count, None, classes, &mut Vec::new()),
         };
         done.map_err(|Overflow(row)| {
             let cause = format!("{} makes the network overflow", place_of_row(rows.start + row));

@@ -1,82 +1,115 @@
-//! What is being solved: the rows that a search may see, its networks and its two objectives.
+//! What is being solved: the rows that a search may see, its candidates and its two objectives.
 //! The test rows are not here, so they can influence nothing.
 
-use std::{ops::Range, sync::Arc};
+use std::sync::{Arc, OnceLock};
+
+use nalgebra::DMatrix;
 
 use super::{
-    Scenario,
+    Scenario, Scope,
+    finish::mean_loss,
     hypervolume::{Frame, SizeScale},
-    messages::{Job, Purpose},
-    scenario::{Shape, Size, Width},
+    messages::Job,
+    recipes::{CrossValidation, MOST_WEIGHTS, Recipe},
+    scenario::{Candidates, Size, Width},
 };
 use crate::{
-    data::{Rows, Task},
-    kernel::{Activation, BLOCK_ROWS, Blocks, Isa, Kernel, Loss, Network, Span},
-    network::{Layout, Space},
+    data::{Encoding, Rows, Task},
+    kernel::{Activation, Blocks, Isa, Kernel, Loss, Network, Span},
+    network::{Layout, Space, Start},
 };
-
-/// On more rows a small trial network cannot overfit, and so says nothing about the penalty.
-pub(super) const MOST_FOLD_ROWS: usize = 2048;
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Scope<'a> {
-    Training(Range<usize>),
-    /// Places among the training rows.
-    Batch(&'a [u32]),
-    Validation,
-}
 
 pub struct Problem {
     pub task: Task,
     pub space: Space,
     pub loss: Loss,
-    pub training: Rows,
-    pub validation: Rows,
+    pub training: Arc<Rows>,
+    pub validation: Arc<Rows>,
     /// One for each output. Over the training rows their mean is 1.
     pub class_weights: Vec<f32>,
     pub frame: Frame,
-    pub(super) training_blocks: Blocks,
-    pub(super) validation_blocks: Blocks,
+    /// For a search of recipes.
+    folds: Option<CrossValidation>,
+    /// The rows laid out for scoring, which a search of recipes never asks for.
+    training_blocks: OnceLock<Blocks>,
+    validation_blocks: OnceLock<Blocks>,
     size: Size,
 }
 
+/// A row's target and its weight.
+pub(super) fn label(rows: &Rows, class_weights: Option<&[f32]>, row: usize) -> (f32, f32) {
+    let target = rows.targets[row];
+    let own_weight = rows.weights.as_ref().map_or(1.0, |weights| weights[row]);
+    (target, own_weight * class_weights.map_or(1.0, |weights| weights[target as usize]))
+}
+
+/// Each class's share of the rows, or the mean of a numeric target.
+fn mean_target(rows: &Rows, outputs: usize) -> Vec<f64> {
+    let mut sums = vec![0.0; outputs];
+    let mut total = 0.0;
+    for (target, weight) in (0..rows.len()).map(|row| label(rows, None, row)) {
+        total += f64::from(weight);
+        match outputs {
+            1 => sums[0] += f64::from(weight * target),
+            _ => sums[target as usize] += f64::from(weight),
+        }
+    }
+    sums.into_iter().map(|sum| sum / total).collect()
+}
+
+/// The outputs of the best answer that ignores the inputs.
+pub(super) fn constant_outputs(rows: &Rows, outputs: usize) -> Vec<f32> {
+    mean_target(rows, outputs).into_iter().map(|mean| if outputs > 1 { libm::log(mean) } else { mean } as f32).collect()
+}
+
 impl Problem {
-    pub fn new(scenario: &Scenario, task: Task, outputs: usize, training: Rows, validation: Rows) -> Self {
+    pub fn new(scenario: &Scenario, encoding: &Encoding, training: Rows, validation: Rows) -> Self {
+        let task = encoding.task();
+        let outputs = encoding.outputs();
         let network = &scenario.network;
-        let space = Space {
-            layout: Arc::new(Self::layout(scenario, training.features.nrows(), outputs)),
+        let mut space = Space {
+            layout: Arc::new(Self::layout(scenario, encoding.inputs(), outputs)),
             activation: network.activation,
             output: if task == Task::Regression { network.output } else { Activation::Linear },
             start: network.start,
             slopes: network.slopes,
             bound: network.bound.map_or(f32::INFINITY, |bound| bound as f32),
         };
+        let training = Arc::new(training);
+        let mut folds = None;
+        if scenario.policy.candidates == Candidates::Recipes {
+            space = Space { start: Start::Uniform, bound: 1.0, ..space };
+            folds = Some(CrossValidation::new(scenario, encoding, &training, &validation));
+        }
+        let mut class_weights = vec![1.0; outputs];
+        if task == Task::Classification {
+            let shares = mean_target(&training, outputs);
+            let weights = shares.iter().map(|&share| libm::pow(share, -scenario.objective.class_weighting));
+            let mean: f64 = weights.clone().zip(&shares).map(|(weight, share)| weight * share).sum();
+            class_weights = weights.map(|weight| (weight / mean) as f32).collect();
+        }
         let mut problem = Self {
             task,
             space,
             loss: if task == Task::Regression { Loss::SquaredError } else { scenario.objective.loss },
-            class_weights: vec![1.0; outputs],
+            class_weights,
             training,
-            validation,
+            validation: Arc::new(validation),
             frame: Frame { worst_loss: 1.0, size: SizeScale::Ignored },
-            training_blocks: Blocks::default(),
-            validation_blocks: Blocks::default(),
+            folds,
+            training_blocks: OnceLock::new(),
+            validation_blocks: OnceLock::new(),
             size: scenario.objective.size,
         };
-        if task == Task::Classification {
-            let shares = problem.mean_target();
-            let weights = shares.iter().map(|&share| libm::pow(share, -scenario.objective.class_weighting));
-            let mean: f64 = weights.clone().zip(&shares).map(|(weight, share)| weight * share).sum();
-            problem.class_weights = weights.map(|weight| (weight / mean) as f32).collect();
-        }
-        [problem.training_blocks, problem.validation_blocks] = [&problem.training, &problem.validation]
-            .map(|rows| Blocks::new(&rows.features, |row| problem.label(rows, row)));
-        problem.frame = problem.frame(network.shape());
+        problem.frame = problem.frame(scenario);
         problem
     }
 
-    /// The largest network that `scenario` allows.
+    /// The layout of the genomes: a recipe's, or that of the largest network that `scenario` allows.
     pub fn layout(scenario: &Scenario, inputs: usize, outputs: usize) -> Layout {
+        if scenario.policy.candidates == Candidates::Recipes {
+            return Recipe::layout();
+        }
         let network = &scenario.network;
         let width = match network.width {
             Width::Double => 2 * inputs.max(outputs),
@@ -87,81 +120,62 @@ impl Problem {
         Layout {
             widths: [&[inputs], &hidden[..], &[outputs]].concat(),
             slopes_per_neuron: network.activation.free_slopes(),
-            switchable: network.shape() == Shape::Switchable,
+            switchable: network.has_switches(),
             selection: None,
         }
     }
 
-    /// The rows that decide which member is best: the validation rows, if there are any.
-    pub fn judging_rows(&self) -> &Rows {
-        if self.validation.is_empty() { &self.training } else { &self.validation }
+    pub(super) fn cross_validation(&self) -> &CrossValidation {
+        self.folds.as_ref().expect("a search of recipes has folds")
     }
 
-    /// A row's target and its weight.
+    /// The rows that the last continuation stage has.
+    pub fn known_rows(&self) -> usize {
+        self.folds.as_ref().map_or(&self.training, |folds| &folds.rows).len()
+    }
+
+    pub(super) fn weights_of_classes(&self) -> Option<&[f32]> {
+        (self.task == Task::Classification).then_some(&self.class_weights)
+    }
+
+    /// A row's target, and its weight with that of its class.
     pub fn label(&self, rows: &Rows, row: usize) -> (f32, f32) {
-        let target = rows.targets[row];
-        (target, if self.task == Task::Classification { self.class_weights[target as usize] } else { 1.0 })
+        label(rows, self.weights_of_classes(), row)
     }
 
-    /// The validation rows and four quarters of the training rows, as places among both in that order.
-    /// A quarter of a stratified order is a fair sample.
-    pub(super) fn folds(&self) -> Vec<Range<usize>> {
-        let validation = self.validation.len();
-        let training = self.training.len();
-        let quarters =
-            (0..4).map(|quarter| validation + quarter * training / 4..validation + (quarter + 1) * training / 4);
-        let folds = std::iter::once(0..validation)
-            .chain(quarters)
-            .filter(|fold| (1..validation + training).contains(&fold.len()));
-        folds.map(|fold| fold.start..fold.end.min(fold.start + MOST_FOLD_ROWS)).collect()
+    fn blocks<'a>(&self, blocks: &'a OnceLock<Blocks>, rows: &Rows) -> Span<'a> {
+        blocks.get_or_init(|| Blocks::new(&rows.features, |row| self.label(rows, row))).all()
     }
 
-    pub(super) fn rows_without(&self, fold: usize) -> impl Iterator<Item = usize> {
-        let held_out = self.folds()[fold].clone();
-        let all = self.validation.len() + self.training.len();
-        (held_out.end.max(self.validation.len())..all).chain(0..held_out.start).take(MOST_FOLD_ROWS)
+    fn training_blocks(&self) -> Span<'_> {
+        self.blocks(&self.training_blocks, &self.training)
     }
 
-    /// Packs rows that are numbered as in [`Self::folds`].
-    pub(super) fn pack(&self, places: Vec<usize>, blocks: &mut Blocks) {
-        let inputs = self.training.features.nrows();
-        let row = |place: usize| {
-            let (rows, row) =
-                place.checked_sub(self.validation.len()).map_or((&self.validation, place), |row| (&self.training, row));
-            (&rows.features.as_slice()[row * inputs..][..inputs], self.label(rows, row))
-        };
-        blocks.fill(inputs, places.into_iter().map(row));
-    }
-
-    /// Each class's share of the training rows, or the mean of a numeric target.
-    fn mean_target(&self) -> Vec<f64> {
-        let mut sums = vec![0.0; self.class_weights.len()];
-        for &target in self.training.targets.iter() {
-            match self.task {
-                Task::Classification => sums[target as usize] += 1.0,
-                Task::Regression => sums[0] += f64::from(target),
-            }
-        }
-        sums.into_iter().map(|sum| sum / self.training.len() as f64).collect()
+    pub(super) fn validation_blocks(&self) -> Span<'_> {
+        self.blocks(&self.validation_blocks, &self.validation)
     }
 
     /// The network that ignores its inputs, and gives the training rows' class shares or mean.
     pub fn constant_network(&self) -> Network {
         let inputs = self.training.features.nrows();
-        let means = self.mean_target();
+        let biases = constant_outputs(&self.training, self.class_weights.len());
         let mut network = Network::default();
-        let bias = |mean: f64| if self.task == Task::Classification { libm::log(mean) } else { mean } as f32;
-        let columns = means.iter().flat_map(|&mean| [bias(mean)].into_iter().chain(std::iter::repeat_n(0.0, inputs)));
-        network.push((inputs, means.len()), Activation::Linear, |values| values.extend(columns), []);
+        let columns = biases.iter().flat_map(|&bias| [bias].into_iter().chain(std::iter::repeat_n(0.0, inputs)));
+        network.push(inputs, biases.len(), Activation::Linear, |values| values.extend(columns), []);
         network
     }
 
-    fn frame(&self, shape: Shape) -> Frame {
-        let constant =
-            Kernel::new(Isa::default()).score(&[self.constant_network()], self.training_blocks.all(), self.loss);
+    fn frame(&self, scenario: &Scenario) -> Frame {
+        if let Some(folds) = &self.folds {
+            let constant = constant_outputs(&folds.rows, folds.outputs());
+            let outputs = DMatrix::from_fn(constant.len(), folds.held_out_rows(), |output, _| constant[output]);
+            let size = SizeScale::Logarithmic { largest: 4 * MOST_WEIGHTS as u32 };
+            return Frame { worst_loss: mean_loss(&outputs, &folds.rows, 0), size };
+        }
+        let constant = Kernel::new(Isa::default()).score(&[self.constant_network()], self.training_blocks(), self.loss);
         let layout = &self.space.layout;
         let size = match self.size {
-            _ if shape == Shape::Fixed => SizeScale::Ignored,
+            _ if !scenario.network.has_switches() => SizeScale::Ignored,
             Size::Neurons => SizeScale::Linear { largest: layout.hidden().iter().sum::<usize>() as u32 },
             Size::Parameters => SizeScale::Logarithmic { largest: layout.genes() as u32 },
         };
@@ -180,30 +194,22 @@ impl Problem {
         if self.loss == Loss::MaeOverF1 { Loss::CrossEntropy } else { self.loss }
     }
 
-    /// The rows that a job is scored on. A calibration has folds of its own.
-    pub fn scope<'a>(&self, job: &'a Job) -> Scope<'a> {
-        let stage = job.subset.stage_rows;
-        match (job.purpose, &job.subset.batch) {
-            (Purpose::Validate, _) => Scope::Validation,
-            (Purpose::Probe, _) => Scope::Training(stage / BLOCK_ROWS * BLOCK_ROWS..self.training.len()),
-            (_, Some(batch)) => Scope::Batch(batch),
-            (_, None) => Scope::Training(0..stage),
+    /// The rows of `scope` for the kernel, unless they must be gathered first.
+    pub(super) fn span(&self, scope: &Scope) -> Option<Span<'_>> {
+        match scope {
+            Scope::Training(rows) => Some(self.training_blocks().part(rows.start, rows.len())),
+            Scope::Validation => Some(self.validation_blocks()),
+            Scope::Batch(_) | Scope::Own { .. } => None,
         }
     }
 
-    /// The same rows for the kernel, unless they are a mini-batch and so must be gathered first.
-    pub(super) fn span(&self, job: &Job) -> Option<Span<'_>> {
-        match self.scope(job) {
-            Scope::Training(rows) => Some(self.training_blocks.all().part(rows.start, rows.len())),
-            Scope::Batch(_) => None,
-            Scope::Validation => Some(self.validation_blocks.all()),
-        }
-    }
-
+    /// How many rows each of the job's requests is scored on.
     pub fn rows_of(&self, job: &Job) -> usize {
-        if job.purpose == Purpose::Calibrate {
-            return self.folds()[0].len();
+        match &job.rows.scored {
+            Scope::Training(rows) => rows.len(),
+            Scope::Batch(batch) => batch.len(),
+            Scope::Validation => self.validation.len(),
+            Scope::Own { rows } => *rows,
         }
-        self.span(job).map_or(job.subset.scored_rows(), |span| span.len())
     }
 }

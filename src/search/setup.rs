@@ -1,6 +1,9 @@
 //! All that stays the same while a search runs, shared by every party to it.
 
-use super::{Problem, Registry, Request, Scenario, messages::Job};
+use super::{
+    Problem, Registry, Request, Scenario,
+    messages::{Job, Steps},
+};
 use crate::{
     kernel::Isa,
     random::{Stream, stream},
@@ -29,7 +32,13 @@ impl Setup {
     pub fn effort(&self, job: &Job, request: &Request) -> f64 {
         /// Compiling a genome costs about as much as scoring this many rows.
         const COMPILING: usize = 64;
-        let trained = request.steps.as_ref().map_or(0, |steps| steps.rows(job.subset.stage_rows));
+        let trained = match request.steps.as_deref() {
+            None => 0,
+            Some(Steps::Epochs(training) | Steps::Annealed(training)) => {
+                training.epochs.saturating_mul(job.rows.trained)
+            }
+            Some(Steps::Fit(fit)) => return 3.0 * fit.blueprint.work(),
+        };
         let rows = (COMPILING + self.problem.rows_of(job)) as f64 + 4.0 * trained as f64;
         (request.genome.genes.len() + 64) as f64 * rows
     }

@@ -1,5 +1,7 @@
 //! What a run is: its seed, its table, and the settings and engine of each stretch of generations.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -7,10 +9,15 @@ use super::{
     folder::{MANIFEST, append_json, expect_frame, from_json},
     frame::Frames,
 };
-use crate::{Error, Result, kernel::gpu::Adapter};
+use crate::{
+    Error, Result,
+    kernel::gpu::Adapter,
+    search::scenario::{Migrated, migrate},
+};
 
 /// Covers the manifest, the data, the frames of the logs, and the snapshots apart from their parts.
-const FORMAT: u32 = 1;
+/// Format 2 added the revisions of the methods, changed some keys of the scenarios, and has two more purposes of jobs.
+const FORMAT: u32 = 2;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Manifest {
@@ -31,6 +38,9 @@ pub struct Era {
     /// The engine revision and the release that computed it.
     pub revision: u32,
     pub version: String,
+    /// The revision of each sub-algorithm and part of the search that it used.
+    #[serde(default)]
+    pub methods: BTreeMap<String, u32>,
     /// The GPU that scored its networks, unless the CPU did.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub adapter: Option<Adapter>,
@@ -64,7 +74,13 @@ impl Folder {
         }
         let has_era =
             |manifest: Manifest| if manifest.eras.is_empty() { Err("it has no settings".into()) } else { Ok(manifest) };
-        expect_frame(&path, frames, |payload| from_json(payload).and_then(has_era))
+        let mut manifest = expect_frame(&path, frames, |payload| from_json(payload).and_then(has_era))?;
+        for era in manifest.eras.iter_mut().filter(|_| format == 1) {
+            let Migrated { text, methods } = migrate(&era.scenario);
+            era.scenario = text;
+            era.methods = methods.into_iter().map(|name| (name, 1)).collect();
+        }
+        Ok(manifest)
     }
 
     pub fn write_manifest(&self, manifest: &Manifest) -> Result<()> {

@@ -60,6 +60,8 @@ enum StoredPurpose {
     Validate,
     Finish,
     Calibrate,
+    Fold,
+    Distil,
 }
 
 #[derive(Serialize, Deserialize)]

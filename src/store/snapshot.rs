@@ -35,7 +35,7 @@ impl Header {
 }
 
 /// The state of the coordinator or of one sub-algorithm, which alone knows how to read it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Part {
     pub name: String,
     pub version: u32,

@@ -14,7 +14,7 @@ use crate::{
     data::{Dataset, Fold, Preparation, ReadOptions, Roles, Rows, Table, Task, prepare},
     engine::{Changes, Options, Outcome, Prepared, REVISION, Replay, resume},
     kernel::Kernel,
-    search::{Problem, Registry, Scenario, Step, StopReason, Verdict, hypervolume::unit_area, superiority},
+    search::{Registry, Scenario, Step, StopReason, Verdict, hypervolume::unit_area, superiority},
     store::Folder,
 };
 
@@ -206,21 +206,19 @@ impl Job {
 
     fn measure(&self, outcome: Outcome, stop_reason: StopReason, dataset: &Dataset, options: &Options) -> Measures {
         let Outcome { summary, model } = outcome;
-        let Dataset { encoding, training, validation, test } = dataset.clone();
+        let Dataset { encoding, training, test, .. } = dataset;
         let place = if self.setting.member == Pick::Best { summary.best } else { summary.chosen };
         let span = f64::from(training.targets.max() - training.targets.min());
-        let problem = Problem::new(&self.setting.scenario, encoding.task(), encoding.outputs(), training, validation);
         let mut kernel = Kernel::new(options.isa);
         let mut judge = |rows: &Rows| {
-            let verdict =
-                Verdict::new(&mut kernel, &model.front[place], rows, &problem).expect("a study has such rows");
+            let verdict = Verdict::new(&mut kernel, &model.front[place], rows).expect("a study has such rows");
             (
                 verdict.score,
-                if problem.task == Task::Regression { verdict.loss / (span * span) } else { 1.0 - verdict.score },
+                if encoding.task() == Task::Regression { verdict.loss / (span * span) } else { 1.0 - verdict.score },
             )
         };
-        let (score, error) = judge(&test);
-        let (_, training_error) = judge(&problem.training);
+        let (score, error) = judge(test);
+        let (_, training_error) = judge(training);
         let front = || summary.front.iter().filter_map(|member| Some((member.parameters, member.scores.test_score?)));
         let size = |parameters: usize| libm::log(parameters.max(1) as f64) / libm::log(MOST_PARAMETERS);
         let member = &summary.front[place];

@@ -90,6 +90,7 @@ pub enum Measure {
 }
 
 impl Measure {
+    pub const UNLISTED_CODE: usize = 1;
     /// The code of the first listed category.
     pub const FIRST_LISTED_CODE: usize = 3;
 

@@ -89,7 +89,7 @@ pub struct Rows {
     pub features: DMatrix<f32>,
     /// The class index, or the scaled target.
     pub targets: DVector<f32>,
-    /// The outputs that a teacher gave each row, to be learnt in place of its target. Shaped like `features`.
+    /// The probabilities that a teacher gave each row, to be learnt in place of its class. Shaped like `features`.
     pub soft_targets: Option<DMatrix<f32>>,
     /// Each row's weight in losses. Without them every row weighs 1.
     pub weights: Option<DVector<f32>>,

@@ -9,12 +9,12 @@ use hdrhistogram::Histogram;
 use ractor::{Actor, ActorProcessingErr, ActorRef, SupervisionEvent};
 use tokio::sync::oneshot;
 
-use super::{Site, breeders::Team, gpu::GpuEvaluator, recorder::Recorder};
+use super::{Site, breeders::Team, deadline::Watching, gpu::GpuEvaluator, recorder::Recorder};
 use crate::{
     Error, Result,
     engine::{
         Outcome,
-        run::{Run, State, digest},
+        run::{Run, State},
         summary::Percentiles,
     },
     search::{Fault, StopReason, finish},
@@ -60,7 +60,8 @@ pub(super) struct Shell {
     reply: Option<oneshot::Sender<Result<Ending>>>,
     durations: Histogram<u64>,
     /// When this process took the search up, and the seconds that it had taken by then.
-    began: (Instant, f64),
+    began: Instant,
+    seconds_before: f64,
     /// When the newest snapshot was taken, and of which generation.
     saved: (Instant, Option<u64>),
     /// What the last generation took.
@@ -104,7 +105,8 @@ impl Actor for CoordinatorActor {
             recorder,
             reply: Some(reply),
             durations: Histogram::new(2)?,
-            began: (now, state.seconds),
+            began: now,
+            seconds_before: state.seconds,
             saved: (now, if let Goal::Limits { saved, .. } = self.goal { saved } else { None }),
             pace: Duration::ZERO,
             at_work_on: 0,
@@ -185,6 +187,7 @@ impl CoordinatorActor {
         shell.at_work_on = shell.state.next_generation();
         let began = Instant::now();
         let setup = self.run.setup_of(shell.at_work_on);
+        let watching = self.watching(shell);
         let mut entered = None;
         if !Arc::ptr_eq(setup, &shell.state.setup) {
             entered = Some(shell.state.entering(setup)?);
@@ -193,7 +196,16 @@ impl CoordinatorActor {
         let before = entered.as_ref().unwrap_or(&shell.state);
         let mut coordinator = before.coordinator.clone();
         let team = self.team(myself, &mut shell.team, before)?;
-        let (transcript, step) = coordinator.advance(setup, team).await?;
+        self.site.deadline.watch(watching);
+        let advanced = coordinator.advance(setup, team).await;
+        let was_abandoned = self.site.deadline.watch(Watching::Nothing);
+        let (transcript, step) = advanced?;
+        if was_abandoned {
+            // The sub-algorithms have moved on, and must start again from their copies.
+            shell.team = None;
+            shell.state.seconds = shell.seconds_at(Instant::now());
+            return Ok(());
+        }
         if let Some(entered) = entered {
             shell.state = entered;
         }
@@ -204,11 +216,30 @@ impl CoordinatorActor {
         shell.state.coordinator = coordinator;
         shell.faults = 0;
         shell.pace = now - began;
-        shell.state.seconds = shell.began.1 + (now - shell.began.0).as_secs_f64();
+        shell.state.seconds = shell.seconds_at(now);
+        if shell.state.coordinator.recipes().is_some_and(|search| search.improved_in == shell.at_work_on) {
+            shell.state.improved_after = shell.state.seconds;
+        }
         _ = shell.durations.record(shell.pace.as_nanos() as u64);
         self.site.meters.note(&step, shell.pace);
         self.site.options.follow.iter().for_each(|follow| follow(&step));
         Ok(shell.recorder.record(transcript, step, now).await?)
+    }
+
+    /// The next generation may be given up if there is a state to fall back on, and it is not in the journal already.
+    fn watching(&self, shell: &Shell) -> Watching {
+        match (self.goal, shell.state.generation()) {
+            (Goal::Limits { at_least, .. }, Some(generation)) if generation >= at_least => {
+                // A little late, so that the limit is seen to be reached whichever way the seconds are rounded.
+                let left = |limit: Duration| {
+                    limit
+                        .saturating_sub(Duration::from_secs_f64(shell.seconds_before))
+                        .saturating_add(Duration::from_micros(1))
+                };
+                Watching::Until(self.run.scenario().stop.time.and_then(|limit| shell.began.checked_add(left(limit))))
+            }
+            _ => Watching::Nothing,
+        }
     }
 
     fn team<'a>(&self, myself: &ActorRef<Advance>, team: &'a mut Option<Team>, state: &State) -> Result<&'a mut Team> {
@@ -254,17 +285,16 @@ impl CoordinatorActor {
         let state = &shell.state;
         let finished =
             finish(&state.coordinator, &state.setup, self.team(myself, &mut shell.team, state)?, last).await?;
-        let parts = state.parts();
-        let mut outcome = Outcome::new(&self.run, state, finished, digest(&parts));
+        let mut outcome = Outcome::new(&self.run, state, finished, state.digest());
         let summary = &mut outcome.summary;
         summary.stop_reason = stop_reason;
-        summary.seconds = shell.began.1 + shell.began.0.elapsed().as_secs_f64();
+        summary.seconds = shell.seconds_at(Instant::now());
         summary.generation_seconds = Percentiles::of_nanoseconds(&shell.durations);
         if shell.recorder.keeps_snapshots {
             let generation = summary.generations;
             let summary = serde_json::to_value(summary).expect("a summary is plain data");
             let header = Header { generation, summary, ..Header::default() };
-            shell.recorder.save(Snapshot { header, parts }, outcome.model.to_json()).await?;
+            shell.recorder.save(Snapshot { header, parts: state.parts() }, outcome.model.to_json()).await?;
             shell.saved = (Instant::now(), Some(generation));
             self.site.meters.snapshot_time.record(began.elapsed());
         }
@@ -273,6 +303,11 @@ impl CoordinatorActor {
 }
 
 impl Shell {
+    /// The time that the search has taken by `now`, over all resumes.
+    fn seconds_at(&self, now: Instant) -> f64 {
+        self.seconds_before + (now - self.began).as_secs_f64()
+    }
+
     /// Also after an error, whatever was computed goes to the journal.
     async fn end(&mut self, ending: Result<Ending>) {
         self.team = None;

@@ -47,7 +47,8 @@ impl Actor for EvaluatorActor {
     type Arguments = Arc<Setup>;
 
     async fn pre_start(&self, _: ActorRef<Work>, setup: Arc<Setup>) -> Result<Evaluator, ActorProcessingErr> {
-        Ok(Evaluator::new(setup))
+        let site = self.site.clone();
+        Ok(Evaluator::new(setup).abandoned_when(move || site.deadline.is_past()))
     }
 
     async fn handle(&self, _: ActorRef<Work>, work: Work, evaluator: &mut Evaluator) -> Result<(), ActorProcessingErr> {

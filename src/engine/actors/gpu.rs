@@ -18,7 +18,7 @@ use crate::{
     },
     search::{
         Evaluators, Fault, Problem, Scope, Scored, Unscored,
-        messages::{Job, Purpose, Request},
+        messages::{Job, Request},
     },
 };
 
@@ -172,7 +172,7 @@ impl<'a> Route<'a> {
     async fn divide(&self, job: Arc<Job>, line: &Line) -> Result<Vec<Scored>, Fault> {
         let site = &self.cpu.pool.site;
         let problem = &*self.cpu.pool.setup.problem;
-        let is_for_cpu = |request: &Request| request.steps.is_some() || job.purpose == Purpose::Calibrate;
+        let is_for_cpu = |request: &Request| request.steps.is_some();
         let awaited = self.swap(None).unwrap_or_else(|| line.expect());
         let (stepping, plain): (Vec<_>, Vec<_>) = job.requests.iter().partition(|request| is_for_cpu(request));
         if plain.is_empty() {
@@ -189,7 +189,7 @@ impl<'a> Route<'a> {
         drop(awaited);
         let mut trained = Vec::new().into_iter();
         if !stepping.is_empty() {
-            let part = Job { requests: stepping.into_iter().cloned().collect(), subset: job.subset.clone(), ..*job };
+            let part = Job { requests: stepping.into_iter().cloned().collect(), rows: job.rows.clone(), ..*job };
             trained = self.cpu.evaluate(part.into()).await?.into_iter();
         }
         let (losses, awaited) = answer.await.map_err(|_| line.fault())?;
@@ -216,9 +216,10 @@ impl Evaluators for Route<'_> {
 
 /// On the GPU, the validation rows follow the training rows.
 fn rows_of(problem: &Problem, job: &Job) -> Rows {
-    match problem.scope(job) {
+    match job.rows.scored.clone() {
         Scope::Training(range) => Rows::Range(range),
-        Scope::Batch(list) => Rows::List(list.into()),
+        Scope::Batch(list) => Rows::List(list[..].into()),
+        Scope::Own { .. } => unreachable!("fits stay on the CPU"),
         Scope::Validation => Rows::Range(problem.training.len()..problem.training.len() + problem.validation.len()),
     }
 }

@@ -2,6 +2,7 @@
 
 mod breeders;
 mod coordinator;
+mod deadline;
 mod evaluators;
 mod gpu;
 mod recorder;
@@ -25,6 +26,7 @@ struct Site {
     options: Options,
     threads: threads::Threads,
     meters: Meters,
+    deadline: deadline::Deadline,
 }
 
 /// Takes a search from `state` to its `goal`. When it returns, every actor and the sink are gone.
@@ -38,7 +40,12 @@ pub fn drive(run: &Arc<Run>, state: State, goal: Goal, sink: Box<dyn Sink>, opti
         Goal::Limits { .. } => meters(),
         Goal::Generation { .. } => metrics::with_local_recorder(&metrics::NoopRecorder, meters),
     };
-    let site = Arc::new(Site { options: options.clone(), threads, meters });
+    let site = Arc::new(Site {
+        options: options.clone(),
+        threads,
+        meters,
+        deadline: deadline::Deadline::new(options.cancel.clone()),
+    });
     let actor = coordinator::CoordinatorActor { run: run.clone(), goal, site: site.clone() };
     let search = async {
         ractor::ActorRuntime::spawn_instant(None, actor, (state, recorder, reply)).ok()?;

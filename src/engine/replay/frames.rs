@@ -16,11 +16,12 @@ use crate::{
         actors::{Goal, Nowhere, drive},
         run::State,
     },
-    kernel::Network,
+    kernel::Ensemble,
     network::Model,
     search::{
         Id, finish,
         inline::{OnTheSpot, at_once},
+        recipes::{Chosen, Selection},
     },
     store::Folder,
 };
@@ -40,7 +41,7 @@ pub struct Scene {
     /// The front that the run would have saved then. Only where it stopped is that front polished.
     pub summary: Summary,
     /// One for each member of that front.
-    pub networks: Vec<Network>,
+    pub networks: Vec<Ensemble>,
     /// Nothing if the front was read from the saved model.
     state: Option<State>,
 }
@@ -51,10 +52,14 @@ impl Scene {
         Some(Dot::all(members.iter().map(|member| (member.id, member.score))))
     }
 
-    /// The network of any member of the population.
-    pub fn network_of(&self, id: Id) -> Option<Network> {
-        let state = self.state.as_ref()?;
-        Some(state.setup.problem.space.compile(&state.coordinator.population().find(id)?.genome))
+    /// The network of any member of the population. Of a recipe, only the ensemble keeps any.
+    pub fn network_of(&self, id: Id) -> Option<Ensemble> {
+        let State { coordinator, setup, .. } = self.state.as_ref()?;
+        let Some(search) = coordinator.recipes() else {
+            return Some(setup.problem.space.compile(&coordinator.population().find(id)?.genome).into());
+        };
+        let member = search.selection.as_ref()?.members.iter().find(|member| member.fit.candidate.id == id)?;
+        Some(Selection::ensemble_of(&[Chosen { weight: 1.0, ..member.clone() }], |_| true))
     }
 }
 
@@ -92,7 +97,7 @@ impl Frames {
         Ok(Ok(Scene { summary, networks, state: Some(state) }))
     }
 
-    pub fn portrait(&self, network: &Network) -> Result<Portrait> {
+    pub fn portrait(&self, network: &Ensemble) -> Result<Portrait> {
         let run = self.replay.run()?;
         Ok(Portrait::new(network, &run.encoding, run.setup_of(0)))
     }
@@ -113,7 +118,11 @@ impl Frames {
     fn nearest_state(&mut self, generation: u64) -> Result<State> {
         let snapshot = self.replay.folder.snapshot_generations()?.into_iter().rfind(|&saved| saved <= generation);
         match self.states.range(snapshot.unwrap_or(0)..=generation).next_back() {
-            Some((&kept, state)) if self.replay.manifest.is_reproducible(kept + 1, generation) => Ok(state.clone()),
+            Some((&kept, state))
+                if self.replay.manifest.is_reproducible(kept + 1, generation, &self.replay.options.registry) =>
+            {
+                Ok(state.clone())
+            }
             _ => self.replay.state_before(generation + 1, generation),
         }
     }
@@ -127,7 +136,7 @@ impl Frames {
     }
 
     /// The folder holds the networks of one front only, which is that of its newest snapshot.
-    fn stored_front(&self, generation: u64) -> Option<(Summary, Vec<Network>)> {
+    fn stored_front(&self, generation: u64) -> Option<(Summary, Vec<Ensemble>)> {
         let header = self.replay.folder.snapshot_header(generation).ok()?;
         let json = std::fs::read(Folder::model_path(self.replay.folder.root())).ok()?;
         let model: Model =
@@ -135,7 +144,7 @@ impl Frames {
         Some((serde_json::from_value(header.summary).ok()?, model.front))
     }
 
-    fn unpolished_front(&self, state: &State) -> Result<(Summary, Vec<Network>)> {
+    fn unpolished_front(&self, state: &State) -> Result<(Summary, Vec<Ensemble>)> {
         let finished = at_once(finish(&state.coordinator, &state.setup, &OnTheSpot::new(state.setup.clone()), false));
         let Outcome { summary, model } = Outcome::new(self.replay.run()?, state, finished, String::new());
         Ok((summary, model.front))

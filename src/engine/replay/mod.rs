@@ -86,8 +86,9 @@ impl Replay {
     /// The same summary, read from a snapshot where the run stopped there or cannot be recomputed.
     pub fn summary(&self, generation: u64) -> Result<Summary> {
         let header = self.folder.snapshot_header(generation).ok();
+        let is_own = self.manifest.is_reproducible(generation, generation, &self.options.registry);
         match header.and_then(|header| serde_json::from_value::<Summary>(header.summary).ok()) {
-            Some(summary) if summary.stop_reason.is_some() || self.run().is_err() => Ok(summary),
+            Some(summary) if summary.stop_reason.is_some() || !is_own || self.run().is_err() => Ok(summary),
             _ => Ok(self.outcome(generation)?.summary),
         }
     }
@@ -144,7 +145,9 @@ impl Replay {
         let newest =
             |last| self.folder.newest(last, &*self.options.notify, |generation| self.folder.snapshot(generation));
         let state = self.run()?.state(first.checked_sub(1).map(newest).transpose()?.flatten().as_ref())?;
-        let Some(Foreign { maker, means }) = self.manifest.foreign(state.next_generation(), last) else {
+        let Some(Foreign { maker, means }) =
+            self.manifest.foreign(state.next_generation(), last, &self.options.registry)
+        else {
             return Ok(state);
         };
         let nearest = state.generation().map(|start| format!(", or look at the snapshot of generation {start}"));

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::{
     data::{Encoding, Measure, Rows, Target},
-    kernel::{Activation, Kernel, Layer, Network},
+    kernel::{Activation, Ensemble, Kernel, Layer, Network},
     search::{Setup, Verdict},
 };
 
@@ -16,7 +16,7 @@ const MOST_POINTS: usize = 400;
 #[derive(Clone, Debug, Serialize)]
 pub struct Portrait {
     parameters: usize,
-    /// The inputs, the hidden layers and the outputs.
+    /// The inputs, the hidden layers and the outputs, of an ensemble's heaviest network.
     columns: Vec<Column>,
     /// Which rows `score` and `fit` are of: the validation rows, or the training rows if there are none.
     rows: &'static str,
@@ -56,7 +56,7 @@ enum Fit {
 }
 
 impl Portrait {
-    pub(super) fn new(network: &Network, encoding: &Encoding, setup: &Setup) -> Self {
+    pub(super) fn new(member: &Ensemble, encoding: &Encoding, setup: &Setup) -> Self {
         let problem = &setup.problem;
         let kernel = &mut Kernel::new(setup.isa);
         let (name, rows) = match problem.validation.is_empty() {
@@ -64,12 +64,12 @@ impl Portrait {
             false => ("validation", &problem.validation),
         };
         Self {
-            parameters: network.parameters(),
-            columns: columns(network, encoding),
+            parameters: member.parameters(),
+            columns: columns(member.leader(), encoding),
             rows: name,
             row_count: rows.len(),
-            score: Verdict::new(kernel, network, rows, problem).map(|verdict| verdict.score),
-            fit: Fit::new(&kernel.apply(network, &rows.features), rows, &encoding.target),
+            score: Verdict::new(kernel, member, rows).map(|verdict| verdict.score),
+            fit: Fit::new(&kernel.apply(member, &rows.features), rows, &encoding.target),
         }
     }
 }
@@ -88,7 +88,7 @@ fn columns(network: &Network, encoding: &Encoding) -> Vec<Column> {
     let outgoing = |layer: &Layer<'_>| layer.weights().row_iter().skip(1).map(|row| row.abs().sum()).collect();
     let importance = layers.iter().map(outgoing).chain([vec![1.0; network.outputs()]]);
     let inputs = input_names(encoding);
-    let read = network.read_inputs();
+    let read: Vec<_> = network.sources().collect();
     let mut before = Vec::new();
     let name = |depth: usize, place: usize| match &encoding.target {
         _ if depth == 0 => inputs[read[place] as usize].clone(),
@@ -110,7 +110,7 @@ fn columns(network: &Network, encoding: &Encoding) -> Vec<Column> {
         };
         let neurons = shown.iter().map(neuron).collect();
         before = shown;
-        let unread = if depth == 0 { inputs.len() - read.len() } else { 0 };
+        let unread = if depth == 0 { inputs.len() - network.read_inputs().len() } else { 0 };
         Column {
             width: importance.len() + unread,
             unused: unused + unread,

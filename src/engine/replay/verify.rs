@@ -7,10 +7,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::{Message, Replay};
 use crate::{
     Error, Result, codec,
-    engine::{
-        changes::Foreign,
-        run::{State, digest},
-    },
+    engine::{changes::Foreign, run::State},
     search::{Share, Step, messages::Transcript},
     store::{Checker, Folder, Mismatch},
 };
@@ -20,7 +17,7 @@ const MEND: &str = "Either the folder was altered, or a sub-algorithm depends on
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Verified {
-    /// Above 0 if another engine revision, or a GPU that is not at hand, made the earlier generations.
+    /// Above 0 if another revision of the engine or of a method, or a GPU that is not at hand, made the earlier generations.
     pub first_generation: u64,
     pub generations: u64,
     pub snapshots: usize,
@@ -31,8 +28,11 @@ impl Replay {
     /// Recomputes all that this engine can, and checks the journal, the history and the snapshots.
     pub fn verify(&self) -> Result<Verified> {
         let eras = &self.manifest.eras[..=self.manifest.era_of(self.last)];
-        let foreign =
-            eras.iter().enumerate().rev().find_map(|(place, era)| Some((era.foreign()?, eras.get(place + 1))));
+        let foreign = eras
+            .iter()
+            .enumerate()
+            .rev()
+            .find_map(|(place, era)| Some((era.foreign(&self.options.registry)?, eras.get(place + 1))));
         let first = match foreign {
             None => 0,
             Some((_, Some(own))) => own.after + 1,
@@ -69,7 +69,7 @@ impl Replay {
             first_generation: first,
             generations: self.last,
             snapshots: snapshots.len(),
-            digest: digest(&state.parts()),
+            digest: state.digest(),
         })
     }
 
@@ -79,7 +79,7 @@ impl Replay {
             // Through a state, since an older release may have stored its parts in older layouts.
             snapshot => self.run()?.state(Some(&snapshot?))?,
         };
-        match digest(&stored.parts()) == digest(&state.parts()) {
+        match stored.parts() == state.parts() {
             true => Ok(()),
             false => Err(differs(format!("the snapshot of generation {generation}"))),
         }

@@ -34,7 +34,8 @@ pub struct Scorer(Infallible);
 impl Scorer {
     pub fn new<'a>(
         gpu: &Gpu,
-        _: (usize, usize),
+        _: usize,
+        _: usize,
         _: Loss,
         _: impl Iterator<Item = (&'a [f32], (f32, f32))>,
     ) -> Result<Self> {

@@ -84,6 +84,7 @@ impl Parcel {
             let places = &mut self.weights[start + neuron / tile * tile_length + neuron % tile..];
             places[0] = match layer.activation {
                 Activation::Linear => [bias, 1.0, 1.0, 0.0],
+                Activation::HardSwish => unreachable!("only recipes have it, and they stay on the CPU"),
                 Activation::Sigmoid => [bias, 0.0, 0.0, 1.0],
                 Activation::Tanh => [bias, 0.0, 0.0, 2.0],
                 Activation::TwoSlope | Activation::Prelu | Activation::Relu => {

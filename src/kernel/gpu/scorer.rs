@@ -67,7 +67,8 @@ impl Scorer {
     /// Uploads `rows`, each with its target and weight, and compiles the shader for them.
     pub fn new<'a>(
         gpu: &Gpu,
-        (inputs, outputs): (usize, usize),
+        inputs: usize,
+        outputs: usize,
         loss: Loss,
         rows: impl Iterator<Item = (&'a [f32], (f32, f32))>,
     ) -> Result<Self> {

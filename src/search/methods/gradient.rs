@@ -13,7 +13,7 @@ use crate::{
     search::{
         Candidate, Request, Scenario, Scored, SubAlgorithm, Turn,
         messages::{Training, candidates_of},
-        scenario::{require_within, settings},
+        scenario::{Candidates, require, require_within, settings},
     },
 };
 
@@ -104,7 +104,12 @@ impl<O: Optimiser> SubAlgorithm for Gradient<O> {
     const GENOMES_PER_MEMBER: usize = 3;
     type Settings = O;
 
-    fn check(settings: &O, _: &Scenario) -> Result<()> {
+    fn check(settings: &O, scenario: &Scenario) -> Result<()> {
+        require(
+            scenario.policy.candidates == Candidates::Weights,
+            format!("portfolio.members names {}, which trains weights, and policy.candidates is \"recipes\"", O::NAME),
+            "Take it out. Each recipe says how its own networks are trained.",
+        )?;
         let key = |key: &str| format!("{}.{key}", O::NAME);
         let training = settings.training(0.0);
         require_within(&key("rate"), [training.rate], 0.0..=1e6)?;

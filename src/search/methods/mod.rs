@@ -8,7 +8,7 @@ pub mod gradient;
 pub mod nsde;
 pub mod nsga2;
 pub mod omopso;
+pub mod perturb;
 pub mod pso;
 mod rates;
-pub mod reshape;
 mod swarm;

@@ -2,10 +2,10 @@
 
 use std::{fmt::Debug, ops::RangeBounds};
 
-use super::{Floor, Growth, Moment, Penalty, Scenario, Width};
+use super::{Candidates, Credit, Finish, Floor, Folds, Growth, Moment, Scenario, Start, Width};
 use crate::{
     Error, Result,
-    data::{Dataset, Scaling, Task},
+    data::{Categories, Dataset, Scaling, Task},
     kernel::{Activation, Loss},
     search::{Problem, Registry},
 };
@@ -46,6 +46,7 @@ pub fn require_within<T: PartialOrd + Debug>(
 impl Scenario {
     pub(super) fn check(&self) -> Result<()> {
         require_within("population", [self.population], 1..=MOST_MEMBERS)?;
+        self.check_policy()?;
         self.check_portfolio()?;
         self.check_leader()?;
         self.check_network()?;
@@ -72,13 +73,7 @@ impl Scenario {
             "Set continuation.growth to \"linear\" or \"geometric\", or continuation.stages to 1.",
         )?;
 
-        let descent = &self.descent;
-        require_within("descent.rate", descent.rate.ends(), 1e-9..=1e6)?;
-        require_within("descent.epochs", [descent.epochs], 0.0..=1e6)?;
-        require_within("descent.least_steps", [descent.least_steps], 1..=1_000_000_000)?;
-        if let Penalty::Fixed(penalty) = self.objective.penalty {
-            require_within("objective.penalty", [penalty], 0.0..=1e9)?;
-        }
+        require_within("objective.penalty", [self.objective.penalty], 0.0..=1e9)?;
 
         let refine = &self.refine;
         require_within("refine.patience", [refine.patience], 1..)?;
@@ -104,6 +99,43 @@ impl Scenario {
         require_within("journal.limit", [self.journal.limit.as_u64()], ..=MOST_COUNT)?;
         let one_horizon = horizon.generations.is_none() || horizon.evaluations.is_none();
         require(one_horizon, "horizon has both generations and evaluations", "Keep one of them.")
+    }
+
+    /// Some settings suit only one kind of candidate.
+    fn check_policy(&self) -> Result<()> {
+        let policy = &self.policy;
+        require_within("policy.tolerance", [policy.tolerance], 0.0..=10.0)?;
+        require_within("recipes.work", [self.recipes.work], 1e-6..=1e6)?;
+        if let Folds::Count(folds) = self.recipes.folds {
+            require_within("recipes.folds", [folds], 2..=100)?;
+        }
+        for (place, recipe) in self.recipes.start.iter().enumerate() {
+            recipe.check(&format!("recipes.start[{place}]"))?;
+        }
+        let (kind, unsuited) = match policy.candidates {
+            Candidates::Weights => (
+                "weights",
+                vec![
+                    (policy.start != Start::Random, "policy.start", "\"random\""),
+                    (policy.finish != Finish::Front, "policy.finish", "\"front\""),
+                    (self.portfolio.credit == Credit::Ensemble, "portfolio.credit", "\"survivors\""),
+                    (self.data.categories != Categories::OneHot, "data.categories", "\"one-hot\""),
+                ],
+            ),
+            Candidates::Recipes => (
+                "recipes",
+                vec![
+                    (policy.finish == Finish::Front, "policy.finish", "\"distil\" or \"ensemble\""),
+                    (self.objective.loss == Loss::MaeOverF1, "objective.loss", "\"cross-entropy\""),
+                    (self.objective.penalty != 0.0, "objective.penalty", "0, since each recipe has its own"),
+                    (self.data.batch != 0, "data.batch", "0, since each recipe has its own"),
+                    (self.refine.when != Moment::Never, "refine.when", "\"never\""),
+                ],
+            ),
+        };
+        unsuited.into_iter().try_for_each(|(is_unsuited, key, suited)| {
+            require(!is_unsuited, format!("{key} does not suit a search of {kind}"), &format!("Make it {suited}."))
+        })
     }
 
     fn check_portfolio(&self) -> Result<()> {
@@ -147,6 +179,8 @@ impl Scenario {
         }
         require_within("network.slopes", network.slopes.ends(), -1e6..=1e6)?;
         require_within("network.bound", network.bound, 1e-6..=1e30)?;
+        let cause = "network.activation is hard-swish, which only a recipe's gene `smooth` can ask for";
+        require(network.activation != Activation::HardSwish, cause, "Choose relu, prelu, two-slope, tanh or sigmoid.")?;
         let plain_output = matches!(network.output, Activation::Linear | Activation::Sigmoid);
         require(plain_output, "network.output is neither linear nor sigmoid", "Choose one of the two.")
     }
@@ -155,7 +189,7 @@ impl Scenario {
     pub fn check_with(&self, dataset: &Dataset, registry: &Registry, memory: u64) -> Result<()> {
         let encoding = &dataset.encoding;
         let mend = "Raise data.validation, or use a larger table.";
-        if dataset.validation.is_empty() {
+        if dataset.validation.is_empty() && self.policy.candidates == Candidates::Weights {
             let cause = "stop.patience needs validation rows, and there are none";
             require(
                 self.stop.patience.is_none(),

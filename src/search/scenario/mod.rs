@@ -2,10 +2,14 @@
 
 mod check;
 mod leader;
+mod migrate;
 mod settings;
+
+use std::collections::BTreeMap;
 
 pub use check::{require, require_within};
 pub use leader::{Condition, Leader, Rule, predict};
+pub use migrate::{Migrated, RETIRED_METHODS, migrate};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 pub use settings::*;
 use toml::{Table, Value};
@@ -41,12 +45,13 @@ pub const DEFAULT: &str = "auto";
 #[serde(default, deny_unknown_fields)]
 pub struct Scenario {
     pub population: usize,
+    pub policy: Policy,
     pub portfolio: Portfolio,
     pub network: Network,
     pub objective: Objective,
     pub data: Data,
     pub continuation: Continuation,
-    pub descent: Descent,
+    pub recipes: Recipes,
     pub refine: Refine,
     pub stop: Limits,
     pub horizon: Horizon,
@@ -60,25 +65,31 @@ pub struct Scenario {
 
 impl Default for Scenario {
     fn default() -> Self {
-        let (portfolio, network, objective, data, continuation, descent, refine, horizon, journal, methods) =
-            Default::default();
-        let stop = Limits { patience: Some(5), ..Limits::default() };
         Self {
             population: 65,
-            portfolio,
-            network,
-            objective,
-            data,
-            continuation,
-            descent,
-            refine,
-            stop,
-            horizon,
-            journal,
+            policy: Policy::default(),
+            portfolio: Portfolio::default(),
+            network: Network::default(),
+            objective: Objective::default(),
+            data: Data::default(),
+            continuation: Continuation::default(),
+            recipes: Recipes::default(),
+            refine: Refine::default(),
+            stop: Limits { patience: Some(5), ..Limits::default() },
+            horizon: Horizon::default(),
+            journal: Journal::default(),
             leader: None,
-            methods,
+            methods: Table::new(),
         }
     }
+}
+
+/// What the search of recipes is called among the revisions.
+const RECIPES: &str = "recipes";
+
+/// Nothing if this program lacks that sub-algorithm or part of the search.
+pub fn revision_of(method: &str, registry: &Registry) -> Option<u32> {
+    if method == RECIPES { Some(super::recipes::REVISION) } else { registry.revision(method) }
 }
 
 pub fn built_in(name: &str) -> Result<&'static str> {
@@ -112,6 +123,7 @@ impl Scenario {
         for change in changes {
             apply(&mut table, change.as_ref())?;
         }
+        migrate::refuse_retired(&table)?;
         let members = table.get("portfolio").and_then(|portfolio| portfolio.get("members")?.as_array().cloned());
         for member in members.iter().flatten().filter_map(Value::as_str) {
             registry.get(member)?;
@@ -164,6 +176,18 @@ impl Scenario {
             let evaluations = self.stop.evaluations;
             self.horizon = Horizon { generations: evaluations.is_none().then_some(generations), evaluations };
         }
+    }
+
+    /// Whether the journal has each new genome. A recipe is a few numbers, and is what a user studies.
+    pub fn keeps_genomes(&self) -> bool {
+        self.journal.genomes || self.policy.candidates == Candidates::Recipes
+    }
+
+    /// Each sub-algorithm and part of the search that it names, with the revision that this program has of it.
+    pub fn revisions(&self, registry: &Registry) -> BTreeMap<String, u32> {
+        let recipes = (self.policy.candidates == Candidates::Recipes).then_some(RECIPES);
+        let names = self.portfolio.members.iter().map(String::as_str).chain(recipes);
+        names.filter_map(|name| Some((name.to_owned(), revision_of(name, registry)?))).collect()
     }
 
     /// The fewest offspring that each member of the portfolio gets.

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use crate::{
     data::{Categories, Preparation, Scaling},
     kernel::{Activation, Loss},
-    network::Start,
+    network,
     random::Draw,
-    search::Counts,
+    search::{Counts, recipes::Recipe},
 };
 
 /// Declares a table of settings with each default beside its key. Unknown keys are refused.
@@ -44,6 +44,58 @@ macro_rules! words {
     };
 }
 pub(crate) use words;
+
+settings!(
+    /// The parts of the engine that a method is put together from.
+    Policy {
+        candidates: Candidates = Candidates::Weights,
+        start: Start = Start::Random,
+        finish: Finish = Finish::Front,
+        choice: ChoiceRule = ChoiceRule::Score,
+        /// Under the choice by loss: the share of its error that `chosen` gives up to be ten times smaller.
+        tolerance: f64 = 0.02,
+    }
+);
+
+words!(
+    /// What a genome stands for.
+    Candidates {
+        /// One network, scored on the training rows.
+        Weights,
+        /// A way to build and train networks, scored out of fold.
+        Recipes,
+    }
+);
+words!(Start {
+    Random,
+    /// The recipes in `recipes.start`, and random ones if those are too few.
+    Listed,
+});
+words!(Finish {
+    /// The population's own.
+    Front,
+    /// The ensemble and a linear model.
+    Ensemble,
+    /// The same, and students of the ensemble between them.
+    Distil,
+});
+words!(ChoiceRule { Score, Loss });
+
+settings!(Recipes {
+    folds: Folds = Folds::Auto,
+    /// Scales the most work that one network may take.
+    work: f64 = 1.0,
+    start: Vec<Recipe> = Vec::new(),
+});
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case", expecting = r#"expected a number of folds, or "auto""#)]
+pub enum Folds {
+    /// More for a small table than for a large one.
+    Auto,
+    #[serde(untagged)]
+    Count(usize),
+}
 
 settings!(Portfolio {
     members: Vec<String> = ["nsga2", "nsde", "omopso"].map(String::from).into(),
@@ -80,9 +132,11 @@ words!(
         Hypervolume,
         /// Hypervolume gained for each multiply-add spent.
         GainPerWork,
+        /// The weight that its recipes win in the ensemble.
+        Ensemble,
     }
 );
-words!(Survival { Crowding, Spea2 });
+words!(Survival { Crowding, Spea2, Loss });
 words!(
     /// How a real-valued switch becomes on or off.
     Switching {
@@ -99,30 +153,17 @@ settings!(Network {
     layers: usize = 3,
     width: Width = Width::Double,
     switchable: bool = true,
-    /// Dense networks of any shape within `layers` and `width`, which start out trained.
-    growing: bool = false,
     activation: Activation = Activation::TwoSlope,
     /// The output neuron of a regression.
     output: Activation = Activation::Linear,
-    start: Start = Start::He,
+    start: network::Start = network::Start::He,
     slopes: Draw = Draw::Between([-1.0, 1.0]),
     bound: Option<f64> = None,
 });
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Shape {
-    Fixed,
-    Switchable,
-    Growing,
-}
-
 impl Network {
-    pub fn shape(&self) -> Shape {
-        match (&self.hidden, self.growing, self.switchable) {
-            (None, true, _) => Shape::Growing,
-            (None, false, true) => Shape::Switchable,
-            _ => Shape::Fixed,
-        }
+    pub fn has_switches(&self) -> bool {
+        self.switchable && self.hidden.is_none()
     }
 }
 
@@ -143,30 +184,9 @@ settings!(Objective {
     /// A row weighs its class's share of the rows to the power of minus this.
     class_weighting: f64 = 0.0,
     /// The strength of L2 in the first objective, times the number of rows.
-    penalty: Penalty = Penalty::Fixed(0.0),
+    penalty: f64 = 0.0,
     size: Size = Size::Neurons,
 });
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case", expecting = r#"expected a number, or "calibrated""#)]
-pub enum Penalty {
-    /// Found by cross-validation before the first population.
-    Calibrated,
-    #[serde(untagged)]
-    Fixed(f64),
-}
-
-settings!(
-    /// The gradient steps of `tune`, `prune` and `grow`, of a growing start, and of the last fit.
-    Descent {
-        /// Drawn on a logarithmic scale, and divided by the square root of the widest layer.
-        rate: Draw = Draw::Between([0.06, 0.4]),
-        epochs: f64 = 12.0,
-        least_steps: usize = 200,
-        muon: bool = true,
-        last_fit: bool = false,
-    }
-);
 
 words!(Size { Neurons, Parameters });
 

@@ -2,7 +2,10 @@
 
 use std::str::FromStr;
 
-use crate::search::{Scenario, scenario::Growth};
+use crate::search::{
+    Scenario,
+    scenario::{Candidates, Growth},
+};
 
 /// For each sub-algorithm. They cover the values that the papers try.
 const USUAL: &[&str] = &[
@@ -32,7 +35,7 @@ const USUAL: &[&str] = &[
     "adam.beta1=0.5..0.99",
     "adam.l2=0.000001..0.1",
 ];
-const GROWING: &[&str] = &["descent.epochs=4..40", "objective.class_weighting=0.0..1.0", "network.layers=1..4"];
+const RECIPES: &[&str] = &["recipes.work=0.3..3.0", "objective.class_weighting=0.0..1.0", "network.layers=1..4"];
 /// The continuation paper's k and β.
 const STAGES: &[&str] = &["continuation.stages=1..9", "continuation.fraction=0.01..0.5"];
 
@@ -72,8 +75,8 @@ impl Range {
         let is_used =
             |range: &&&str| scenario.portfolio.members.iter().any(|member| range.split('.').next() == Some(member));
         let mut ranges: Vec<_> = USUAL.iter().filter(is_used).collect();
-        if scenario.network.growing {
-            ranges.extend(GROWING);
+        if scenario.policy.candidates == Candidates::Recipes {
+            ranges.extend(RECIPES);
         }
         // Stages save nothing where each generation scores a mini-batch, or trains a lone network.
         if scenario.data.batch == 0 && scenario.population > 1 && scenario.continuation.growth != Growth::Adaptive {

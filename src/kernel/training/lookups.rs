@@ -1,0 +1,88 @@
+//! How lookup tables learn. A row's values are sometimes dropped, which is what a category never seen looks like.
+
+use fearless_simd::prelude::*;
+
+use super::{
+    dropout::Dropout,
+    rules::{Group, Moments, Update},
+    sums::SUM_WIDTH,
+};
+use crate::{
+    kernel::{
+        Lookup,
+        blocks::{Block, Strip},
+    },
+    random::Stream,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct LookupSettings {
+    /// How many of the network's first lookups learn. The others hold facts, such as how common a category is.
+    pub learnt: usize,
+    /// As a multiple of the network's rate.
+    pub rate: f32,
+    pub dropout: f32,
+}
+
+pub struct LookupTraining {
+    rate: f32,
+    dropout: Dropout,
+    tables: Vec<Table>,
+}
+
+struct Table {
+    gradient: Vec<f32>,
+    moments: Moments,
+}
+
+impl LookupTraining {
+    pub fn new(lookups: &[Lookup], settings: LookupSettings, stream: &mut Stream) -> Self {
+        let table = |lookup: &Lookup| {
+            let padded = lookup.values.len().next_multiple_of(SUM_WIDTH);
+            Table { gradient: vec![0.0; padded], moments: Moments::for_values(padded) }
+        };
+        let tables = lookups[..settings.learnt].iter().map(table).collect();
+        Self { rate: settings.rate, dropout: Dropout::new(settings.dropout, 1.0, stream), tables }
+    }
+
+    /// Drops some rows of the lookups' `values`.
+    #[inline(always)]
+    pub fn forward(&mut self, lookups: &[Lookup], values: &mut [Strip]) {
+        self.dropout.draw(self.tables.len());
+        self.mask(lookups, values);
+    }
+
+    #[inline(always)]
+    fn mask(&self, lookups: &[Lookup], strips: &mut [Strip]) {
+        let mut strips = strips.iter_mut();
+        for (mask, lookup) in lookups[..self.tables.len()].iter().enumerate() {
+            for strip in strips.by_ref().take(lookup.width) {
+                self.dropout.apply(mask, strip);
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn backward(&mut self, lookups: &[Lookup], block: Block<'_>, deltas: &mut [Strip]) {
+        self.mask(lookups, deltas);
+        let mut start = 0;
+        for (lookup, table) in lookups.iter().zip(&mut self.tables) {
+            let deltas = &deltas[start..start + lookup.width];
+            lookup.backward(&block.inputs[lookup.input as usize], deltas, block.rows, &mut table.gradient);
+            start += lookup.width;
+        }
+    }
+
+    /// Moves the values against the gradient, which it then clears, after shrinking them by `kept`.
+    #[inline(always)]
+    pub fn step<S: Simd>(&mut self, simd: S, lookups: &mut [Lookup], update: Update, l2: f32, kept: f32) {
+        for (Lookup { values, .. }, Table { gradient, moments }) in lookups.iter_mut().zip(&mut self.tables) {
+            let count = values.len();
+            values.iter_mut().for_each(|value| *value *= kept);
+            values.resize(gradient.len(), 0.0);
+            update.at_times_the_rate(self.rate).apply_evenly(simd, Group { values, gradient, moments, start: 0 }, l2);
+            values.truncate(count);
+            gradient.fill(0.0);
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! Gives every direction of a step about the same length, as Muon does (Jordan et al., 2024).
+
+use fearless_simd::{f32x16, prelude::*};
+
+use super::sums::{Partial, SUM_WIDTH};
+
+/// Newton-Schulz steps with a polynomial that lifts small singular values fast and settles near 1.
+/// Three train small networks as well as the usual five.
+const ITERATIONS: usize = 3;
+const POLYNOMIAL: [f32; 3] = [3.4445, -4.775, 2.0315];
+const STEPS_PER_WHITENER: usize = 4;
+const TILE_ROWS: usize = 4;
+const ZERO: Partial = Partial([0.0; SUM_WIDTH]);
+
+/// Row after row, padded with zeros to whole vectors and whole tiles.
+#[derive(Default)]
+struct Padded {
+    vectors: Vec<Partial>,
+    rows: usize,
+    groups: usize,
+}
+
+impl Padded {
+    fn shape(&mut self, rows: usize, groups: usize) {
+        self.rows = rows;
+        self.groups = groups;
+        self.vectors.resize(rows.next_multiple_of(TILE_ROWS) * groups, ZERO);
+    }
+
+    #[inline(always)]
+    fn squared_length<S: Simd>(&self, simd: S) -> f32 {
+        let mut sums = f32x16::splat(simd, 0.0);
+        for vector in &self.vectors {
+            let values = f32x16::load_array_ref(simd, &vector.0);
+            sums = values.mul_add_precise(values, sums);
+        }
+        sums.to_array().iter().sum()
+    }
+
+    #[inline(always)]
+    fn at(&mut self, row: usize, column: usize) -> &mut f32 {
+        &mut self.vectors[row * self.groups + column / SUM_WIDTH].0[column % SUM_WIDTH]
+    }
+}
+
+/// For the steps of one layer. Orthogonalising multiplies by a square matrix that is slow to find and changes
+/// little from step to step, so one serves for several.
+#[derive(Default)]
+pub struct Orthogonaliser {
+    tall: Padded,
+    next: Padded,
+    gram: Padded,
+    factor: Padded,
+    /// The product of the factors.
+    whitener: Padded,
+    /// The squared length of the step for which that was found.
+    squared_length: f32,
+    steps: usize,
+}
+
+impl Orthogonaliser {
+    /// Replaces `matrix`, which has `columns` values in each row, with the nearest one whose singular
+    /// values are all about 1, scaled so that its entries are about a fifth in size, like Adam's.
+    #[inline(always)]
+    pub fn apply<S: Simd>(&mut self, simd: S, matrix: &mut [f32], columns: usize) {
+        let rows = matrix.len() / columns;
+        let long = rows.max(columns);
+        self.tall.shape(long, rows.min(columns).div_ceil(SUM_WIDTH));
+        exchange(matrix, columns, &mut self.tall, |value, held| *held = *value);
+        let is_fresh = self.steps.is_multiple_of(crate::knob("PERIOD", STEPS_PER_WHITENER as f32) as usize);
+        self.steps += 1;
+        if is_fresh {
+            self.find_whitener(simd, rows.min(columns));
+        }
+        multiply::<S, false>(simd, &self.tall, &self.whitener, long, &mut self.next);
+        let squared_length = self.next.squared_length(simd);
+        if is_fresh {
+            self.squared_length = squared_length;
+        }
+        let size = 0.2 * (long as f32 * self.squared_length / (squared_length + 1e-30)).sqrt();
+        exchange(matrix, columns, &mut self.next, |value, held| *value = *held * size);
+    }
+
+    /// Newton-Schulz steps on the Gram matrix, which is smaller than the matrix itself.
+    #[inline(always)]
+    fn find_whitener<S: Simd>(&mut self, simd: S, short: usize) {
+        let Self { tall, next, gram, factor, whitener, .. } = self;
+        multiply::<S, true>(simd, tall, tall, short, gram);
+        // The polynomial needs singular values of at most 1, and their squares sum to the trace.
+        let trace = (0..short).map(|place| *gram.at(place, place)).sum::<f32>() + 1e-30;
+        gram.vectors.iter_mut().flat_map(|vector| &mut vector.0).for_each(|value| *value *= 1.0 / trace);
+        for iteration in 0..ITERATIONS {
+            multiply::<S, true>(simd, gram, gram, short, factor);
+            let [a, b, c] = POLYNOMIAL;
+            for (factor, gram) in factor.vectors.iter_mut().zip(&gram.vectors) {
+                let square = f32x16::load_array_ref(simd, &factor.0);
+                let gram = f32x16::load_array_ref(simd, &gram.0);
+                square.mul_add_precise(c, gram * b).store_array(&mut factor.0);
+            }
+            (0..short).for_each(|place| *factor.at(place, place) += a);
+            if iteration + 1 < ITERATIONS {
+                multiply::<S, true>(simd, gram, factor, short, next);
+                multiply::<S, true>(simd, factor, next, short, gram);
+            }
+            if iteration == 0 {
+                std::mem::swap(whitener, factor);
+            } else {
+                multiply::<S, false>(simd, whitener, factor, short, next);
+                std::mem::swap(whitener, next);
+            }
+        }
+        whitener.vectors.iter_mut().flat_map(|vector| &mut vector.0).for_each(|value| *value *= 1.0 / trace.sqrt());
+    }
+}
+
+/// Visits each value of `matrix` with its place in `tall`, which is its transpose if it is wide.
+#[inline(always)]
+fn exchange(matrix: &mut [f32], columns: usize, tall: &mut Padded, visit: impl Fn(&mut f32, &mut f32)) {
+    let is_tall = matrix.len() / columns >= columns;
+    let groups = tall.groups;
+    for (row, values) in matrix.chunks_exact_mut(columns).enumerate() {
+        if is_tall {
+            for (values, held) in values.chunks_mut(SUM_WIDTH).zip(&mut tall.vectors[row * groups..]) {
+                values.iter_mut().zip(&mut held.0).for_each(|(value, held)| visit(value, held));
+            }
+        } else {
+            for (value, held) in values.iter_mut().zip(tall.vectors.chunks_exact_mut(groups)) {
+                visit(value, &mut held[row / SUM_WIDTH].0[row % SUM_WIDTH]);
+            }
+        }
+    }
+}
+
+/// `left`, or its transpose, times `right`, in `rows` rows. Each entry is one chain of multiply-adds.
+fn multiply<S: Simd, const TRANSPOSED: bool>(simd: S, left: &Padded, right: &Padded, rows: usize, out: &mut Padded) {
+    out.shape(rows, right.groups);
+    simd.vectorize(
+        #[inline(always)]
+        || {
+            for row in (0..rows).step_by(TILE_ROWS) {
+                let mut group = 0;
+                while group < right.groups {
+                    group += match if S::f32s::LEN == SUM_WIDTH { right.groups - group } else { 1 } {
+                        1 => tile::<S, TRANSPOSED, 1>(simd, left, row, right, group, out),
+                        2 | 5 => tile::<S, TRANSPOSED, 2>(simd, left, row, right, group, out),
+                        3 => tile::<S, TRANSPOSED, 3>(simd, left, row, right, group, out),
+                        _ => tile::<S, TRANSPOSED, 4>(simd, left, row, right, group, out),
+                    };
+                }
+            }
+        },
+    );
+}
+
+#[inline(always)]
+#[expect(clippy::needless_range_loop, reason = "counted loops over arrays unroll into registers")]
+fn tile<S: Simd, const TRANSPOSED: bool, const GROUPS: usize>(
+    simd: S,
+    left: &Padded,
+    first_row: usize,
+    right: &Padded,
+    first_group: usize,
+    out: &mut Padded,
+) -> usize {
+    let zero = f32x16::splat(simd, 0.0);
+    let groups = right.groups;
+    let mut sums = [[zero; GROUPS]; TILE_ROWS];
+    for inner in 0..right.rows {
+        let vectors = &right.vectors[inner * groups + first_group..][..GROUPS];
+        for row in 0..TILE_ROWS {
+            let scalar = match TRANSPOSED {
+                true => left.vectors[inner * left.groups + first_row / SUM_WIDTH].0[(first_row & 12) + row],
+                false => left.vectors[(first_row + row) * left.groups + inner / SUM_WIDTH].0[inner % SUM_WIDTH],
+            };
+            for group in 0..GROUPS {
+                let vector = f32x16::load_array_ref(simd, &vectors[group].0);
+                sums[row][group] = vector.mul_add_precise(f32x16::splat(simd, scalar), sums[row][group]);
+            }
+        }
+    }
+    for row in 0..TILE_ROWS {
+        let vectors = &mut out.vectors[(first_row + row) * groups + first_group..][..GROUPS];
+        for group in 0..GROUPS {
+            sums[row][group].store_array(&mut vectors[group].0);
+        }
+    }
+    GROUPS
+}

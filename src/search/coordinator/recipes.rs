@@ -1,0 +1,146 @@
+//! The parts of a generation that belong to a search of recipes: the ensemble, credit for it, and distillation.
+
+use std::sync::Arc;
+
+use super::Counts;
+use crate::{
+    kernel::Network,
+    search::{
+        Evaluators, Fault, Request, Scored, Setup,
+        messages::{Allotment, Dispatcher, Purpose},
+        recipes::{CrossFit, Race, Recipe, Selection, Student, distil, refit},
+        scenario::{Finish, Growth},
+    },
+};
+
+/// The share of the loss by which the ensemble must gain for that to count as an improvement.
+const LEAST_GAIN: f32 = 0.001;
+/// The share of a sub-algorithm's credit that lasts into the next generation. One brood is too small to go by.
+const CREDIT_KEPT: f64 = 0.7;
+/// Under adaptive continuation, the first networks train on at most this many rows, and each generation doubles that.
+const FIRST_STAGE_ROWS: usize = 1 << 18;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Linear {
+    /// Trained on all rows.
+    pub network: Arc<Network>,
+    pub fit: Arc<CrossFit>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct RecipeSearch {
+    /// The totals before it began, which are zero unless it took over a run.
+    pub(in crate::search) start: Counts,
+    /// Nothing while every recipe has failed.
+    pub selection: Option<Arc<Selection>>,
+    pub(in crate::search) linear: Option<Linear>,
+    pub(in crate::search) students: Vec<Student>,
+    /// The rows scored when those were distilled.
+    pub(in crate::search) distilled_at: u64,
+    /// The generation of the ensemble's last improvement, and its loss then.
+    pub improved_in: u64,
+    pub(in crate::search) improved_to: f32,
+    /// By place in the roster.
+    pub(in crate::search) credits: Vec<f64>,
+}
+
+impl RecipeSearch {
+    pub(super) fn new(start: Counts) -> Self {
+        Self { start, improved_in: start.generations, improved_to: f32::INFINITY, ..Self::default() }
+    }
+
+    pub fn loss(&self) -> f32 {
+        self.selection.as_ref().map_or(f32::INFINITY, |selection| selection.loss)
+    }
+
+    pub(in crate::search) fn rows_since_start(&self, counts: Counts) -> u64 {
+        counts.rows_scored - self.start.rows_scored
+    }
+
+    fn age(&self, generation: u64) -> u64 {
+        generation - self.start.generations
+    }
+
+    /// The stage under adaptive continuation. The held-out rows never change, so no score has to be taken again.
+    pub(super) fn adaptive_stage(&self, generation: u64, setup: &Setup) -> Option<usize> {
+        let rows = FIRST_STAGE_ROWS << self.age(generation).min(16);
+        (setup.scenario.continuation.growth == Growth::Adaptive).then(|| rows.min(setup.problem.known_rows()))
+    }
+
+    pub(super) fn race(&self, generation: u64, stage_rows: usize) -> Race {
+        Race { ensemble: self.selection.clone(), stage_rows, age: self.age(generation) }
+    }
+
+    /// Races the first population, of which a linear model takes the first place.
+    pub(super) async fn begin(
+        &mut self,
+        mut requests: Vec<Request>,
+        stage_rows: usize,
+        dispatcher: &mut Dispatcher<'_>,
+        evaluators: &impl Evaluators,
+    ) -> Result<Vec<Scored>, Fault> {
+        let linear = Recipe::linear(dispatcher.setup.problem.cross_validation().outputs());
+        if crate::knob("NOLINEAR", 0.0) == 0.0 {
+            requests.pop();
+            requests.insert(0, Request::new(linear.genome(), []));
+        }
+        let race = self.race(dispatcher.generation(), stage_rows);
+        let scored = race.run(dispatcher, evaluators, Purpose::Start, requests, 1).await?;
+        let fits = std::mem::take(&mut dispatcher.cross_fits);
+        if let Some(fit) =
+            fits.iter().find(|fit| fit.candidate.id == scored[0].candidate.id && crate::knob("NOLINEAR", 0.0) == 0.0)
+        {
+            let network = refit(&race, fit, dispatcher, evaluators).await?;
+            self.linear = network.map(|network| Linear { network, fit: fit.clone() });
+        }
+        self.admit(fits, dispatcher.generation(), dispatcher.setup);
+        Ok(scored)
+    }
+
+    /// Weighs the ensemble again with the `newcomers`.
+    pub(super) fn admit(&mut self, newcomers: Vec<Arc<CrossFit>>, generation: u64, setup: &Setup) {
+        if newcomers.is_empty() {
+            return;
+        }
+        let members = self.selection.iter().flat_map(|selection| &selection.members);
+        let fits = members.map(|member| member.fit.clone()).chain(newcomers).collect();
+        self.selection = Selection::of(fits, &setup.problem.cross_validation().rows).map(Arc::new);
+        if self.loss() < (1.0 - LEAST_GAIN) * self.improved_to {
+            self.improved_in = generation;
+            self.improved_to = self.loss();
+        }
+    }
+
+    /// Adds the weight that a sub-algorithm's offspring have just won, for each one made, and returns its credit.
+    pub(super) fn credit(&mut self, allotment: &Allotment, generation: u64) -> f64 {
+        let members = self.selection.iter().flat_map(|selection| &selection.members);
+        let own = members.filter(|member| {
+            let id = member.fit.candidate.id;
+            id.generation == generation && id.maker == allotment.maker
+        });
+        let won: f64 = own.map(|member| f64::from(member.weight)).sum();
+        let place = usize::from(allotment.maker) - 1;
+        self.credits.resize(self.credits.len().max(place + 1), 0.0);
+        self.credits[place] = CREDIT_KEPT * self.credits[place] + won / allotment.budget.max(1) as f64;
+        self.credits[place]
+    }
+
+    /// Distils at the horizon, and then whenever the work has doubled.
+    pub(super) async fn distil_if_due(
+        &mut self,
+        counts: Counts,
+        dispatcher: &mut Dispatcher<'_>,
+        evaluators: &impl Evaluators,
+    ) -> Result<(), Fault> {
+        let scenario = &dispatcher.setup.scenario;
+        let rows = self.rows_since_start(counts);
+        let is_due = scenario.policy.finish == Finish::Distil
+            && scenario.horizon.progress(counts) >= 1.0
+            && rows >= 2 * self.distilled_at;
+        if let Some(selection) = self.selection.as_ref().filter(|_| is_due) {
+            self.students = distil(selection, rows, dispatcher, evaluators).await?;
+            self.distilled_at = rows;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,107 @@
+//! The finish of a search of recipes: the ensemble, its students and the linear model.
+
+use nalgebra::DMatrix;
+
+use super::{Finalist, Finished, Judging, Verdict, baseline, lift::lifts};
+use crate::{
+    kernel::{Ensemble, Kernel, Network},
+    search::{
+        Counts, Evaluators, Fault, Id, Score, Setup,
+        coordinator::RecipeSearch,
+        messages::Dispatcher,
+        recipes::{Student, distil},
+        scenario::Finish,
+    },
+};
+
+pub async fn finish(
+    search: &RecipeSearch,
+    counts: Counts,
+    dispatcher: &mut Dispatcher<'_>,
+    evaluators: &impl Evaluators,
+    last: bool,
+) -> Result<Finished, Fault> {
+    let setup = dispatcher.setup;
+    let table = setup.problem.cross_validation();
+    let linear = search.linear.as_ref().map(|linear| {
+        finalist(setup, linear.fit.candidate.id, Network::clone(&linear.network).into(), linear.fit.outputs.clone())
+    });
+    let mut front: Vec<_> = linear.iter().cloned().collect();
+    if let Some(selection) = &search.selection {
+        let id = selection.members[0].fit.candidate.id;
+        let teacher = finalist(setup, id, selection.ensemble(|_| true), selection.outputs.clone());
+        let students = match search.students.is_empty() && last && setup.scenario.policy.finish == Finish::Distil {
+            true => &distil(selection, search.rows_since_start(counts), dispatcher, evaluators).await?,
+            false => &search.students,
+        };
+        front.extend(students.iter().map(|student| student_finalist(setup, student, &teacher)));
+        front.push(teacher);
+    }
+    front.sort_by_key(|member| member.score.size);
+    let mut lowest = f64::INFINITY;
+    front.retain(|member| {
+        let is_better = member.verdict.loss < lowest;
+        lowest = lowest.min(member.verdict.loss);
+        is_better
+    });
+    let baseline = baseline(setup, &table.rows, table.held_out_rows(), None);
+    Ok(Finished { linear, ..Finished::new(front, baseline, Judging::OutOfFold, table.rows.clone(), setup) })
+}
+
+/// A member whose answers on the held-out rows are `outputs`.
+fn finalist(setup: &Setup, id: Id, mut ensemble: Ensemble, mut outputs: DMatrix<f32>) -> Finalist {
+    let rows = &setup.problem.cross_validation().rows;
+    let loss = Verdict::of_outputs(outputs.clone(), rows, None).loss;
+    let logit_offsets = lean_to_rare_classes(setup, &mut outputs);
+    if logit_offsets.iter().any(|&offset| offset != 0.0) {
+        ensemble.networks_mut().for_each(|network| network.shift_outputs(&logit_offsets));
+    }
+    Finalist {
+        id,
+        score: Score { loss: loss as f32, size: ensemble.parameters() as u32 },
+        ensemble,
+        training_loss: loss as f32,
+        verdict: Verdict { loss, ..Verdict::of_outputs(outputs, rows, None) },
+        is_distilled: false,
+        logit_offsets,
+    }
+}
+
+/// A student has learnt from every row, so its own figures on them flatter it. Each is therefore the worse of that
+/// and of its teacher's out-of-fold figure, to whose loss the student's distance from the teacher is added.
+fn student_finalist(setup: &Setup, student: &Student, teacher: &Finalist) -> Finalist {
+    let table = setup.problem.cross_validation();
+    let ensemble = Network::clone(&student.network).into();
+    let outputs = Kernel::new(setup.isa).apply_to(&ensemble, &table.rows.features, 0..table.held_out_rows());
+    let mut member = Finalist { is_distilled: true, ..finalist(setup, teacher.id, ensemble, outputs) };
+    let teacher_loss = teacher.verdict.loss.max(student.teacher_loss.into());
+    let own = &mut member.verdict;
+    let loss = own.loss.max(teacher_loss + f64::from(crate::knob("DIV", 1.0) * student.divergence.max(0.0)));
+    if crate::knob("SHOW", 0.0) > 0.0 {
+        eprintln!("student {} own {} teacher {} div {}", member.score.size, own.loss, teacher_loss, student.divergence);
+    }
+    own.score = match table.outputs() {
+        1 if teacher.verdict.loss > 0.0 => 1.0 - (1.0 - teacher.verdict.score) * loss / teacher.verdict.loss,
+        _ => own.score.min(teacher.verdict.score),
+    };
+    own.loss = loss;
+    member.score.loss = loss as f32;
+    member
+}
+
+/// Networks learn true probabilities. For macro F1, the outputs then lean as class weights would have made them, and
+/// the classes that are still starved are lifted. Returns what was added to each output.
+fn lean_to_rare_classes(setup: &Setup, outputs: &mut DMatrix<f32>) -> Vec<f32> {
+    let problem = &setup.problem;
+    let mut offsets = vec![0.0; outputs.nrows()];
+    if outputs.nrows() > 1 && setup.scenario.objective.class_weighting > 0.0 {
+        let mut add = |shifts: Vec<f32>, outputs: &mut DMatrix<f32>| {
+            outputs.row_iter_mut().zip(&shifts).for_each(|(mut class, &shift)| class.add_scalar_mut(shift));
+            offsets.iter_mut().zip(shifts).for_each(|(offset, shift)| *offset += shift);
+        };
+        add(problem.class_weights.iter().map(|&weight| libm::logf(weight)).collect(), outputs);
+        let targets = &problem.cross_validation().rows.targets.as_slice()[..outputs.ncols()];
+        add(lifts(outputs, targets), outputs);
+    }
+    offsets
+}

@@ -1,0 +1,42 @@
+//! One network to train by a recipe, what comes of that, and a recipe's networks on all the folds.
+
+use std::{ops::Range, sync::Arc};
+
+use nalgebra::DMatrix;
+
+use super::blueprint::Blueprint;
+use crate::{data::Rows, kernel::Network, search::Candidate};
+
+/// The unit of work.
+#[derive(Clone, Debug)]
+pub struct Fit {
+    pub(in crate::search) blueprint: Arc<Blueprint>,
+    pub rows: Arc<Rows>,
+    pub trained: Vec<Range<usize>>,
+    pub scored: Range<usize>,
+    /// Training ends at this checkpoint, counting from 1.
+    pub checkpoints: usize,
+    /// Whether it also ends once the scored rows show overfitting.
+    pub stops_early: bool,
+    pub seed: u64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Checkpoint {
+    pub network: Arc<Network>,
+    /// One column for each scored row.
+    pub outputs: DMatrix<f32>,
+    pub loss: f32,
+}
+
+/// A recipe that has run on every fold.
+#[derive(Clone, Debug, PartialEq)]
+pub struct CrossFit {
+    pub candidate: Candidate,
+    /// The checkpoint that all its networks are from, counting from 1.
+    pub checkpoint: usize,
+    /// One for each fold.
+    pub networks: Vec<Arc<Network>>,
+    /// For each held-out row, a column from the network that did not train on it.
+    pub outputs: DMatrix<f32>,
+}

@@ -1,0 +1,26 @@
+//! A search whose candidates are recipes: ways to build and train a network, judged out of fold.
+//!
+//! A [`Recipe`] and the table make a `Blueprint`, whose networks race on the folds. The recipes that finish compete
+//! for weight in the ensemble, from which the small members of the front are distilled.
+
+mod blueprint;
+mod distil;
+mod fit;
+mod folds;
+mod inputs;
+mod race;
+mod recipe;
+mod selection;
+mod transfer;
+mod weighing;
+
+pub(super) use blueprint::MOST_WEIGHTS;
+pub(super) use distil::{Student, distil};
+pub use fit::{Checkpoint, CrossFit, Fit};
+pub use folds::CrossValidation;
+pub(super) use race::{Race, refit};
+pub use recipe::Recipe;
+pub use selection::{Chosen, Selection};
+
+/// Raise this whenever a search of recipes computes other bits.
+pub const REVISION: u32 = 1;

@@ -1,0 +1,212 @@
+//! Racing: recipes run on one fold after another, and those that would clearly not help the ensemble drop out.
+
+use std::{ops::Range, sync::Arc};
+
+use nalgebra::DMatrix;
+use rand::Rng;
+
+use super::{Checkpoint, CrossFit, CrossValidation, Fit, Recipe, Selection, blueprint::Blueprint, weighing};
+use crate::{
+    kernel::Network,
+    search::{
+        Candidate, Evaluators, Fault, Request, Score, Scored, Setup,
+        evaluation::CHECKPOINTS,
+        finish::{excess, mean_loss, row_losses},
+        messages::{Dispatcher, Purpose},
+    },
+};
+
+/// A recipe goes on if this much of it, mixed into the ensemble, does no clear harm.
+const TRIAL_WEIGHT: f32 = 0.25;
+/// From this many held-out rows, the checkpoint that they prefer is trusted, and later ones are not trained for.
+const ROWS_TO_TRUST: usize = 1500;
+/// The work that a fold may take at first, for each row to the power of ¾. A usual recipe needs a third of it.
+const FIRST_WORK: f64 = 1e7;
+
+/// What the recipes of one generation race under.
+#[derive(Clone, Debug, Default)]
+pub struct Race {
+    /// The ensemble to help. The first recipes make one among themselves.
+    pub ensemble: Option<Arc<Selection>>,
+    /// The most rows that a network trains on.
+    pub stage_rows: usize,
+    /// Generations since the first recipes. The work that a recipe may take grows with it.
+    pub age: u64,
+}
+
+struct Racer {
+    candidate: Candidate,
+    blueprint: Arc<Blueprint>,
+    /// The checkpoints of each fold so far.
+    folds: Vec<Vec<Checkpoint>>,
+    trained_rows: u64,
+    is_running: bool,
+}
+
+impl Racer {
+    /// The checkpoint that suits all its folds together. Nothing if a network diverged before the first.
+    fn best_checkpoint(&self) -> Option<usize> {
+        let common = self.folds.iter().map(Vec::len).min()?;
+        let loss = |place: usize| self.folds.iter().map(|fold| fold[place].loss).sum::<f32>();
+        (0..common).min_by(|&a, &b| loss(a).total_cmp(&loss(b)))
+    }
+
+    fn outputs(&self, checkpoint: usize) -> DMatrix<f32> {
+        let values: Vec<_> = self.folds.iter().flat_map(|fold| fold[checkpoint].outputs.as_slice()).copied().collect();
+        let outputs = self.folds[0][checkpoint].outputs.nrows();
+        DMatrix::from_vec(outputs, values.len() / outputs, values)
+    }
+
+    /// How far its next folds train.
+    fn checkpoints_wanted(&self, held_out_rows: usize) -> usize {
+        let Some(best) = self.best_checkpoint() else { return CHECKPOINTS };
+        let common = self.folds.iter().map(Vec::len).fold(CHECKPOINTS, usize::min);
+        common.min(best + if held_out_rows >= ROWS_TO_TRUST { 1 } else { 2 })
+    }
+}
+
+impl Race {
+    /// Scores the recipes of `requests`, and leaves those that ran on every fold with the dispatcher.
+    /// The first `seeded` of them cannot drop out.
+    pub async fn run(
+        &self,
+        dispatcher: &mut Dispatcher<'_>,
+        evaluators: &impl Evaluators,
+        purpose: Purpose,
+        mut requests: Vec<Request>,
+        seeded: usize,
+    ) -> Result<Vec<Scored>, Fault> {
+        let setup = dispatcher.setup;
+        let table = setup.problem.cross_validation();
+        dispatcher.name(&mut requests);
+        let first_exchange = dispatcher.exchanges.len();
+        let mut racers: Vec<_> = requests.iter().map(|request| self.racer(request, setup)).collect();
+        for round in rounds(table.folds.len()) {
+            let running = racers.iter().filter(|racer| racer.is_running);
+            let fits = running.flat_map(|racer| round.clone().map(move |fold| self.request(racer, fold, setup)));
+            let held_out = table.folds[round.start].held_out.len();
+            let mut answers = dispatcher.fit(evaluators, Purpose::Fold, held_out, fits.collect()).await?.into_iter();
+            for racer in racers.iter_mut().filter(|racer| racer.is_running) {
+                for answer in answers.by_ref().take(round.len()) {
+                    racer.trained_rows += answer.trained_rows;
+                    racer.candidate.score.size = answer.candidate.score.size;
+                    racer.folds.push(answer.checkpoints);
+                }
+                racer.is_running = racer.best_checkpoint().is_some();
+            }
+            if round.end < table.folds.len() {
+                self.drop_laggards(&mut racers, seeded, table);
+            }
+        }
+
+        let answers: Vec<_> = racers.into_iter().map(|racer| finish(racer, table, dispatcher)).collect();
+        dispatcher.note(first_exchange, purpose, table.held_out_rows(), &requests, &answers);
+        Ok(answers)
+    }
+
+    fn racer(&self, request: &Request, setup: &Setup) -> Racer {
+        let table = setup.problem.cross_validation();
+        let rows = table.folds[0].leading(self.stage_rows).iter().map(Range::len).sum::<usize>();
+        let inputs = (0..table.profiles.len() as u32).collect();
+        let most_work = setup.scenario.recipes.work * FIRST_WORK * libm::pow(rows as f64, 0.75) * (1 + self.age) as f64;
+        let blueprint = Blueprint::new(Recipe::of(&request.genome), inputs, rows, table, &setup.scenario);
+        Racer {
+            candidate: request.unanswered().candidate,
+            blueprint: Arc::new(blueprint.within(most_work)),
+            folds: Vec::new(),
+            trained_rows: 0,
+            is_running: true,
+        }
+    }
+
+    fn request(&self, racer: &Racer, place: usize, setup: &Setup) -> Request {
+        let table = setup.problem.cross_validation();
+        let fold = &table.folds[place];
+        let fit = Fit {
+            blueprint: racer.blueprint.clone(),
+            rows: table.rows.clone(),
+            trained: fold.leading(self.stage_rows),
+            scored: fold.held_out.clone(),
+            checkpoints: racer.checkpoints_wanted(table.folds[racer.folds.len()].held_out.start),
+            stops_early: racer.folds.is_empty(),
+            seed: seed(&racer.candidate, place, setup),
+        };
+        Request::again(&racer.candidate).fitted(fit)
+    }
+
+    /// A recipe that drops out is scored by how far it was behind the ensemble on the rows so far.
+    fn drop_laggards(&self, racers: &mut [Racer], seeded: usize, table: &CrossValidation) {
+        let running = racers.iter_mut().enumerate().filter(|(_, racer)| racer.is_running);
+        let mut running: Vec<_> = running
+            .filter_map(|(place, racer)| Some((place, racer.outputs(racer.best_checkpoint()?), racer)))
+            .collect();
+        let Some(rows) = running.first().map(|(_, outputs, _)| outputs.ncols()) else { return };
+        let standard = match &self.ensemble {
+            Some(ensemble) => ensemble.outputs.columns(0, rows).into(),
+            None => {
+                let all: Vec<_> = running.iter().map(|(_, outputs, _)| outputs).collect();
+                weighing::mix(&all, &weighing::weigh(&all, &table.rows))
+            }
+        };
+        let standard_losses = row_losses(&standard, &table.rows, 0);
+        let standard_loss = mean_loss(&standard, &table.rows, 0);
+        let losses: Vec<_> = running.iter().map(|(_, outputs, _)| mean_loss(outputs, &table.rows, 0)).collect();
+        let lowest = losses.iter().copied().fold(f32::INFINITY, f32::min);
+        for ((place, outputs, racer), loss) in running.iter_mut().zip(losses) {
+            let trial = weighing::mix(&[&standard, outputs], &[1.0 - TRIAL_WEIGHT, TRIAL_WEIGHT]);
+            let (harm, error) = excess(&row_losses(&trial, &table.rows, 0), &standard_losses);
+            let is_safe = *place < seeded || (self.ensemble.is_none() && loss == lowest);
+            if harm > f64::from(crate::knob("DROP", 0.7)) * error && !is_safe {
+                racer.is_running = false;
+                let overall = self.ensemble.as_ref().map_or(standard_loss, |ensemble| ensemble.loss);
+                racer.candidate.score.loss = overall * loss / standard_loss.max(f32::MIN_POSITIVE);
+            }
+        }
+    }
+}
+
+/// The folds of each round: a fifth of them, as many again, and the rest.
+fn rounds(folds: usize) -> impl Iterator<Item = Range<usize>> {
+    let fifth = folds.div_ceil(5);
+    [0..fifth, fifth..(2 * fifth).min(folds), 2 * fifth..folds].into_iter().filter(|round| !round.is_empty())
+}
+
+fn seed(candidate: &Candidate, fold: usize, setup: &Setup) -> u64 {
+    let id = candidate.id;
+    setup.stream(id.generation, usize::from(id.maker) << 16 ^ id.slot as usize, &format!("fold {fold}")).next_u64()
+}
+
+fn finish(mut racer: Racer, table: &CrossValidation, dispatcher: &mut Dispatcher<'_>) -> Scored {
+    if let Some(best) = racer.best_checkpoint().filter(|_| racer.is_running) {
+        let outputs = racer.outputs(best);
+        racer.candidate.score = Score { loss: mean_loss(&outputs, &table.rows, 0), ..racer.candidate.score };
+        let networks = racer.folds.iter().map(|fold| fold[best].network.clone()).collect();
+        let fit = CrossFit { candidate: racer.candidate.clone(), checkpoint: best + 1, networks, outputs };
+        dispatcher.cross_fits.push(Arc::new(fit));
+    }
+    Scored { trained_rows: racer.trained_rows, ..Scored::of(racer.candidate) }
+}
+
+/// One network by the recipe of `cross_fit`, on all the rows. Nothing if it diverges.
+pub async fn refit(
+    race: &Race,
+    cross_fit: &CrossFit,
+    dispatcher: &mut Dispatcher<'_>,
+    evaluators: &impl Evaluators,
+) -> Result<Option<Arc<Network>>, Fault> {
+    let setup = dispatcher.setup;
+    let table = setup.problem.cross_validation();
+    let request = Request::again(&cross_fit.candidate);
+    let all_rows = 0..table.rows.len();
+    let fit = Fit {
+        blueprint: race.racer(&request, setup).blueprint,
+        rows: table.rows.clone(),
+        trained: vec![all_rows],
+        scored: table.folds[0].held_out.clone(),
+        checkpoints: cross_fit.checkpoint,
+        stops_early: false,
+        seed: seed(&cross_fit.candidate, table.folds.len(), setup),
+    };
+    let answers = dispatcher.fit(evaluators, Purpose::Fold, fit.scored.len(), vec![request.fitted(fit)]).await?;
+    Ok(answers[0].checkpoints.get(cross_fit.checkpoint - 1).map(|checkpoint| checkpoint.network.clone()))
+}

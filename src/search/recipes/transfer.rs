@@ -1,0 +1,84 @@
+//! The rows that students learn from: real and made-up ones, each with the ensemble's answer.
+
+use std::ops::Range;
+
+use nalgebra::DMatrix;
+use rand::RngExt;
+
+use super::{CrossValidation, Selection};
+use crate::{data::Rows, kernel::Kernel, random::Stream, search::finish::softmax};
+
+/// Made-up rows that no student trains on, and by which all are judged.
+const PROBE_ROWS: usize = 2048;
+const MOST_ROWS: usize = 200_000;
+/// Bounds the memory that a wide table's rows take.
+const MOST_VALUES: usize = 1 << 25;
+/// How many of a made-up row's cells come from other rows, on average.
+const SWAPPED_CELLS: f64 = 2.0;
+
+pub struct Transfer {
+    pub rows: Rows,
+    pub probe: Range<usize>,
+    pub lessons: Range<usize>,
+}
+
+impl Transfer {
+    /// `made_up` rows are wanted beside the real ones.
+    pub fn new(
+        teacher: &Selection,
+        table: &CrossValidation,
+        made_up: usize,
+        kernel: &mut Kernel,
+        stream: &mut Stream,
+    ) -> Self {
+        let known = &table.rows;
+        let inputs = known.features.nrows();
+        let room = (MOST_VALUES / (inputs + table.outputs())).clamp(2 * PROBE_ROWS, MOST_ROWS);
+        let probe = 0..PROBE_ROWS.min(made_up / 4);
+        let real = known.len().min(room * 3 / 4);
+        let lessons = probe.end..probe.end + room.min(real + made_up);
+
+        let mut features = Vec::with_capacity(inputs * lessons.end);
+        let mut bases = Vec::with_capacity(lessons.end);
+        let row_of = |row: usize| &known.features.as_slice()[row * inputs..][..inputs];
+        for place in 0..lessons.end {
+            let is_real = (lessons.start..lessons.start + real).contains(&place);
+            let base = if is_real {
+                (place - lessons.start) * known.len() / real
+            } else {
+                stream.random_range(0..known.len())
+            };
+            let swaps = match is_real {
+                true => 0,
+                false if probe.contains(&place) => 1,
+                false => stream.random_range(1..(2.0 * crate::knob("SWAP", SWAPPED_CELLS as f32)) as usize),
+            };
+            features.extend_from_slice(row_of(base));
+            for _ in 0..swaps {
+                let column = table.columns[stream.random_range(0..table.columns.len())].clone();
+                let other = row_of(stream.random_range(0..known.len()));
+                features[place * inputs..][column.clone()].copy_from_slice(&other[column]);
+            }
+            bases.push(base);
+        }
+        let features = DMatrix::from_vec(inputs, lessons.end, features);
+
+        // Each fold's networks answer a share of the lessons, for a fraction of the work. A student learns their mean.
+        let mut outputs = kernel.apply_to(&teacher.ensemble(|_| true), &features, probe.clone()).as_slice().to_vec();
+        let folds = table.folds.len();
+        let teachers: Vec<_> = (0..folds).map(|own| teacher.ensemble(|fold| fold == own)).collect();
+        const ROWS_TOGETHER: usize = 64;
+        for (first, teacher) in lessons.clone().step_by(ROWS_TOGETHER).zip(teachers.iter().cycle()) {
+            outputs.extend(&kernel.apply_to(teacher, &features, first..lessons.end.min(first + ROWS_TOGETHER)));
+        }
+        let mut rows = match table.outputs() {
+            1 => Rows::new(features, outputs),
+            classes => {
+                let probabilities = softmax(DMatrix::from_vec(classes, lessons.end, outputs));
+                Rows { soft_targets: Some(probabilities), ..Rows::new(features, vec![0.0; lessons.end]) }
+            }
+        };
+        rows.weights = known.weights.as_ref().map(|weights| weights.select_rows(&bases));
+        Self { rows, probe, lessons }
+    }
+}
