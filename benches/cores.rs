@@ -87,10 +87,8 @@ fn plain_loop() -> Result<()> {
             let data = plan.clone().prepare(&options)?.dataset;
             let mut scenario = plan.scenario.clone();
             scenario.fix_horizon();
-            let task = data.encoding.task();
-            let outputs = data.encoding.outputs();
             let roster = scenario.portfolio.members.clone();
-            let problem = Problem::new(&scenario, task, outputs, data.training, data.validation).into();
+            let problem = Problem::new(&scenario, &data.encoding, data.training, data.validation).into();
             let setup =
                 Setup { seed: 0, scenario, problem, roster, registry: options.registry.clone(), isa: options.isa };
             let mut search = Inline::new(setup.into())?;

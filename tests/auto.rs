@@ -39,24 +39,107 @@ fn it_finds_what_no_linear_model_can_and_drops_the_columns_that_do_not_matter() 
 }
 
 #[test]
-fn a_run_that_ends_in_generation_0_keeps_its_linear_model_apart_from_the_first_networks() {
-    let concrete = common::table("concrete");
-    for seed in [0, 1] {
-        let plan = Plan { seed, ..common::plan(&concrete, "auto", &["objective.penalty=1"], 0) };
-        let summary = train(&plan, &Options::default()).unwrap().summary;
-        assert!(summary.front[0].widths.is_empty(), "{:?}", summary.front[0].widths);
-        assert!(summary.linear_baseline.unwrap().test_score.unwrap() < 0.8);
+fn a_run_that_ends_in_generation_0_has_its_whole_front() {
+    let summary = train(&common::plan(&common::table("concrete"), "auto", &[], 0), &Options::default()).unwrap().summary;
+    assert!(summary.front[0].widths.is_empty(), "{:?}", summary.front[0].widths);
+    assert!(summary.front.iter().any(|member| member.distilled) && summary.front[summary.best].averaged > 1);
+    assert!(summary.linear_baseline.unwrap().test_score.unwrap() < 0.8);
+}
+
+#[test]
+fn out_of_fold_scores_do_not_flatter_on_pure_noise() {
+    let outcome = auto(&table(400, 10, |_, random| normal(random).into()), &[]);
+    assert!(outcome.summary.out_of_fold && outcome.summary.validation_rows == 320);
+    assert!(outcome.summary.front.iter().all(|member| member.scores.validation_score.unwrap() < 0.06));
+}
+
+fn numbers(outcome: &Outcome, table: &Table, choice: Choice) -> Vec<f64> {
+    let (Predictions::Numbers(numbers), _) = outcome.model.predict(table, choice).unwrap() else { panic!() };
+    numbers
+}
+
+#[test]
+fn the_chosen_member_is_close_to_the_best_where_there_is_hardly_any_noise() {
+    let curved = table(2000, 1, |x, random| libm::atan(2.0 * x[0]) + 0.002 * f64::from(normal(random)));
+    let straight = table(200, 3, |x, random| 2.0 * x[0] - x[1] + 0.5 * x[2] + 0.01 * f64::from(normal(random)));
+    for table in [curved, straight] {
+        let summary = auto(&table, &[]).summary;
+        let [chosen, best] = [summary.chosen, summary.best].map(|place| summary.front[place].scores.test_mse.unwrap());
+        let linear = summary.linear_baseline.unwrap().test_mse.unwrap();
+        assert!(chosen < 1.5 * best.min(linear) && chosen < 2e-4, "{chosen}, {best} and {linear}");
     }
 }
 
 #[test]
-fn the_penalty_follows_the_noise() {
-    let penalty = |noise: f64| {
-        auto(&table(300, 10, |x, random| x[0].abs() + noise * f64::from(normal(random))), &[]).summary.penalty
+fn answers_are_never_negative_if_the_target_never_is_and_are_bounded_far_from_the_rows() {
+    let outcome = auto(&table(200, 2, |x, _| (3.0 * x[0]).max(0.0)), &[]);
+    let far = Column::Numbers((-50..50).map(|x| f64::from(x * x * x) / 10.0).collect());
+    let new = Table::from_columns("new", vec![("x0".into(), far.clone()), ("x1".into(), far)]).unwrap();
+    for member in 0..outcome.summary.front.len() {
+        let answers = numbers(&outcome, &new, Choice::Index(member));
+        assert!(answers.iter().all(|answer| (0.0..15.0).contains(answer)), "member {member}: {answers:?}");
+    }
+}
+
+#[test]
+fn a_target_whose_causes_multiply_gets_an_exponential_link() {
+    let mean = |x: &[f64]| libm::exp(3.0 + x[0] + 0.7 * x[1]);
+    let known = table(2000, 4, |x, random| mean(x) * libm::exp(0.4 * f64::from(normal(random)) - 0.08));
+    let noiseless = table(1000, 4, |x, _| mean(x));
+    let outcome = train(&Plan { test: Some(&noiseless), ..Plan::new(&known) }, &Options::default()).unwrap();
+    assert!(outcome.summary.recipes.iter().any(|ingredient| ingredient.recipe.tweedie_power >= 1.0));
+    assert!(test_score(&outcome, outcome.summary.best) > 0.93);
+}
+
+#[test]
+fn a_column_of_hundreds_of_categories_is_looked_up() {
+    let random = &mut stream(0, 0, 0, "codes");
+    let effects: Vec<f64> = (0..400).map(|_| normal(random).into()).collect();
+    let stores: Vec<usize> = (0..6000).map(|_| random.random_range(0..400)).collect();
+    let sales = stores.iter().map(|&store| effects[store] + 0.3 * f64::from(normal(random))).collect();
+    let names = Column::Text(stores.iter().map(|store| format!("store {store}")).collect());
+    let table = Table::from_columns("t", vec![("store".into(), names), ("sales".into(), Column::Numbers(sales))]).unwrap();
+    let outcome = auto(&table, &[]);
+    assert_eq!(outcome.model.encoding.inputs(), 1);
+    assert!(test_score(&outcome, outcome.summary.chosen) > 0.88);
+}
+
+#[test]
+fn the_chosen_member_keeps_up_with_the_linear_model_on_many_classes() {
+    let random = &mut stream(0, 0, 0, "classes");
+    let centres: Vec<Vec<f64>> = (0..60).map(|_| (0..12).map(|_| 1.2 * f64::from(normal(random))).collect()).collect();
+    let column = |input: usize| {
+        let values = (0..1800).map(|row| centres[row % 60][input] + 0.6 * f64::from(normal(random)));
+        (format!("x{input}"), Column::Numbers(values.collect()))
     };
-    let clean = penalty(0.02);
-    let noisy = penalty(1.0);
-    assert!(noisy > 10.0 * clean, "{clean} and {noisy}");
+    let mut columns: Vec<_> = (0..12).map(column).collect();
+    columns.push(("y".into(), Column::Text((0..1800).map(|row| format!("class {}", row % 60)).collect())));
+    let outcome = auto(&Table::from_columns("t", columns).unwrap(), &[]);
+    let linear = outcome.summary.linear_baseline.unwrap().test_score.unwrap();
+    assert!(linear > 0.9 && test_score(&outcome, outcome.summary.chosen) > linear - 0.015, "{linear}");
+}
+
+#[test]
+fn a_run_starts_from_the_recipes_of_another() {
+    let home = tempfile::tempdir().unwrap();
+    let train = |words: &str| {
+        let line = format!("train wine --set recipes.work=0.01 {words}");
+        common::printed_json(home.path(), &line.split(' ').collect::<Vec<_>>())
+    };
+    let first = train("--out first --set policy.start=random --generations 2");
+    train("--out second --from first --generations 0");
+    let scenario: toml::Table = std::fs::read_to_string(home.path().join("second/scenario.toml")).unwrap().parse().unwrap();
+    assert_eq!(serde_json::to_value(&scenario["recipes"]["start"][0]).unwrap(), first["recipes"][0]["recipe"]);
+    train("--out swarm --scenario pso --generations 1");
+    assert!(common::refusal(home.path(), &["train", "wine", "--from", "swarm"], 2).contains("swarm has no recipes"));
+}
+
+#[test]
+fn a_key_of_the_old_search_is_refused_with_the_upgrade_step() {
+    for change in ["network.growing=true", "descent.epochs=3", "objective.penalty=calibrated", "portfolio.members=[tune]"] {
+        let message = Scenario::named("bohta", &[change]).unwrap_err().to_string();
+        assert!(message.contains("default search of bohta 0.1") && message.contains("bohta scenario auto"), "{message}");
+    }
 }
 
 #[test]
@@ -64,8 +147,8 @@ fn a_long_run_on_a_small_noisy_table_does_not_overfit() {
     let answer = |x: &[f64], random: &mut Stream| x[0] - x[1].abs() + f64::from(normal(random));
     let known = table(200, 12, answer);
     let unseen = table(3000, 12, answer);
-    let scores = [3, 300].map(|generations| {
-        let plan = Plan { test: Some(&unseen), ..common::plan(&known, "auto", &[], generations) };
+    let scores = [1, 25].map(|generations| {
+        let plan = Plan { test: Some(&unseen), ..common::plan(&known, "auto", &["recipes.work=0.1"], generations) };
         let outcome = train(&plan, &Options::default()).unwrap();
         test_score(&outcome, outcome.summary.best)
     });
@@ -97,9 +180,8 @@ fn a_column_with_a_long_tail_is_learnt() {
     let x = Column::Numbers(logs.iter().map(|&log| libm::exp(log)).collect());
     let y = Column::Numbers(logs.iter().map(|log| f64::from((0.0..2.0).contains(log))).collect());
     let table = Table::from_columns("t", vec![("x".into(), x), ("y".into(), y)]).unwrap();
-    let [robust, standard] = ["robust", "standard"].map(|scaling| auto(&table, &[&format!("data.scaling={scaling}")]));
-    let [robust, standard] = [robust, standard].map(|outcome| test_score(&outcome, outcome.summary.best));
-    assert!(robust > 0.95 && robust > standard, "{robust} and {standard}");
+    let outcome = auto(&table, &[]);
+    assert!(test_score(&outcome, outcome.summary.best) > 0.95);
 }
 
 #[test]
@@ -108,7 +190,7 @@ fn a_fixed_structure_stays_fixed_under_every_activation() {
         let outcome =
             auto(&common::table("iris"), &["network.hidden=[5, 4]", &format!("network.activation={activation}")]);
         assert!(
-            outcome.summary.front.iter().all(|member| member.widths == [5, 4] && member.columns == 4),
+            outcome.summary.front.iter().all(|member| member.widths == [5, 4] || member.widths.is_empty()),
             "{activation}"
         );
         assert!(test_score(&outcome, outcome.summary.best) > 0.85, "{activation}");
@@ -116,13 +198,13 @@ fn a_fixed_structure_stays_fixed_under_every_activation() {
 }
 
 #[test]
-fn its_sub_algorithms_combine_with_the_published_ones_in_either_kind_of_network() {
+fn every_operator_on_genes_breeds_recipes_and_the_new_ones_breed_weights() {
     let table = common::table("wine");
-    let members = "portfolio.members=[tune, prune, grow, nsga2, nsde, omopso, pso, adam]";
-    for scenario in ["auto", "bohta"] {
-        let plan = common::plan(&table, scenario, &[members, "portfolio.floor=0.1", "population=16"], 6);
+    let members = "portfolio.members=[perturb, random, nsga2, nsde, omopso, pso, cma, firefly, cuckoo]";
+    for (scenario, generations, least) in [("auto", 3, 0.85), ("bohta", 40, 0.5)] {
+        let plan = common::plan(&table, scenario, &[members, "portfolio.floor=0.1", "population=20"], generations);
         let outcome = train(&plan, &Options::default()).unwrap();
-        assert!(test_score(&outcome, outcome.summary.best) > 0.85, "{scenario}");
+        assert!(test_score(&outcome, outcome.summary.best) > least, "{scenario}");
     }
 }
 
@@ -130,14 +212,14 @@ fn its_sub_algorithms_combine_with_the_published_ones_in_either_kind_of_network(
 fn the_smallest_tables_and_settings_still_give_a_model() {
     let settings: [&[&str]; 5] = [
         &[],
-        &["data.validation=0"],
+        &["data.validation=0.3"],
         &["network.layers=0"],
         &["network.width=1"],
-        &["population=3", "portfolio.floor=0"],
+        &["population=5", "portfolio.floor=0"],
     ];
     for (rows, changes) in [6, 11, 40].into_iter().flat_map(|rows| settings.map(|changes| (rows, changes))) {
         let outcome = auto(&table(rows, 1, |x, _| 2.0 * x[0]), changes);
-        assert!(outcome.model.front.iter().all(|network| network.is_finite()), "{rows} rows, {changes:?}");
+        assert!(outcome.model.front.iter().flat_map(|member| member.networks()).all(|network| network.is_finite()), "{rows} rows, {changes:?}");
         assert!(outcome.summary.front[outcome.summary.best].training_loss < 0.2, "{rows} rows, {changes:?}");
     }
 }
@@ -162,8 +244,9 @@ fn no_class_is_starved_where_the_signal_is_weak() {
 #[test]
 fn a_number_of_stages_replaces_the_adaptive_schedule() {
     let table = table(1500, 2, |x, _| x[0] * x[1]);
-    let stages = |changes| auto(&table, changes).summary.continuation.map(|continuation| continuation.stages.len());
-    assert_eq!((stages(&["continuation.stages=1"]), stages(&["continuation.stages=4"])), (None, Some(4)));
+    let four = ["continuation.stages=4", "horizon.generations=4", "stop.generations=4", "recipes.work=0.01"];
+    let stages = |changes: &[&str]| auto(&table, changes).summary.continuation.map(|continuation| continuation.stages.len());
+    assert_eq!((stages(&["continuation.stages=1"]), stages(&four)), (None, Some(4)));
 }
 
 #[test]

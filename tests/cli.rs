@@ -140,7 +140,7 @@ fn bad_input_is_named_with_its_mend_and_nothing_is_written() {
         (&["t.csv", "--scenario", "best"], &["no scenario \"best\"", "auto"]),
         (&["t.csv", "--set", "portfolio.flor=0.1"], &["portfolio.flor", "`floor`"]),
         (&["t.csv", "--set", "portfolio.floor=0.5"], &["portfolio.floor sums to 1.5", "Lower"]),
-        (&["t.csv", "--set", "descent.least_steps=0"], &["descent.least_steps is 0", "at least 1"]),
+        (&["t.csv", "--set", "recipes.folds=1"], &["recipes.folds is 1", "at least 2"]),
         (
             &["t.csv", "--scenario", "bohta", "--set", "network.width=100000"],
             &["need about", "TB", "Lower network.width"],

@@ -22,6 +22,16 @@ pub fn print(out: Out<'_>, summary: &Summary) -> Done {
         duration(summary.seconds),
         summary.stop_reason.map_or(String::new(), |reason| format!(" ({reason})")),
     )?;
+    if let Some(moment) = summary.last_improved.filter(|_| summary.generations > 0) {
+        let recipes = summary.recipes.len();
+        writeln!(
+            out,
+            "The ensemble has {recipes} recipe{}, and last improved in generation {}, after {}.",
+            if recipes == 1 { "" } else { "s" },
+            HumanCount(moment.generation),
+            duration(moment.seconds)
+        )?;
+    }
     if let Some(adapter) = &summary.adapter {
         writeln!(out, "Scored on {}.", shown(&adapter.to_string()))?;
     }
@@ -54,7 +64,7 @@ fn print_front(out: Out<'_>, summary: &Summary) -> Done {
         Task::Classification => ("F1", "loss", "commonest class"),
         Task::Regression => ("R²", "MSE", "mean"),
     };
-    let mark = if summary.validated_before_last_fit { "*" } else { "" };
+    let mark = if summary.validated_before_last_fit || summary.out_of_fold { "*" } else { "" };
     // A column without values is left out whole.
     let cells = |scores: &Scores| {
         let score =
@@ -76,7 +86,7 @@ fn print_front(out: Out<'_>, summary: &Summary) -> Done {
             (false, false) => "",
         };
         let shape =
-            if member.averaged > 1 { format!("mean of {} networks", member.averaged) } else { layers(&member.widths) };
+            if member.averaged > 1 { format!("ensemble of {}", member.averaged) } else { layers(&member.widths) };
         let size = row![place, shape, member.columns, HumanCount(member.parameters as u64)];
         rows.push([size, cells(&member.scores), row![mark]].concat());
     }
@@ -87,6 +97,8 @@ fn print_front(out: Out<'_>, summary: &Summary) -> Done {
     table(out, &rows, &[1, 8])?;
     if summary.validated_before_last_fit {
         writeln!(out, "\n  * Taken before a last fit, in which each network also learnt from the validation rows.")?;
+    } else if summary.out_of_fold {
+        writeln!(out, "\n  * Out of fold. Members distilled from the ensemble have seen every row, so theirs are estimates.")?;
     }
 
     let own = summary.front[summary.chosen].scores;
@@ -102,7 +114,7 @@ fn print_front(out: Out<'_>, summary: &Summary) -> Done {
     // Guessing has a higher macro F1 than one constant class, so the loss must show some skill too.
     let guesses =
         own.validation_loss.zip(baseline.validation_loss).is_some_and(|(own, baseline)| own >= 0.995 * baseline);
-    if let Some(rows) = failed.or((guesses && summary.penalty > 0.0).then_some("validation")) {
+    if let Some(rows) = failed.or((guesses && (summary.out_of_fold || summary.penalty > 0.0)).then_some("validation")) {
         writeln!(out, "\nOn the {rows} rows, the chosen network is no better than always answering the {constant}.")?;
     }
     Ok(())

@@ -28,6 +28,9 @@ pub struct Train {
     /// Change one key of the scenario; may be repeated
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
+    /// Start from the recipes that an earlier run found, on this table or another
+    #[arg(long, value_name = "RUN")]
+    from: Option<PathBuf>,
     /// One seed gives one result
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -50,6 +53,7 @@ impl Train {
     pub fn run(self, registry: Registry, out: Out<'_>) -> Done {
         let source = Source::read(&self.scenario, Path::new(""))?;
         let scenario = source.parse(&self.set, &registry)?.limited(self.session.limits.limits());
+        let scenario = self.from.iter().try_fold(scenario, |scenario, run| scenario.starting_from(run))?;
         let table = Table::open(&self.data, &self.reading.options())?;
         let test = self.test.map(|test| Table::open(&test, &self.reading.options())).transpose()?;
         let scenario_name = source.name().to_owned();

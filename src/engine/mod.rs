@@ -17,6 +17,7 @@ mod source;
 mod status;
 pub mod summary;
 mod train;
+mod warm_start;
 
 pub use changes::Changes;
 pub use device::Device;

@@ -4,8 +4,8 @@ use rand::RngExt;
 use super::*;
 use crate::random::{Stream, stream};
 
-const HIDDEN: [Activation; 5] =
-    [Activation::TwoSlope, Activation::Prelu, Activation::Relu, Activation::Sigmoid, Activation::Tanh];
+const HIDDEN: [Activation; 6] =
+    [Activation::TwoSlope, Activation::Prelu, Activation::Relu, Activation::Sigmoid, Activation::Tanh, Activation::HardSwish];
 const ENDS: [(Loss, usize, Activation); 4] = [
     (Loss::MaeOverF1, 3, Activation::Linear),
     (Loss::CrossEntropy, 5, Activation::Linear),
@@ -64,7 +64,7 @@ fn outputs_and_losses_match_plain_nalgebra() {
     let mut kernel = Kernel::new(Isa::default());
     for case in cases(&[1, 31, 32, 33, 64, 65, 1100], 20) {
         let expected = plain::outputs(&case.network, &case.features);
-        assert!((kernel.apply(&case.network, &case.features) - &expected).amax() < 1e-4);
+        assert!((kernel.apply(&case.network.clone().into(), &case.features) - &expected).amax() < 1e-4);
         let loss = kernel.score(std::slice::from_ref(&case.network), case.blocks().all(), case.loss)[0];
         let (loss, expected) = (f64::from(loss), plain::loss(expected, case.loss, |row| case.labels[row]));
         assert!(loss == expected || (loss - expected).abs() < 1e-5 * (1.0 + expected), "{loss} is not {expected}");
@@ -79,7 +79,7 @@ fn every_instruction_set_gives_the_same_bits() {
             descent.begin(case.network.clone(), Moments::default(), 0.01);
             descent.step(case.blocks().all(), case.loss, Rule::Adam { beta1: 0.9, beta2: 0.99 }, 0.01);
             descent.step(case.blocks().all(), case.loss, Rule::Muon { beta1: 0.9, beta2: 0.99 }, 0.01);
-            let networks = [case.network.clone(), descent.end().0];
+            let networks = [case.network.clone(), descent.network()];
             (Kernel::new(isa).score(&networks, case.blocks().all(), case.loss), networks, case.gradient(isa))
         });
         assert!(results.collect::<Vec<_>>().windows(2).all(|pair| pair[0] == pair[1]));
@@ -131,6 +131,7 @@ fn precise_loss(case: &Case, values: &[f64]) -> f64 {
                     Activation::Linear => net,
                     Activation::Sigmoid => 1.0 / (1.0 + libm::exp(-net)),
                     Activation::Tanh => libm::tanh(net),
+                    Activation::HardSwish => net * (net / 4.0 + 0.5).clamp(0.0, 1.0),
                     Activation::Relu => net.max(0.0),
                     Activation::Prelu if net >= 0.0 => net,
                     _ => net * slopes[2 * neuron + usize::from(net >= 0.0)],
@@ -182,7 +183,7 @@ fn each_rule_takes_the_steps_worked_out_independently() {
             let mut descent = Descent::new(Isa::default());
             descent.begin(state.0, state.1, 0.1);
             descent.step(row.all(), Loss::SquaredError, rule, 0.1);
-            state = descent.end();
+            state = (descent.network(), descent.end());
             let close = state.0.values.iter().zip(expected).all(|(value, expected)| (value - expected).abs() < 1e-5);
             assert!(close, "{rule:?}: {:?} is not {expected:?}", state.0.values);
         }
@@ -192,8 +193,8 @@ fn each_rule_takes_the_steps_worked_out_independently() {
 #[test]
 fn orthogonalising_applies_the_polynomial_to_each_singular_value() {
     let random = &mut stream(3, 0, 0, "test");
-    let mut orthogonaliser = orthogonal::Orthogonaliser::default();
     for (rows, columns) in [(1, 5), (40, 7), (7, 40), (90, 83), (3, 3)] {
+        let mut orthogonaliser = training::orthogonal::Orthogonaliser::default();
         let mut values = uniform(random, rows * columns);
         let mut svd = DMatrix::from_row_slice(rows, columns, &values).normalize().svd(true, true);
         for _ in 0..3 {
@@ -214,7 +215,7 @@ fn a_selection_of_inputs_acts_like_a_table_of_only_those() {
         let value = |input: usize, row| if input % 2 == 1 { narrow.features[(input / 2, row)] } else { f32::NAN };
         let features = DMatrix::from_fn(2 * inputs + 1, 70, value);
         let wide = Case { network, features, labels: narrow.labels.clone(), ..narrow };
-        let outputs = |case: &Case| Kernel::new(Isa::default()).apply(&case.network, &case.features);
+        let outputs = |case: &Case| Kernel::new(Isa::default()).apply(&case.network.clone().into(), &case.features);
         assert_eq!(
             (outputs(&wide), wide.gradient(Isa::default())),
             (outputs(&narrow), narrow.gradient(Isa::default()))

@@ -5,7 +5,7 @@ use rand::RngExt;
 
 use super::*;
 use crate::{
-    kernel::{Activation, Blocks, Isa, Kernel, Loss, Network, plain},
+    kernel::{Activation, Blocks, Isa, Ensemble, Kernel, Loss, plain},
     random::{Draw, Stream, stream},
 };
 
@@ -73,7 +73,7 @@ fn the_kernel_computes_the_thesis_network_with_every_pattern_of_empty_layers() {
             let label = |row: usize| ((row % expected.nrows()) as f32, 1.0);
             for (isa, network) in Isa::available().into_iter().zip([space.compile(&genome), space.unfolded(&genome)]) {
                 let mut kernel = Kernel::new(isa);
-                let mut outputs = kernel.apply(&network, &rows);
+                let mut outputs = kernel.apply(&network.clone().into(), &rows);
                 assert!((&outputs - &expected).amax() < 1e-4, "{widths:?}, empty layers {empty:b}");
 
                 // Eq. 5.12, and the first objective that rests on it.
@@ -139,50 +139,8 @@ fn conforming_keeps_shared_genes_and_fills_the_rest_from_the_base() {
 #[test]
 fn a_network_survives_json_exactly_and_a_misshapen_one_is_refused() {
     let space = space(&[3, 5, 5, 2]);
-    let network = space.compile(&space.random(&mut stream(8, 0, 0, "test")));
-    assert_eq!(serde_json::from_str::<Network>(&serde_json::to_string(&network).unwrap()).unwrap(), network);
+    let network = Ensemble::from(space.compile(&space.random(&mut stream(8, 0, 0, "test"))));
+    assert_eq!(serde_json::from_str::<Ensemble>(&serde_json::to_string(&network).unwrap()).unwrap(), network);
     let ragged = r#"{"layers": [{"activation": "relu", "biases": [0, 0], "weights": [[1, 2], [3]]}]}"#;
-    assert!(serde_json::from_str::<Network>(ragged).unwrap_err().to_string().contains("layer 0"));
-}
-
-fn outputs_of(space: &Space, genome: &Genome) -> DMatrix<f32> {
-    let features =
-        DMatrix::from_fn(space.layout.widths[0], 9, |input, row| ((input * 7 + row * 3) % 11) as f32 / 5.0 - 1.0);
-    plain::outputs(&space.compile(genome), &features)
-}
-
-#[test]
-fn growing_changes_no_output_and_pruning_takes_what_was_added_first() {
-    let space = space(&[6, 8, 8, 3]);
-    let random = &mut stream(9, 0, 0, "test");
-    let mut draft = Draft::random(&space, &[5, 4], random);
-    draft.prune(0, 3, random);
-    let small = draft.into_genome();
-    let mut draft = Draft::of(&space, &small);
-    draft.restore(2, random);
-    (1..=2).for_each(|layer| draft.widen(layer, 3, random));
-    let large = draft.into_genome();
-    assert_eq!((&small.layout.widths, &large.layout.widths), (&vec![3, 5, 4, 3], &vec![5, 8, 7, 3]));
-    assert!((outputs_of(&space, &large) - outputs_of(&space, &small)).amax() < 1e-6);
-
-    let mut draft = Draft::of(&space, &large);
-    [(2, 3), (1, 3), (0, 2)].into_iter().for_each(|(layer, count)| draft.prune(layer, count, random));
-    assert_eq!(draft.into_genome(), small);
-}
-
-#[test]
-fn an_average_gives_the_mean_of_its_parts_outputs() {
-    let space = space(&[6, 8, 8, 3]);
-    let random = &mut stream(10, 0, 0, "test");
-    let genomes = [([5, 4], 4), ([2, 7], 3), ([3, 3], 5)].map(|(hidden, unread)| {
-        let mut draft = Draft::random(&space, &hidden, random);
-        draft.prune(0, unread, random);
-        draft.into_genome()
-    });
-    let networks = genomes.each_ref().map(|genome| space.compile(genome));
-    let features = DMatrix::from_fn(6, 9, |_, _| random.random_range(-1.0..1.0));
-    let expected = networks.iter().map(|network| plain::outputs(network, &features)).sum::<DMatrix<f32>>() / 3.0;
-    let mean = average(&networks);
-    assert_eq!(mean.hidden_widths(), [10, 14]);
-    assert!((Kernel::new(Isa::default()).apply(&mean, &features) - expected).amax() < 1e-5);
+    assert!(serde_json::from_str::<Ensemble>(ragged).unwrap_err().to_string().contains("layer 0"));
 }

@@ -20,10 +20,12 @@ pub fn released(name: &str) -> PathBuf {
 }
 
 /// A built-in scenario with some `KEY=VALUE` changes, that stops after `generations`.
+/// Any recipes get few folds and little work.
 pub fn plan<'a>(table: &'a Table, scenario: &str, changes: &[&str], generations: u64) -> Plan<'a> {
     let limits = bohta::Limits { generations: Some(generations), ..Default::default() };
+    let light: &[_] = if scenario == "auto" { &["recipes.work=0.01", "recipes.folds=3"] } else { &[] };
     let scenario_name = scenario.into();
-    let scenario = Scenario::named(scenario, changes).unwrap().limited(limits);
+    let scenario = Scenario::named(scenario, &[light, changes].concat()).unwrap().limited(limits);
     Plan { scenario, scenario_name, ..Plan::new(table) }
 }
 

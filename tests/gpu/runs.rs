@@ -36,12 +36,12 @@ fn each_kind_of_job_gets_the_answers_that_a_cpu_evaluator_gives() {
     let mut purposes = Vec::new();
     let mut trained = 0;
     let growing = ["population=8", "continuation.growth=adaptive"];
-    let plans = [tiny(5), common::plan(&concrete, "pso", &growing, 30), common::plan(&IRIS, "auto", &[], 3)];
+    let plans = [tiny(5), common::plan(&concrete, "pso", &growing, 30), common::plan(&IRIS, "bohta-i", &[], 8)];
     for plan in plans {
         let prepared = plan.clone().prepare(&usual()).unwrap();
         let bohta::data::Dataset { encoding, training, validation, .. } = prepared.dataset;
         let problem =
-            bohta::search::Problem::new(&plan.scenario, encoding.task(), encoding.outputs(), training, validation);
+            bohta::search::Problem::new(&plan.scenario, &encoding, training, validation);
         let scenario = plan.scenario.clone();
         let Options { registry, isa, .. } = usual();
         let roster = scenario.portfolio.members.clone();
@@ -62,14 +62,14 @@ fn each_kind_of_job_gets_the_answers_that_a_cpu_evaluator_gives() {
     }
     use Purpose::*;
     assert!(
-        [Calibrate, Start, Breed, Rescore, Probe, Check, Validate, Finish].iter().all(|kind| purposes.contains(kind))
+        [Start, Breed, Rescore, Probe, Check, Validate, Finish].iter().all(|kind| purposes.contains(kind))
     );
     assert!(trained > 0);
 }
 
 #[test]
 fn one_seed_gives_one_result_on_any_thread_count() {
-    for plan in [tiny(8), common::plan(&IRIS, "auto", &[], 3)] {
+    for plan in [tiny(8), common::plan(&IRIS, "bohta-i", &[], 8)] {
         let train = |threads| bohta::train(&plan, &Options { device: Some(Device::Gpu), ..common::threads(threads) });
         let [one, three] = [1, 3].map(|threads| train(threads).unwrap());
         assert_eq!((&one.summary.digest, one.model), (&three.summary.digest, three.model));

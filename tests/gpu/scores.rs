@@ -70,7 +70,7 @@ impl Case {
 
     fn scorer(&self, gpu: &Gpu) -> Scorer {
         let rows = self.features.as_slice().chunks(self.features.nrows()).zip(self.labels.iter().copied());
-        Scorer::new(gpu, (self.features.nrows(), self.end.1), self.end.0, rows).unwrap()
+        Scorer::new(gpu, self.features.nrows(), self.end.1, self.end.0, rows).unwrap()
     }
 
     /// One range that begins and ends within blocks, one row, and a list with repeats.

@@ -9,7 +9,7 @@ fn splitting_rows_between_threads_changes_no_bit() {
         ("pso", &["population=2"]),
         ("pso", &["population=5", "continuation.growth=adaptive"]),
         ("bohta", &["population=6", "data.batch=3000"]),
-        ("auto", &["population=4", "objective.penalty=1", "descent.epochs=1"]),
+        ("auto", &[]),
     ];
     for (scenario, changes) in cases {
         let plan = common::plan(&table, scenario, changes, 6);

@@ -1,8 +1,9 @@
-//! Pinned digests, which say when `engine::REVISION` must go up.
+//! Pinned digests, which say when a revision must go up.
 
 use std::fs;
 
-use bohta::{engine::REVISION, search::scenario::BUILT_IN};
+use bohta::{Registry, engine::REVISION, search::scenario::BUILT_IN};
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{common, support::*};
 
@@ -15,8 +16,11 @@ fn every_scenario_computes_what_this_engine_revision_always_has() {
     // One table has classes, categories and gaps, and the other a numeric target.
     for table in ["penguins", "concrete"].map(common::table) {
         for (name, _) in BUILT_IN {
-            let digest = unbroken(&common::plan(&table, name, &[], 24)).digest;
-            lines.push(format!("{name} on {}: {digest}", table.name()));
+            let plan = common::plan(&table, name, &[], if *name == "auto" { 3 } else { 24 });
+            let revisions = plan.scenario.revisions(&Registry::default());
+            let found = unbroken(&plan);
+            let model = xxh3_64(&found.model.to_json());
+            lines.push(format!("{name} on {}, {revisions:?}: {}{model:016x}", table.name(), found.digest));
         }
     }
     if is_to_rewrite("golden") {
@@ -32,7 +36,7 @@ fn every_scenario_computes_what_this_engine_revision_always_has() {
             pinned.unwrap_or_else(|| panic!("{case}has no digest yet, so {REWRITE}.")),
             line,
             "Stored runs can no longer be recomputed, unless only the scenario's file has changed. \
-             Raise engine::REVISION, then {REWRITE}."
+             Raise the revision of the method that changed, or engine::REVISION if all did, then {REWRITE}."
         );
     }
 }

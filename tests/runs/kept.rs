@@ -3,28 +3,16 @@
 
 use std::{fs, path::Path};
 
-use bohta::{Choice, Model, Predictions, engine::REVISION};
+use bohta::{Choice, Model, Predictions};
 use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::support::*;
 
+/// A thinned start, then a fork in which every sub-algorithm of the time saved its state.
 const KEPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/runs/kept/format-1");
 const FORK: u64 = 8;
 const LAST: u64 = 14;
-
-/// A thinned start, then a fork in which every sub-algorithm of the time saves its state.
-fn write_kept() {
-    let (parent, _) = Run::of(&tiny(&["population=14", "continuation.stages=2", EAGER, NO_ROOM], 5), &quick());
-    parent.resume(&set(&["journal.limit=2GB", "stop.generations=10"]), &quick()).unwrap();
-    let members = format!("portfolio.members={:?}", quick().registry.names());
-    let changes = [&*members, "portfolio.floor=0", "journal.genomes=true", &format!("stop.generations={LAST}")];
-    let (run, _) = parent.fork(FORK, &set(&changes));
-    run.keep_snapshots(&[0, FORK, LAST]);
-    _ = fs::remove_dir_all(KEPT);
-    write_files(&Path::new(KEPT).join("run"), &run.files());
-    fs::write(Path::new(KEPT).join("contents.json"), format!("{:#}\n", contents(&run))).unwrap();
-}
 
 /// What can be read without recomputing, and so under any engine revision.
 fn contents(run: &Run) -> Value {
@@ -51,9 +39,6 @@ fn contents(run: &Run) -> Value {
 
 #[test]
 fn a_folder_of_format_1_is_opened_replayed_and_resumed() {
-    if is_to_rewrite("kept") {
-        write_kept();
-    }
     let expected: Value = serde_json::from_slice(&fs::read(Path::new(KEPT).join("contents.json")).unwrap()).unwrap();
     // The second pass shows today what the first will do once the revision has gone up.
     for disown in [false, true] {
@@ -67,14 +52,13 @@ fn a_folder_of_format_1_is_opened_replayed_and_resumed() {
         assert_eq!(run.replay().dynamics(3).unwrap().whole.last_generation, LAST);
         assert_eq!(run.finish().digest, expected["digest"]);
 
-        let is_own = manifest.last_era().revision == REVISION;
-        if is_own {
-            assert_eq!(run.journal().len() as u64, LAST + 1);
-            assert_eq!(run.fork(2, &set(&[])).1.digest, expected["digest"]);
+        if !disown {
+            assert_eq!(run.journal().len() as u64, LAST + 1, "its thinned start is still recomputed");
         }
+        // Some of the fork's sub-algorithms are gone, so it goes on without them.
         let longer = found(run.resume(&until(LAST + 4), &quick()));
         let verified = run.replay().verify().unwrap();
         assert_eq!((verified.digest, verified.generations), (longer.digest, LAST + 4));
-        assert_eq!(verified.first_generation, if is_own { 0 } else { LAST + 1 });
+        assert_eq!(verified.first_generation, LAST + 1);
     }
 }

@@ -10,6 +10,8 @@ pub(super) mod orthogonal;
 mod rules;
 mod scales;
 mod sums;
+#[cfg(test)]
+mod tests;
 
 pub use curves::{Basis, CurveSettings};
 pub use descent::{Descent, Extras};

@@ -108,7 +108,7 @@ impl Race {
         let table = setup.problem.cross_validation();
         let rows = table.folds[0].leading(self.stage_rows).iter().map(Range::len).sum::<usize>();
         let inputs = (0..table.profiles.len() as u32).collect();
-        let most_work = setup.scenario.recipes.work * FIRST_WORK * libm::pow(rows as f64, 0.75) * (1 + self.age) as f64;
+        let most_work = setup.scenario.recipes.work * FIRST_WORK * libm::pow(rows as f64, 0.75) * (1.0 + self.age as f64 + setup.scenario.recipes.head_start as f64);
         let blueprint = Blueprint::new(Recipe::of(&request.genome), inputs, rows, table, &setup.scenario);
         Racer {
             candidate: request.unanswered().candidate,

@@ -85,6 +85,8 @@ settings!(Recipes {
     folds: Folds = Folds::Auto,
     /// Scales the most work that one network may take.
     work: f64 = 1.0,
+    /// That limit rises in each generation, and begins where it would be after this many.
+    head_start: u64 = 0,
     start: Vec<Recipe> = Vec::new(),
 });
 
