@@ -40,7 +40,8 @@ fn it_finds_what_no_linear_model_can_and_drops_the_columns_that_do_not_matter() 
 
 #[test]
 fn a_run_that_ends_in_generation_0_has_its_whole_front() {
-    let summary = train(&common::plan(&common::table("concrete"), "auto", &[], 0), &Options::default()).unwrap().summary;
+    let summary =
+        train(&common::plan(&common::table("concrete"), "auto", &[], 0), &Options::default()).unwrap().summary;
     assert!(summary.front[0].widths.is_empty(), "{:?}", summary.front[0].widths);
     assert!(summary.front.iter().any(|member| member.distilled) && summary.front[summary.best].averaged > 1);
     assert!(summary.linear_baseline.unwrap().test_score.unwrap() < 0.8);
@@ -98,7 +99,8 @@ fn a_column_of_hundreds_of_categories_is_looked_up() {
     let stores: Vec<usize> = (0..6000).map(|_| random.random_range(0..400)).collect();
     let sales = stores.iter().map(|&store| effects[store] + 0.3 * f64::from(normal(random))).collect();
     let names = Column::Text(stores.iter().map(|store| format!("store {store}")).collect());
-    let table = Table::from_columns("t", vec![("store".into(), names), ("sales".into(), Column::Numbers(sales))]).unwrap();
+    let table =
+        Table::from_columns("t", vec![("store".into(), names), ("sales".into(), Column::Numbers(sales))]).unwrap();
     let outcome = auto(&table, &[]);
     assert_eq!(outcome.model.encoding.inputs(), 1);
     assert!(test_score(&outcome, outcome.summary.chosen) > 0.88);
@@ -128,7 +130,8 @@ fn a_run_starts_from_the_recipes_of_another() {
     };
     let first = train("--out first --set policy.start=random --generations 2");
     train("--out second --from first --generations 0");
-    let scenario: toml::Table = std::fs::read_to_string(home.path().join("second/scenario.toml")).unwrap().parse().unwrap();
+    let scenario: toml::Table =
+        std::fs::read_to_string(home.path().join("second/scenario.toml")).unwrap().parse().unwrap();
     assert_eq!(serde_json::to_value(&scenario["recipes"]["start"][0]).unwrap(), first["recipes"][0]["recipe"]);
     train("--out swarm --scenario pso --generations 1");
     assert!(common::refusal(home.path(), &["train", "wine", "--from", "swarm"], 2).contains("swarm has no recipes"));
@@ -136,9 +139,14 @@ fn a_run_starts_from_the_recipes_of_another() {
 
 #[test]
 fn a_key_of_the_old_search_is_refused_with_the_upgrade_step() {
-    for change in ["network.growing=true", "descent.epochs=3", "objective.penalty=calibrated", "portfolio.members=[tune]"] {
+    for change in
+        ["network.growing=true", "descent.epochs=3", "objective.penalty=calibrated", "portfolio.members=[tune]"]
+    {
         let message = Scenario::named("bohta", &[change]).unwrap_err().to_string();
-        assert!(message.contains("default search of bohta 0.1") && message.contains("bohta scenario auto"), "{message}");
+        assert!(
+            message.contains("default search of bohta 0.1") && message.contains("bohta scenario auto"),
+            "{message}"
+        );
     }
 }
 
@@ -219,7 +227,10 @@ fn the_smallest_tables_and_settings_still_give_a_model() {
     ];
     for (rows, changes) in [6, 11, 40].into_iter().flat_map(|rows| settings.map(|changes| (rows, changes))) {
         let outcome = auto(&table(rows, 1, |x, _| 2.0 * x[0]), changes);
-        assert!(outcome.model.front.iter().flat_map(|member| member.networks()).all(|network| network.is_finite()), "{rows} rows, {changes:?}");
+        assert!(
+            outcome.model.front.iter().flat_map(|member| member.networks()).all(|network| network.is_finite()),
+            "{rows} rows, {changes:?}"
+        );
         assert!(outcome.summary.front[outcome.summary.best].training_loss < 0.2, "{rows} rows, {changes:?}");
     }
 }
@@ -245,7 +256,8 @@ fn no_class_is_starved_where_the_signal_is_weak() {
 fn a_number_of_stages_replaces_the_adaptive_schedule() {
     let table = table(1500, 2, |x, _| x[0] * x[1]);
     let four = ["continuation.stages=4", "horizon.generations=4", "stop.generations=4", "recipes.work=0.01"];
-    let stages = |changes: &[&str]| auto(&table, changes).summary.continuation.map(|continuation| continuation.stages.len());
+    let stages =
+        |changes: &[&str]| auto(&table, changes).summary.continuation.map(|continuation| continuation.stages.len());
     assert_eq!((stages(&["continuation.stages=1"]), stages(&four)), (None, Some(4)));
 }
 

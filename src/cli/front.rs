@@ -98,7 +98,10 @@ fn print_front(out: Out<'_>, summary: &Summary) -> Done {
     if summary.validated_before_last_fit {
         writeln!(out, "\n  * Taken before a last fit, in which each network also learnt from the validation rows.")?;
     } else if summary.out_of_fold {
-        writeln!(out, "\n  * Out of fold. Members distilled from the ensemble have seen every row, so theirs are estimates.")?;
+        writeln!(
+            out,
+            "\n  * Out of fold. Members distilled from the ensemble have seen every row, so theirs are estimates."
+        )?;
     }
 
     let own = summary.front[summary.chosen].scores;

@@ -22,7 +22,10 @@ impl Scenario {
         let summary = status(root, &Options::default())?.summary;
         if summary.recipes.is_empty() {
             let cause = format!("{} has no recipes", root.display());
-            return Err(Error::input(cause, "Give --from a run of the scenario auto. `bohta resume` with a higher limit gives recipes to one from release 0.1."));
+            return Err(Error::input(
+                cause,
+                "Give --from a run of the scenario auto. `bohta resume` with a higher limit gives recipes to one from release 0.1.",
+            ));
         }
         self.recipes.start.splice(..0, summary.recipes.iter().map(|ingredient| ingredient.recipe));
         self.recipes.head_start = self.recipes.head_start.max(summary.generations);

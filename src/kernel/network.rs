@@ -59,6 +59,11 @@ impl Network {
         }
     }
 
+    /// Multiplies the last layer's biases and weights.
+    pub fn scale_outputs(&mut self, factor: f32) {
+        self.weights_mut().last().into_iter().flatten().for_each(|value| *value *= factor);
+    }
+
     /// Adds to the last layer's biases.
     pub fn shift_outputs(&mut self, shifts: &[f32]) {
         if let Some(last) = self.shapes.last() {

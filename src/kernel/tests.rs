@@ -4,8 +4,14 @@ use rand::RngExt;
 use super::*;
 use crate::random::{Stream, stream};
 
-const HIDDEN: [Activation; 6] =
-    [Activation::TwoSlope, Activation::Prelu, Activation::Relu, Activation::Sigmoid, Activation::Tanh, Activation::HardSwish];
+const HIDDEN: [Activation; 6] = [
+    Activation::TwoSlope,
+    Activation::Prelu,
+    Activation::Relu,
+    Activation::Sigmoid,
+    Activation::Tanh,
+    Activation::HardSwish,
+];
 const ENDS: [(Loss, usize, Activation); 4] = [
     (Loss::MaeOverF1, 3, Activation::Linear),
     (Loss::CrossEntropy, 5, Activation::Linear),

@@ -5,7 +5,7 @@ use rand::RngExt;
 
 use super::*;
 use crate::{
-    kernel::{Activation, Blocks, Isa, Ensemble, Kernel, Loss, plain},
+    kernel::{Activation, Blocks, Ensemble, Isa, Kernel, Loss, plain},
     random::{Draw, Stream, stream},
 };
 

@@ -40,8 +40,7 @@ fn each_kind_of_job_gets_the_answers_that_a_cpu_evaluator_gives() {
     for plan in plans {
         let prepared = plan.clone().prepare(&usual()).unwrap();
         let bohta::data::Dataset { encoding, training, validation, .. } = prepared.dataset;
-        let problem =
-            bohta::search::Problem::new(&plan.scenario, &encoding, training, validation);
+        let problem = bohta::search::Problem::new(&plan.scenario, &encoding, training, validation);
         let scenario = plan.scenario.clone();
         let Options { registry, isa, .. } = usual();
         let roster = scenario.portfolio.members.clone();
@@ -61,9 +60,7 @@ fn each_kind_of_job_gets_the_answers_that_a_cpu_evaluator_gives() {
         }
     }
     use Purpose::*;
-    assert!(
-        [Start, Breed, Rescore, Probe, Check, Validate, Finish].iter().all(|kind| purposes.contains(kind))
-    );
+    assert!([Start, Breed, Rescore, Probe, Check, Validate, Finish].iter().all(|kind| purposes.contains(kind)));
     assert!(trained > 0);
 }
 

@@ -189,6 +189,7 @@ impl Learner<'_> {
         let present: usize = categories.values().map(|category| category.count).sum();
         let is_coded = self.categories == Categories::Coded && categories.len() > MOST_ONE_HOT;
         let least = self.training.len().div_ceil(if is_coded { MOST_CODES } else { MOST_CATEGORIES }).max(2);
+        let least = if is_coded && crate::knob("LEAST", 0.0) > 0.0 { 1 } else { least };
         let rare = || categories.values().filter(|category| category.count < least);
         let rare_categories = rare().count();
         let rare_rows = rare().map(|category| category.count).sum::<usize>();

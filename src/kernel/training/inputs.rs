@@ -87,7 +87,7 @@ impl InputTraining {
                     curves.step(simd, update, l2, kept);
                     curves.write(simd, &mut network.curves);
                 }
-                self.lookups.step(simd, &mut network.lookups, update, l2, kept);
+                self.lookups.step(simd, &mut network.lookups, update.rate);
             },
         );
     }

@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 
 use super::{
     dropout::Dropout,
-    rules::{Group, Moments, Update},
+    rules::{Group, Moments, Rule},
     sums::SUM_WIDTH,
 };
 use crate::{
@@ -22,10 +22,13 @@ pub struct LookupSettings {
     /// As a multiple of the network's rate.
     pub rate: f32,
     pub dropout: f32,
+    pub l2: f32,
+    /// A rare category is seen once in hundreds of steps. Unless Adam remembers that long, L2 erases it in between.
+    pub beta2: f32,
 }
 
 pub struct LookupTraining {
-    rate: f32,
+    settings: LookupSettings,
     dropout: Dropout,
     tables: Vec<Table>,
 }
@@ -42,7 +45,7 @@ impl LookupTraining {
             Table { gradient: vec![0.0; padded], moments: Moments::for_values(padded) }
         };
         let tables = lookups[..settings.learnt].iter().map(table).collect();
-        Self { rate: settings.rate, dropout: Dropout::new(settings.dropout, 1.0, stream), tables }
+        Self { settings, dropout: Dropout::new(settings.dropout, 1.0 / (1.0 - settings.dropout), stream), tables }
     }
 
     /// Drops some rows of the lookups' `values`.
@@ -73,14 +76,15 @@ impl LookupTraining {
         }
     }
 
-    /// Moves the values against the gradient, which it then clears, after shrinking them by `kept`.
+    /// Moves the values against the gradient, which it then clears.
     #[inline(always)]
-    pub fn step<S: Simd>(&mut self, simd: S, lookups: &mut [Lookup], update: Update, l2: f32, kept: f32) {
+    pub fn step<S: Simd>(&mut self, simd: S, lookups: &mut [Lookup], rate: f32) {
+        let rule = Rule::Adam { beta1: 0.9, beta2: self.settings.beta2 };
         for (Lookup { values, .. }, Table { gradient, moments }) in lookups.iter_mut().zip(&mut self.tables) {
             let count = values.len();
-            values.iter_mut().for_each(|value| *value *= kept);
             values.resize(gradient.len(), 0.0);
-            update.at_times_the_rate(self.rate).apply_evenly(simd, Group { values, gradient, moments, start: 0 }, l2);
+            let update = moments.begin_step(rule, rate * self.settings.rate);
+            update.apply_evenly(simd, Group { values, gradient, moments, start: 0 }, self.settings.l2);
             values.truncate(count);
             gradient.fill(0.0);
         }

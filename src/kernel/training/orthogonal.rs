@@ -8,7 +8,8 @@ use super::sums::{Partial, SUM_WIDTH};
 /// Three train small networks as well as the usual five.
 const ITERATIONS: usize = 3;
 const POLYNOMIAL: [f32; 3] = [3.4445, -4.775, 2.0315];
-const STEPS_PER_WHITENER: usize = 4;
+/// A whitener serves one step for each this much of its width, since its cost grows faster than a step's.
+const WIDTH_PER_STEP: usize = 32;
 const TILE_ROWS: usize = 4;
 const ZERO: Partial = Partial([0.0; SUM_WIDTH]);
 
@@ -67,7 +68,7 @@ impl Orthogonaliser {
         let long = rows.max(columns);
         self.tall.shape(long, rows.min(columns).div_ceil(SUM_WIDTH));
         exchange(matrix, columns, &mut self.tall, |value, held| *held = *value);
-        let is_fresh = self.steps.is_multiple_of(crate::knob("PERIOD", STEPS_PER_WHITENER as f32) as usize);
+        let is_fresh = self.steps.is_multiple_of(rows.min(columns).div_ceil(WIDTH_PER_STEP));
         self.steps += 1;
         if is_fresh {
             self.find_whitener(simd, rows.min(columns));

@@ -5,7 +5,9 @@ use rand::RngExt;
 
 use super::*;
 use crate::{
-    kernel::{Activation, Blocks, Curve, Ensemble, Exponential, Isa, Kernel, Link, Lookup, Loss, Network, Weighted, plain},
+    kernel::{
+        Activation, Blocks, Curve, Ensemble, Exponential, Isa, Kernel, Link, Lookup, Loss, Network, Weighted, plain,
+    },
     random::{Stream, stream},
 };
 
@@ -14,7 +16,7 @@ const PLAIN: Extras = Extras {
     weight_decay: 0.0,
     dropout: 0.0,
     curves: CurveSettings { basis: Basis::Steps, rate: 1.0, spread: 0.5, starts_rising: true },
-    lookups: LookupSettings { learnt: 1, rate: 1.0, dropout: 0.0 },
+    lookups: LookupSettings { learnt: 1, rate: 1.0, dropout: 0.0, l2: 0.0, beta2: 0.99 },
     scales: ScaleSettings { rate: 1.0, l1: 0.0 },
     tweedie_power: 1.0,
 };
@@ -29,7 +31,8 @@ fn network(curve_width: usize, link: Option<Link>, random: &mut Stream) -> Netwo
     network.selection = Some([0].into());
     network.input_limit = Some(1.5);
     let knots = vec![-1.0, -0.2, 0.0, 0.5, 1.2];
-    network.curves = [0, 1].map(|input| Curve { input, knots: knots.clone(), values: uniform(random, 5 * curve_width) }).into();
+    network.curves =
+        [0, 1].map(|input| Curve { input, knots: knots.clone(), values: uniform(random, 5 * curve_width) }).into();
     network.lookups = vec![Lookup { input: 2, width: 3, values: uniform(random, 4 * 3) }];
     network.link = link;
     let inputs = 1 + 2 * curve_width + 3;
@@ -138,7 +141,9 @@ fn a_whole_recipe_gives_the_same_bits_on_every_instruction_set() {
             let extras = Extras { weight_decay: 0.5, dropout: 0.2, lookups, tweedie_power: 1.5, ..PLAIN };
             let mut descent = Descent::new(isa);
             descent.begin_with(network(width, link, random), 0.01, &extras, random);
-            (0..9).for_each(|_| descent.step(rows.all(), Loss::SquaredError, Rule::Muon { beta1: 0.9, beta2: 0.99 }, 0.01));
+            (0..9).for_each(|_| {
+                descent.step(rows.all(), Loss::SquaredError, Rule::Muon { beta1: 0.9, beta2: 0.99 }, 0.01)
+            });
             (Kernel::new(isa).apply(&descent.network().into(), &features), descent.network())
         });
         assert!(results.collect::<Vec<_>>().windows(2).all(|pair| pair[0] == pair[1]));

@@ -19,7 +19,7 @@ use crate::{
         continuation::{Probe, Schedule, Trend},
         messages::Subset,
         population::StoredId,
-        recipes::{Chosen, CrossFit, Selection, Student},
+        recipes::{Chosen, CrossFit, Selection, Student, Temperature},
     },
 };
 
@@ -94,6 +94,8 @@ struct StoredRecipes<'a> {
 struct StoredFit<'a> {
     candidate: Candidate,
     checkpoint: usize,
+    gain: f32,
+    lean: f32,
     networks: Vec<PackedNetwork>,
     outputs_per_row: usize,
     outputs: Cow<'a, [f32]>,
@@ -244,6 +246,8 @@ impl<'a> StoredFit<'a> {
         Self {
             candidate: fit.candidate.clone(),
             checkpoint: fit.checkpoint,
+            gain: fit.temperature.gain,
+            lean: fit.temperature.lean,
             networks: fit.networks.iter().map(|network| PackedNetwork::new(network)).collect(),
             outputs_per_row: fit.outputs.nrows(),
             outputs: fit.outputs.as_slice().into(),
@@ -255,6 +259,7 @@ impl<'a> StoredFit<'a> {
         Some(Arc::new(CrossFit {
             candidate: self.candidate,
             checkpoint: self.checkpoint,
+            temperature: Temperature { gain: self.gain, lean: self.lean },
             networks: self.networks.into_iter().map(|network| Some(network.unpack()?.into())).collect::<Option<_>>()?,
             outputs: DMatrix::from_column_slice(
                 self.outputs_per_row,

@@ -11,7 +11,7 @@ use crate::{
     search::{
         Problem,
         finish::mean_loss,
-        recipes::{Checkpoint, Fit},
+        recipes::{Checkpoint, Fit, Temperature},
     },
 };
 
@@ -80,7 +80,13 @@ pub fn fit(fit: &Fit, problem: &Problem, trainer: &mut Trainer, kernel: &mut Ker
             if !network.is_finite() || !outputs.iter().all(|output| output.is_finite()) {
                 return ControlFlow::Break(());
             }
-            let loss = mean_loss(&outputs, &fit.rows, fit.scored.start);
+            let temperature = Temperature::fit(&outputs, &fit.rows, fit.scored.start, &blueprint.constant);
+            let mut judged = temperature.applied(outputs.clone(), &blueprint.constant);
+            if let Some(partner) = &fit.partner {
+                let share = crate::knob("MIX", 0.5);
+                judged = judged * share + partner.outputs.columns_range(fit.scored.clone()) * (1.0 - share);
+            }
+            let loss = mean_loss(&judged, &fit.rows, fit.scored.start);
             checkpoints.push(Checkpoint { network, outputs, loss });
             if checkpoints.len() == fit.checkpoints || fit.stops_early && has_overfitted(&checkpoints, fit.scored.len())
             {

@@ -35,7 +35,8 @@ pub struct Blueprint {
     curve_width: usize,
     hidden: Vec<usize>,
     activation: Activation,
-    constant: Vec<f32>,
+    /// The outputs of the best answer that ignores the inputs.
+    pub constant: Vec<f32>,
     link: Option<Link>,
     pub batch: usize,
     pub steps: usize,
@@ -73,6 +74,8 @@ impl Blueprint {
                 learnt: inputs.iter().filter(is_code).count(),
                 rate: recipe.lookup_rate as f32,
                 dropout: recipe.lookup_dropout as f32,
+                l2: (recipe.lookup_l2 / rows as f64) as f32,
+                beta2: crate::knob("LBETA2", 0.9999),
             },
             scales: ScaleSettings {
                 rate: recipe.scale_rate as f32,
@@ -203,8 +206,11 @@ impl Blueprint {
             }
         }
         let width = self.recipe.lookup_width as usize;
-        let learnt =
-            self.codes().map(|(input, counts)| Lookup { input, width, values: vec![0.0; counts.len() * width] });
+        let learnt = self.codes().map(|(input, counts)| Lookup {
+            input,
+            width,
+            values: (0..counts.len() * width).map(|_| crate::knob("LINIT", 0.0) * normal(stream)).collect(),
+        });
         let counts = self.counted_codes().map(|(input, counts)| Lookup { input, width: 1, values: log_counts(counts) });
         network.lookups = learnt.chain(counts).collect();
 

@@ -100,6 +100,7 @@ pub async fn distil(
             trained: vec![lessons.clone()],
             scored: probe.clone(),
             checkpoints: CHECKPOINTS,
+            partner: None,
             stops_early: false,
             seed: stream.next_u64(),
         };

@@ -4,7 +4,7 @@ use std::{ops::Range, sync::Arc};
 
 use nalgebra::DMatrix;
 
-use super::blueprint::Blueprint;
+use super::{Selection, Temperature, blueprint::Blueprint};
 use crate::{data::Rows, kernel::Network, search::Candidate};
 
 /// The unit of work.
@@ -18,6 +18,8 @@ pub struct Fit {
     pub checkpoints: usize,
     /// Whether it also ends once the scored rows show overfitting.
     pub stops_early: bool,
+    /// A checkpoint is judged by what it does together with this ensemble.
+    pub partner: Option<Arc<Selection>>,
     pub seed: u64,
 }
 
@@ -26,6 +28,7 @@ pub struct Checkpoint {
     pub network: Arc<Network>,
     /// One column for each scored row.
     pub outputs: DMatrix<f32>,
+    /// At their best temperature.
     pub loss: f32,
 }
 
@@ -35,6 +38,8 @@ pub struct CrossFit {
     pub candidate: Candidate,
     /// The checkpoint that all its networks are from, counting from 1.
     pub checkpoint: usize,
+    /// Its networks and outputs have this built in.
+    pub temperature: Temperature,
     /// One for each fold.
     pub networks: Vec<Arc<Network>>,
     /// For each held-out row, a column from the network that did not train on it.

@@ -11,6 +11,7 @@ mod inputs;
 mod race;
 mod recipe;
 mod selection;
+mod temperature;
 mod transfer;
 mod weighing;
 
@@ -21,6 +22,7 @@ pub use folds::CrossValidation;
 pub(super) use race::{Race, refit};
 pub use recipe::Recipe;
 pub use selection::{Chosen, Selection};
+pub use temperature::Temperature;
 
 /// Raise this whenever a search of recipes computes other bits.
 pub const REVISION: u32 = 1;

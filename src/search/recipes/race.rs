@@ -5,7 +5,9 @@ use std::{ops::Range, sync::Arc};
 use nalgebra::DMatrix;
 use rand::Rng;
 
-use super::{Checkpoint, CrossFit, CrossValidation, Fit, Recipe, Selection, blueprint::Blueprint, weighing};
+use super::{
+    Checkpoint, CrossFit, CrossValidation, Fit, Recipe, Selection, Temperature, blueprint::Blueprint, weighing,
+};
 use crate::{
     kernel::Network,
     search::{
@@ -51,10 +53,13 @@ impl Racer {
         (0..common).min_by(|&a, &b| loss(a).total_cmp(&loss(b)))
     }
 
-    fn outputs(&self, checkpoint: usize) -> DMatrix<f32> {
+    /// Its answers so far, at the temperature that suits all its folds together.
+    fn outputs(&self, checkpoint: usize, table: &CrossValidation) -> (DMatrix<f32>, Temperature) {
         let values: Vec<_> = self.folds.iter().flat_map(|fold| fold[checkpoint].outputs.as_slice()).copied().collect();
         let outputs = self.folds[0][checkpoint].outputs.nrows();
-        DMatrix::from_vec(outputs, values.len() / outputs, values)
+        let raw = DMatrix::from_vec(outputs, values.len() / outputs, values);
+        let temperature = Temperature::fit(&raw, &table.rows, 0, &table.constant);
+        (temperature.applied(raw, &table.constant), temperature)
     }
 
     /// How far its next folds train.
@@ -108,7 +113,10 @@ impl Race {
         let table = setup.problem.cross_validation();
         let rows = table.folds[0].leading(self.stage_rows).iter().map(Range::len).sum::<usize>();
         let inputs = (0..table.profiles.len() as u32).collect();
-        let most_work = setup.scenario.recipes.work * FIRST_WORK * libm::pow(rows as f64, 0.75) * (1.0 + self.age as f64 + setup.scenario.recipes.head_start as f64);
+        let most_work = setup.scenario.recipes.work
+            * FIRST_WORK
+            * libm::pow(rows as f64, 0.75)
+            * (1.0 + self.age as f64 + setup.scenario.recipes.head_start as f64);
         let blueprint = Blueprint::new(Recipe::of(&request.genome), inputs, rows, table, &setup.scenario);
         Racer {
             candidate: request.unanswered().candidate,
@@ -128,6 +136,7 @@ impl Race {
             trained: fold.leading(self.stage_rows),
             scored: fold.held_out.clone(),
             checkpoints: racer.checkpoints_wanted(table.folds[racer.folds.len()].held_out.start),
+            partner: self.ensemble.clone(),
             stops_early: racer.folds.is_empty(),
             seed: seed(&racer.candidate, place, setup),
         };
@@ -138,7 +147,7 @@ impl Race {
     fn drop_laggards(&self, racers: &mut [Racer], seeded: usize, table: &CrossValidation) {
         let running = racers.iter_mut().enumerate().filter(|(_, racer)| racer.is_running);
         let mut running: Vec<_> = running
-            .filter_map(|(place, racer)| Some((place, racer.outputs(racer.best_checkpoint()?), racer)))
+            .filter_map(|(place, racer)| Some((place, racer.outputs(racer.best_checkpoint()?, table).0, racer)))
             .collect();
         let Some(rows) = running.first().map(|(_, outputs, _)| outputs.ncols()) else { return };
         let standard = match &self.ensemble {
@@ -178,10 +187,14 @@ fn seed(candidate: &Candidate, fold: usize, setup: &Setup) -> u64 {
 
 fn finish(mut racer: Racer, table: &CrossValidation, dispatcher: &mut Dispatcher<'_>) -> Scored {
     if let Some(best) = racer.best_checkpoint().filter(|_| racer.is_running) {
-        let outputs = racer.outputs(best);
+        let (outputs, temperature) = racer.outputs(best, table);
         racer.candidate.score = Score { loss: mean_loss(&outputs, &table.rows, 0), ..racer.candidate.score };
-        let networks = racer.folds.iter().map(|fold| fold[best].network.clone()).collect();
-        let fit = CrossFit { candidate: racer.candidate.clone(), checkpoint: best + 1, networks, outputs };
+        let networks = racer
+            .folds
+            .iter()
+            .map(|fold| temperature.built_into(&fold[best].network, &table.constant).into())
+            .collect();
+        let fit = CrossFit { candidate: racer.candidate.clone(), checkpoint: best + 1, temperature, networks, outputs };
         dispatcher.cross_fits.push(Arc::new(fit));
     }
     Scored { trained_rows: racer.trained_rows, ..Scored::of(racer.candidate) }
@@ -204,9 +217,11 @@ pub async fn refit(
         trained: vec![all_rows],
         scored: table.folds[0].held_out.clone(),
         checkpoints: cross_fit.checkpoint,
+        partner: None,
         stops_early: false,
         seed: seed(&cross_fit.candidate, table.folds.len(), setup),
     };
     let answers = dispatcher.fit(evaluators, Purpose::Fold, fit.scored.len(), vec![request.fitted(fit)]).await?;
-    Ok(answers[0].checkpoints.get(cross_fit.checkpoint - 1).map(|checkpoint| checkpoint.network.clone()))
+    let last = answers[0].checkpoints.get(cross_fit.checkpoint - 1);
+    Ok(last.map(|last| cross_fit.temperature.built_into(&last.network, &table.constant).into()))
 }

@@ -127,6 +127,8 @@ genes! {
     lookup_width = 4.0 in Span::OneOf(&[1.0, 2.0, 4.0, 8.0]),
     /// As a multiple of `rate`.
     lookup_rate = 2.0 in Span::Logarithmic(0.2, 20.0),
+    /// Times the number of rows.
+    lookup_l2 = 1.0 in Span::Logarithmic(0.03, 30.0),
     lookup_dropout = 0.2 in Span::Even(0.0, 0.7),
     /// For a target that is never negative: from 1 on, an exponential link under the Tweedie deviance of this power.
     tweedie_power = 0.0 in Span::OneOf(&[0.0, 0.0, 0.0, 1.0, 1.5, 2.0]),
