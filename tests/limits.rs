@@ -72,7 +72,10 @@ fn what_ulimit_leaves_no_room_for_is_refused_and_the_rest_is_trained() {
         table += &format!("{},{}\n", line(&|column| format!("v{}", (row / (column + 1) + row * column) % 50)), row % 7);
     }
     fs::write(folder.join("wide.csv"), table).unwrap();
-    let train = |call: &str| limited(folder, "-v 500000", &format!("train {call} --generations 1 --threads 1"));
+    let train_in = |ulimit, call: &str| limited(folder, ulimit, &format!("train {call} --generations 1 --threads 1"));
+    let train = |call| train_in("-v 500000", call);
+    // The inputs take 630 MB, and the search copies most of them.
+    assert_ends(&train_in("-v 1000000", "wide.csv --scenario pso"), 2, "inputs need about");
     assert_ends(&train("wide.csv --scenario pso"), 2, "inputs need about");
     assert_ends(&train("iris --scenario pso --set network.hidden=[1000,1000]"), 2, "genes each need about");
     assert!(!folder.join("runs").exists());

@@ -5,13 +5,12 @@ use std::path::Path;
 use super::{
     Changes, Options, Outcome,
     changes::{HOUSEKEEPING, is_under, kept_like},
-    launch::carry_on,
+    launch::{carry_on, check_fits},
     replay::check_reached,
     status,
 };
 use crate::{
     Error, Result,
-    memory::free_memory,
     search::{Limits, StopReason},
     store::{Era, Folder},
 };
@@ -44,7 +43,7 @@ pub fn fork(root: &Path, at: u64, out: &Path, changes: &Changes, options: &Optio
         return Err(Error::input(cause, "Limits count from the start of the parent, so pass a higher --generations."));
     }
     let dataset = parent.dataset(&manifest)?;
-    scenario.check_with(&dataset, registry, free_memory())?;
+    check_fits(&scenario, &dataset, registry)?;
     let later = &manifest.eras[manifest.era_of(at + 1)..];
     let adapter = options.adapter_for((&scenario, &dataset), later[0].adapter.as_ref())?;
     if let Some(missing) = later[0].adapter.as_ref().filter(|_| options.device.is_none() && later[0].adapter != adapter)

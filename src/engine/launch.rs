@@ -11,9 +11,21 @@ use super::{
 use crate::{
     Error, Result,
     data::Dataset,
-    search::StopReason,
+    memory::{free_memory, require_memory},
+    search::{Registry, Scenario, StopReason},
     store::{Era, Folder, Manifest, Recovery},
 };
+
+/// Refuses settings that do not suit the table, and a search that does not fit in memory.
+pub(super) fn check_fits(scenario: &Scenario, dataset: &Dataset, registry: &Registry) -> Result<()> {
+    // The search keeps these rows a second time, in the kernel's layout.
+    let values = dataset.training.features.len() + dataset.validation.features.len();
+    let bytes = (values * size_of::<f32>()) as u64;
+    let rows = dataset.training.len() + dataset.validation.len();
+    let what = format!("the search's copies of {rows} rows of {} inputs", dataset.encoding.inputs());
+    require_memory(bytes, &what, "Use fewer rows, or --ignore the columns with the most categories.")?;
+    scenario.check_with(dataset, registry, free_memory().saturating_sub(bytes))
+}
 
 /// Takes the run in `folder` to the limits in `manifest`. Whatever can refuse it comes before the first write.
 pub(super) fn carry_on(folder: Folder, mut manifest: Manifest, dataset: Dataset, options: &Options) -> Result<Outcome> {

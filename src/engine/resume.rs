@@ -5,9 +5,9 @@ use std::path::Path;
 use super::{
     Changes, Options, Outcome,
     changes::{HOUSEKEEPING, is_under},
-    launch::carry_on,
+    launch::{carry_on, check_fits},
 };
-use crate::{Error, Result, memory::free_memory, store::Folder};
+use crate::{Error, Result, store::Folder};
 
 /// Carries on an interrupted run, or extends a finished one. The result is that of an unbroken run.
 pub fn resume(root: &Path, changes: &Changes, options: &Options) -> Result<Outcome> {
@@ -22,7 +22,7 @@ pub fn resume(root: &Path, changes: &Changes, options: &Options) -> Result<Outco
         return Err(Error::input(format!("{key} cannot change in a resumed run"), mend));
     }
     let dataset = folder.dataset(&manifest)?;
-    scenario.check_with(&dataset, &options.registry, free_memory())?;
+    check_fits(&scenario, &dataset, &options.registry)?;
     manifest.amend(&scenario);
     carry_on(folder, manifest, dataset, options)
 }

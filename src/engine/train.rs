@@ -8,13 +8,12 @@ use std::{
 use super::{
     Options, Outcome,
     actors::{Goal, Nowhere, drive},
-    launch::carry_on,
+    launch::{carry_on, check_fits},
     run::Run,
 };
 use crate::{
     Result,
     data::{Dataset, Roles, Table, prepare},
-    memory::free_memory,
     search::{Scenario, scenario::DEFAULT},
     store::{Era, Folder, Manifest, data_hash},
 };
@@ -88,7 +87,7 @@ impl Prepared {
         if let Some(leader) = scenario.favour_leader(&dataset) {
             (options.notify)(&format!("The rules predict that {leader} will lead, so its floor is raised."));
         }
-        scenario.check_with(&dataset, &options.registry, free_memory())?;
+        check_fits(&scenario, &dataset, &options.registry)?;
         let adapter = options.adapter_for((&scenario, &dataset), None)?;
         (options.notify)(&describe(&table_name, &dataset));
 

@@ -14,6 +14,7 @@ use super::{
 use crate::{
     Result,
     data::{Dataset, Encoding, Rows},
+    memory::require_memory,
 };
 
 fn parts(dataset: &Dataset) -> [&Rows; 3] {
@@ -47,6 +48,9 @@ impl Folder {
 
     pub fn dataset(&self, manifest: &Manifest) -> Result<Dataset> {
         let path = self.path(DATA);
+        // The file's bytes and the rows made of them are in memory together.
+        let needed = 2 * self.directory.length(&path).unwrap_or(0);
+        require_memory(needed, &format!("the rows in {}", path.display()), "Give bohta more memory.")?;
         let bytes = self.directory.read(&path)?;
         let frames = &mut Frames::new(&bytes);
         let encoding: Encoding = expect_frame(&path, frames, from_json)?;
