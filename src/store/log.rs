@@ -187,7 +187,7 @@ impl Appender {
             self.log.folder.change(Change::Append(path, &bytes))?;
             *length += bytes.len() as u64;
         }
-        self.next = self.next + records.len() as u64;
+        self.next += records.len() as u64;
         self.unsynced = true;
         Ok(rolls)
     }

@@ -16,7 +16,7 @@ fn ranks(values: &[f64]) -> (Vec<f64>, f64) {
     for group in order.chunk_by(|&a, &b| values[a] == values[b]) {
         let size = group.len() as f64;
         group.iter().for_each(|&place| ranks[place] = below + (size + 1.0) / 2.0);
-        below = below + size;
+        below += size;
         ties = ties + size * size * size - size;
     }
     (ranks, ties)
