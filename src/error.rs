@@ -46,6 +46,11 @@ impl Error {
         Self { cause: format!("{place}: {}", self.cause), ..self }
     }
 
+    /// The same error, with one more sentence on what to do.
+    pub(crate) fn also(self, mend: &str) -> Self {
+        Self { mend: format!("{} {mend}", self.mend), ..self }
+    }
+
     /// Whether the caller can mend it by changing the call or its input.
     pub fn is_input(&self) -> bool {
         self.input

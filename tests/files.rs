@@ -58,6 +58,21 @@ fn predict_keeps_columns_and_answers_every_row() {
 }
 
 #[test]
+fn predict_leaves_a_total_unanswered_and_refuses_an_unseen_column() {
+    let folder = trained();
+    fs::write(folder.path().join("new.csv"), "x,day,colour\n-90,,red\n90,,blue\nTotal,,2\n").unwrap();
+    let output = program(folder.path(), &["predict", "run", "new.csv", "--keep", "x"]).output().unwrap();
+    assert_eq!(output.stdout, b"x,prediction\n-90,false\n90,true\nTotal,\n");
+    assert!(String::from_utf8(output.stderr).unwrap().contains("row 4: not answered"));
+
+    fs::write(folder.path().join("new.csv"), b"x,day,colour\n-90,,gr\xfcn\n90,,blau\n-1,,rot\n").unwrap();
+    let call = ["predict", "run", "new.csv", "--encoding", "latin1", "--missing", "-1", "--allow-unseen"];
+    assert!(refusal(folder.path(), &call[..3], 2).contains("--encoding"));
+    assert!(refusal(folder.path(), &call[..7], 2).contains("did not see, such as \"grün\""));
+    assert!(printed(folder.path(), &call).starts_with("prediction\nfalse\ntrue\n"));
+}
+
+#[test]
 fn predict_counts_over_all_batches_and_reads_a_column_in_one_way() {
     let folder = trained();
     let long = "x,day,colour\n".to_owned() + &"-90,13/1/2024,green\n90,,red\n".repeat(40_000);

@@ -2,7 +2,7 @@
 
 import json
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Integral
 from os import PathLike, fspath
 from tempfile import TemporaryDirectory
@@ -40,6 +40,10 @@ def _plain(value: Any) -> Any:
 
 class _Bohta(BaseEstimator):  # type: ignore[misc]
     _model: _bohta.Model
+    # An estimator that was pickled before these were parameters lacks them.
+    missing: Sequence[str | float] | None = None
+    keep_wild = False
+    allow_unseen = False
 
     def __init__(
         self,
@@ -55,6 +59,9 @@ class _Bohta(BaseEstimator):  # type: ignore[misc]
         n_jobs: int | None = None,
         run_dir: str | PathLike[str] | None = None,
         resume: bool = False,
+        missing: Sequence[str | float] | None = None,
+        keep_wild: bool = False,
+        allow_unseen: bool = False,
     ) -> None:
         """
         scenario: A built-in scenario, or the path of a TOML file.
@@ -66,6 +73,9 @@ class _Bohta(BaseEstimator):  # type: ignore[misc]
         n_jobs: The most threads; None or -1 is one for each core. It never changes a result.
         run_dir: A new or empty folder to keep the run in.
         resume: Whether `fit` carries on a run on the same rows that `run_dir` already holds.
+        missing: Further marks of a gap, such as [-1, "n.d."].
+        keep_wild: Whether to take every number as it stands, and look for no wild values or gap codes.
+        allow_unseen: Whether to predict even if nearly every cell of a column is a gap or a new category.
         """
         self.scenario = scenario
         self.settings = settings
@@ -78,6 +88,9 @@ class _Bohta(BaseEstimator):  # type: ignore[misc]
         self.n_jobs = n_jobs
         self.run_dir = run_dir
         self.resume = resume
+        self.missing = missing
+        self.keep_wild = keep_wild
+        self.allow_unseen = allow_unseen
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -121,6 +134,8 @@ class _Bohta(BaseEstimator):  # type: ignore[misc]
             "task": task,
             "categorical": columns.categorical,
             "numeric": columns.numeric,
+            "missing": [] if self.missing is None else [str(mark) for mark in np.atleast_1d(self.missing)],
+            "keep_wild": self.keep_wild,
             "test_fraction": self.test_fraction,
             "scenario": self.scenario,
             "changes": [f"{key}={json.dumps(value, default=_plain)}" for key, value in (self.settings or {}).items()],
@@ -157,13 +172,14 @@ class _Bohta(BaseEstimator):  # type: ignore[misc]
         model, member, names = self._model, str(self.member), self._names
         if isinstance(X, dict):
             columns = named(X, [names[place] for place in model.places(member)])
-            answers, notices = model.predict_columns(member, columns, probabilities)
+            answers, notices = model.predict_columns(member, columns, probabilities, self.allow_unseen)
         else:
             X = as_array_if_short(X if self._is_as_fitted(X) else checked(self, X, reset=False))
             if is_matrix(X):
-                answers, notices = model.predict_matrix(member, X, probabilities)
+                answers, notices = model.predict_matrix(member, X, probabilities, self.allow_unseen)
             else:
-                answers, notices = model.predict_columns(member, selected(X, model.places(member)), probabilities)
+                columns = selected(X, model.places(member))
+                answers, notices = model.predict_columns(member, columns, probabilities, self.allow_unseen)
         for notice in notices:
             warnings.warn(notice, DataWarning, stacklevel=3)
         return answers

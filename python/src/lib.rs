@@ -29,6 +29,8 @@ struct Settings {
     task: Task,
     categorical: Vec<String>,
     numeric: Vec<String>,
+    missing: Vec<String>,
+    keep_wild: bool,
     test_fraction: f64,
     /// A built-in scenario or a file.
     scenario: PathBuf,
@@ -59,11 +61,12 @@ fn raised(error: Error) -> PyErr {
 }
 
 fn search(table: Table, settings: Settings, options: &Options) -> bohta::Result<Outcome> {
-    let Settings { task, categorical, numeric, test_fraction, changes, limits, seed, folder, .. } = settings;
+    let Settings { task, categorical, numeric, keep_wild, test_fraction, changes, limits, seed, folder, .. } = settings;
     let source = Source::read(&settings.scenario, Path::new(""))?;
     let scenario = source.parse(&changes, &options.registry)?.limited(limits);
     // Python tells "a" from "A", and so must the labels.
-    let roles = Roles { task: Some(task), categorical, numeric, test_fraction, keep_case: true, ..Roles::default() };
+    let roles =
+        Roles { task: Some(task), categorical, numeric, test_fraction, keep_case: true, keep_wild, ..Roles::default() };
     let is_new = !settings.resume || Folder::check_vacant(&folder).is_ok();
     let scenario_name = source.name().to_owned();
     let out = is_new.then_some(&*folder);
@@ -104,7 +107,8 @@ fn train(
     let caller = thread::current();
     let worker = thread::spawn(move || {
         let folder = settings.folder.clone();
-        let Outcome { summary, model } = search(Table::from_columns("X", columns)?, settings, &options)?;
+        let table = Table::from_columns("X", columns)?.with_missing(&settings.missing);
+        let Outcome { summary, model } = search(table, settings, &options)?;
         let replay = Replay::open(&folder, None, &options)?;
         let mut steps = Vec::new();
         replay.history(|step| {

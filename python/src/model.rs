@@ -75,10 +75,11 @@ impl Model {
         member: &str,
         columns: Vec<Bound<'py, PyAny>>,
         probabilities: bool,
+        allow_unseen: bool,
     ) -> PyResult<Answer<'py>> {
         let cells: Vec<_> = columns.iter().map(Cells::new).collect::<PyResult<_>>()?;
         let views: Vec<_> = cells.iter().map(Cells::view).collect::<PyResult<_>>()?;
-        self.predict(py, self.place(member)?, &views, probabilities)
+        self.predict(py, self.place(member)?, &views, probabilities, allow_unseen)
     }
 
     /// The same for an array with all the columns.
@@ -87,11 +88,12 @@ impl Model {
         member: &str,
         array: &Bound<'py, PyAny>,
         probabilities: bool,
+        allow_unseen: bool,
     ) -> PyResult<Answer<'py>> {
         let member = self.place(member)?;
         let matrix = Matrix::new(array)?;
         let views: Vec<_> = self.places[member].iter().map(|&place| matrix.view(place)).collect::<PyResult<_>>()?;
-        self.predict(array.py(), member, &views, probabilities)
+        self.predict(array.py(), member, &views, probabilities, allow_unseen)
     }
 
     fn write(&self, member: &str, format: Option<&str>, path: PathBuf) -> PyResult<()> {
@@ -114,12 +116,14 @@ impl Model {
         member: usize,
         views: &[View],
         probabilities: bool,
+        allow_unseen: bool,
     ) -> PyResult<Answer<'py>> {
         let idle = || self.idle[member].lock().expect("no holder panics");
         let work = || {
             let spare = idle().pop();
             let mut predictor = spare.map_or_else(|| self.model.predictor(Choice::Index(member)), Ok)?;
             predictor.gives_probabilities = probabilities;
+            predictor.allow_unseen(allow_unseen);
             let answer = (predictor.predict_views("X", views)?, predictor.notices());
             predictor.restart();
             idle().push(predictor);

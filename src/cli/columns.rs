@@ -31,7 +31,8 @@ pub fn report<'a>(table: &'a Table, encoding: &Encoding) -> Vec<Column<'a>> {
             (None, Target::Number { .. }) => (("target, a number".into(), String::new()), true),
         };
         let inputs = feature.map_or(0, |feature| feature.inputs.len());
-        Column { name, read_as, details, gaps: table.gaps(place, are_amounts), inputs }
+        let coded = feature.map_or(0, |feature| table.count_of(place, &feature.gap_codes));
+        Column { name, read_as, details, gaps: table.gaps(place, are_amounts) + coded, inputs }
     });
     columns.collect()
 }
@@ -67,6 +68,7 @@ fn describe(feature: &Feature) -> (String, String) {
             (format!("category, most often {baseline:?}"), some_of([baseline].into_iter().chain(others)))
         }
     };
+    let first = feature.gap_codes.iter().fold(first, |text, code| format!("{text}; {code} is a gap"));
     (kind, extras.fold(first, |text, extra| text + "; " + extra))
 }
 

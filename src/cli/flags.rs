@@ -6,7 +6,7 @@ use clap::{Args, builder::TypedValueParser};
 
 use crate::{
     Error, Result,
-    data::{DateOrder, DecimalMark, Delimiter, ReadOptions, Roles, Task},
+    data::{DateOrder, DecimalMark, Delimiter, ReadOptions, Roles, Task, TextEncoding},
     engine::{Device, Options},
     kernel::{
         Isa,
@@ -96,9 +96,15 @@ impl DeviceFlags {
 #[derive(Args)]
 #[command(next_help_heading = "Reading the file (needed only where it is ambiguous)")]
 pub struct ReadFlags {
-    /// A workbook's sheet, by name or by number from 1 [default: the first with cells]
+    /// A workbook's sheet, by name or by number from 1 [default: the first with a table]
     #[arg(long, value_name = "NAME")]
     sheet: Option<String>,
+    /// The text's encoding, such as windows-1252 [default: UTF-8, or what a byte-order mark says]
+    #[arg(long, value_name = "NAME")]
+    encoding: Option<TextEncoding>,
+    /// Further marks of a gap, such as -1,n.d.
+    #[arg(long, value_name = "A,B", value_delimiter = ',', allow_hyphen_values = true)]
+    missing: Vec<String>,
     /// comma, semicolon, tab, space or one character
     #[arg(long)]
     delimiter: Option<Delimiter>,
@@ -125,6 +131,8 @@ impl ReadFlags {
             date_order: self.date_order,
             header,
             sheet: self.sheet.clone(),
+            encoding: self.encoding,
+            missing: self.missing.clone(),
         }
     }
 }
@@ -143,7 +151,7 @@ pub struct RoleFlags {
     /// Columns to read as categories, whatever they look like
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     categorical: Vec<String>,
-    /// Columns to read as numbers, even if they look like identifiers
+    /// Columns to read as numbers, even if they look like identifiers or codes
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     numeric: Vec<String>,
     /// Columns to read as dates, even if they were saved as 45356 or 20240305
@@ -152,6 +160,9 @@ pub struct RoleFlags {
     /// Let letter case tell categories and labels apart
     #[arg(long)]
     keep_case: bool,
+    /// Take every number as it stands: look for no wild values, and no gap codes such as -999
+    #[arg(long)]
+    keep_wild: bool,
 }
 
 fn tasks() -> impl TypedValueParser<Value = Task> {
@@ -161,7 +172,7 @@ fn tasks() -> impl TypedValueParser<Value = Task> {
 
 impl RoleFlags {
     pub fn roles(self, test_fraction: f64) -> Roles {
-        let Self { target, ignore, categorical, numeric, dates, keep_case, task } = self;
-        Roles { target, ignore, categorical, numeric, dates, keep_case, task, test_fraction, fold: None }
+        let Self { target, ignore, categorical, numeric, dates, keep_case, keep_wild, task } = self;
+        Roles { target, ignore, categorical, numeric, dates, keep_case, keep_wild, task, test_fraction, fold: None }
     }
 }

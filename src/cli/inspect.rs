@@ -20,7 +20,7 @@ use crate::{
 
 #[derive(Args)]
 pub struct Inspect {
-    /// A CSV file or workbook, - for standard input, or a built-in table
+    /// A CSV, xlsx, Parquet or ARFF file, - for standard input, or a built-in table
     data: PathBuf,
     /// The scenario whose rules predict the leader
     #[arg(long, value_name = "NAME|FILE", default_value = "bohta-enhanced")]

@@ -31,6 +31,9 @@ pub struct Predict {
     /// Columns of the table to copy in front of each prediction, such as an identifier
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     keep: Vec<String>,
+    /// Answer even if nearly every cell of a column is a gap, or a category that training did not see
+    #[arg(long)]
+    allow_unseen: bool,
     #[command(flatten)]
     reading: ReadFlags,
 }
@@ -50,6 +53,7 @@ impl Predict {
         let mut predictor = model.predictor(self.member)?;
         let reader = Reader::open(&self.data, &self.reading.options())?;
         predictor.gives_probabilities = self.probabilities;
+        predictor.allow_unseen(self.allow_unseen);
         let labels: Vec<_> = model.encoding.target.labels().iter().map(|label| inert(label)).collect();
         reader.heading().notices().iter().for_each(|line| notice(line));
         let names: Vec<_> = reader.heading().column_names().collect();
@@ -62,18 +66,27 @@ impl Predict {
         let mut csv = csv::WriterBuilder::new().has_headers(false).from_writer(out);
         for batch in reader {
             let batch = batch?;
-            let predictions = predictor.predict(&batch)?;
+            let predictions = match model.encoding.takes_for_summary(&batch) {
+                true => None,
+                false => Some(predictor.predict(&batch)?),
+            };
+            // A sorted file may have a long stretch of one new category, so the first batch speaks for all.
+            predictor.allow_unseen(true);
             // Only now, so that a table that lacks a column prints nothing.
             titles.take().map(|titles| csv.write_record(titles)).transpose()?;
             for row in 0..batch.rows() {
                 let cells: Vec<_> = kept.iter().map(|&column| inert(batch.cell(column, row))).collect();
                 match &predictions {
-                    Predictions::Numbers(numbers) => csv.serialize((cells, numbers[row]))?,
-                    Predictions::Classes { labels: places, probabilities } => {
+                    None => csv.serialize((cells, vec![""; 1 + classes.len()]))?,
+                    Some(Predictions::Numbers(numbers)) => csv.serialize((cells, numbers[row]))?,
+                    Some(Predictions::Classes { labels: places, probabilities }) => {
                         let shares = &probabilities.as_slice()[row * classes.len()..][..classes.len()];
                         csv.serialize((cells, &labels[places[row] as usize], shares))?;
                     }
                 }
+            }
+            if predictions.is_none() {
+                batch.summary_notice("not answered").iter().for_each(|line| notice(line));
             }
         }
         predictor.notices().iter().for_each(|line| notice(line));

@@ -18,7 +18,7 @@ use crate::{
 
 #[derive(Args)]
 pub struct Train {
-    /// A CSV file or workbook, - for standard input, or iris, wine, breast-cancer, penguins or concrete
+    /// A CSV, xlsx, Parquet or ARFF file, - for standard input, or iris, wine, breast-cancer, penguins or concrete
     data: PathBuf,
     #[command(flatten)]
     roles: RoleFlags,

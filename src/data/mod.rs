@@ -28,7 +28,7 @@ pub use parse::notation::{DateOrder, DecimalMark, Notation};
 pub use prepare::meta::MetaFeatures;
 pub use prepare::order::{Fold, stratified_order};
 pub use prepare::{Dataset, Preparation, Roles, Rows, prepare};
-pub use read::{Delimiter, ReadOptions, Reader};
+pub use read::{Delimiter, ReadOptions, Reader, TextEncoding};
 pub use spreadsheet::inert;
 pub use table::view::View;
 pub use table::{Column, Table};

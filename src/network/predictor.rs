@@ -65,6 +65,11 @@ impl Predictor {
         self.encoder.notices()
     }
 
+    /// Whether to answer even if nearly every cell of a column is a gap or a new category. At first that is an error.
+    pub fn allow_unseen(&mut self, allowed: bool) {
+        self.encoder.allows_unseen = allowed;
+    }
+
     /// Forgets those, and how the batches so far spelled numbers and dates.
     pub fn restart(&mut self) {
         self.encoder.restart();

@@ -230,14 +230,16 @@ fn check_table(
     variants: &[Variant<'_>],
     registry: &Registry,
 ) -> Result<(Sheet, Vec<Arc<Setting>>)> {
-    let TableEntry { name, file, target, task, ignore, categorical, numeric, dates, keep_case, .. } = table.clone();
+    let TableEntry { name, file, target, task, ignore, categorical, numeric, dates, keep_case, keep_wild, .. } =
+        table.clone();
     let test_fraction = if folds > 1 { 0.0 } else { plan.test_fraction.unwrap_or(Roles::default().test_fraction) };
     require(
         folds > 1 || (folds == 1 && test_fraction > 0.0),
         "it would have no test rows",
         "Raise folds or test_fraction.",
     )?;
-    let roles = Roles { target, ignore, categorical, numeric, dates, keep_case, task, test_fraction, fold: None };
+    let roles =
+        Roles { target, ignore, categorical, numeric, dates, keep_case, keep_wild, task, test_fraction, fold: None };
     let subject = Arc::new(Subject::open(&name, &file.unwrap_or_default(), &table.reading()?, roles, folds)?);
 
     let memory = free_memory();

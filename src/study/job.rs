@@ -67,13 +67,14 @@ pub struct Setting {
 
 impl Setting {
     pub fn new(subject: &Arc<Subject>, method: &str, scenario: Scenario, member: Pick) -> Arc<Self> {
-        let Roles { target, ignore, categorical, numeric, dates, keep_case, task, test_fraction, fold: _ } =
+        let Roles { target, ignore, categorical, numeric, dates, keep_case, keep_wild, task, test_fraction, fold: _ } =
             &subject.roles;
         let columns = (target, ignore, categorical, numeric, dates, keep_case, task);
         // Released ids rest on this list. A new part must leave it as it is unless that part is set.
         // JSON sorts the keys, so their order in a file does not count.
         let all = serde_json::json!([REVISION, columns, test_fraction, subject.folds, identity(&scenario), member]);
-        let hash = xxh3_64_with_seed(all.to_string().as_bytes(), subject.file_hash());
+        let all = all.to_string() + if *keep_wild { "keep_wild" } else { "" };
+        let hash = xxh3_64_with_seed(all.as_bytes(), subject.file_hash());
         Arc::new(Self { subject: subject.clone(), method: method.into(), scenario, member, hash })
     }
 }

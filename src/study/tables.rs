@@ -23,8 +23,11 @@ pub struct TableEntry {
     pub numeric: Vec<String>,
     pub dates: Vec<String>,
     pub keep_case: bool,
+    pub keep_wild: bool,
     /// A name or a number.
     sheet: Option<toml::Value>,
+    encoding: Option<String>,
+    missing: Vec<toml::Value>,
     delimiter: Option<String>,
     decimal: Option<DecimalMark>,
     date_order: Option<DateOrder>,
@@ -36,12 +39,16 @@ pub struct TableEntry {
 impl TableEntry {
     pub fn reading(&self) -> Result<ReadOptions> {
         let delimiter = self.delimiter.as_deref().map(str::parse).transpose();
+        let encoding = self.encoding.as_deref().map(str::parse).transpose();
+        let as_text = |value: &toml::Value| value.as_str().map_or_else(|| value.to_string(), String::from);
         Ok(ReadOptions {
+            encoding: encoding.map_err(|why| Error::input(format!("encoding: {why}"), "Correct that."))?,
+            missing: self.missing.iter().map(as_text).collect(),
             delimiter: delimiter.map_err(|why| Error::input(format!("delimiter: {why}"), "Correct that."))?,
             decimal: self.decimal,
             date_order: self.date_order,
             header: self.header,
-            sheet: self.sheet.as_ref().map(|sheet| sheet.as_str().map_or_else(|| sheet.to_string(), String::from)),
+            sheet: self.sheet.as_ref().map(as_text),
         })
     }
 }

@@ -34,11 +34,11 @@ def test_sheets_are_chosen_and_cells_named(tmp_path: Path) -> None:
     with pd.ExcelWriter(path) as book:
         frame.round(3).assign(z=["1,5", "2,5"] * 20).to_excel(book, sheet_name="First", index=False)
         frame.to_excel(book, sheet_name="Second try", index=False, startrow=2)
-        book.sheets["Second try"]["A9"] = "#DIV/0!"
+        book.sheets["Second try"]["A9"] = "oops"
     assert 'reading the sheet "First"' in json.loads(bohta("inspect", path, "--target", "y", "--json"))["notices"][0]
     assert "median 3." in bohta("inspect", path, "--target", "y")
     for sheet in ["second_try", "2"]:
-        assert 'row 9, column "x": "#DIV/0!" is not a number' in bohta("inspect", path, "--sheet", sheet, status=2)
+        assert 'row 9, column "x": "oops" is not a number' in bohta("inspect", path, "--sheet", sheet, status=2)
     assert 'Its sheets are "First", "Second try"' in bohta("inspect", path, "--sheet", "Third", status=2)
     path.write_bytes(path.read_bytes()[:900])
     assert "damaged" in bohta("inspect", path, status=2)

@@ -28,6 +28,8 @@ const MOST_VALUES: u64 = 1 << 32;
 const CHUNK_VALUES: usize = 1 << 15;
 
 pub struct Encoder {
+    /// Whether to take a column in which nearly every cell is a gap or a new category. At first that is an error.
+    pub allows_unseen: bool,
     encoding: Encoding,
     /// One for each feature.
     tracks: Vec<Track>,
@@ -77,7 +79,15 @@ impl Encoder {
             }
         };
         let tracks = encoding.features.iter().map(&mut track).collect();
-        Self { encoding, tracks, name: String::new(), level: Level::new(), values: Vec::new(), chunk: Vec::new() }
+        Self {
+            allows_unseen: false,
+            encoding,
+            tracks,
+            name: String::new(),
+            level: Level::new(),
+            values: Vec::new(),
+            chunk: Vec::new(),
+        }
     }
 
     pub fn encoding(&self) -> &Encoding {
@@ -105,7 +115,9 @@ impl Encoder {
 
     pub(crate) fn encode_rows(&mut self, table: &Table, rows: &[usize]) -> Result<DMatrix<f32>> {
         let feeds = self.feeds_of(table, rows)?;
+        let before = self.counts_before(rows.len());
         let [matrix] = self.matrices(&feeds, [rows.len()], (0..rows.len()).map(|place| (0, place)))?;
+        self.check_seen(&before, rows.len(), if rows.len() == table.rows() { table.blank_rows } else { 0 })?;
         Ok(matrix)
     }
 
@@ -117,7 +129,9 @@ impl Encoder {
     ) -> Result<()> {
         let rows: Vec<_> = (0..table.rows()).collect();
         let feeds = self.feeds_of(table, &rows)?;
-        self.each_chunk(&feeds, rows.len(), visit)
+        let before = self.counts_before(rows.len());
+        self.each_chunk(&feeds, rows.len(), visit)?;
+        self.check_seen(&before, rows.len(), table.blank_rows)
     }
 
     /// The same for one view for each feature. Messages call them `name`.
@@ -152,7 +166,25 @@ impl Encoder {
                 feeds[place] = self.tracks[place].feed(source, &all_rows);
             }
         }
-        self.each_chunk(&feeds, rows, visit)
+        let before = self.counts_before(rows);
+        self.each_chunk(&feeds, rows, visit)?;
+        self.check_seen(&before, rows, 0)
+    }
+
+    /// What [`Self::check_seen`] is to leave out of its count, or nothing if that many `rows` need no check.
+    fn counts_before(&self, rows: usize) -> Vec<StandIns> {
+        let tracks = if self.allows_unseen || rows < stand_ins::LEAST_UNSEEN { &[] } else { &self.tracks[..] };
+        tracks.iter().map(|track| track.stand_ins.clone()).collect()
+    }
+
+    /// Refuses a column that told the model nearly nothing in the last `rows`. Those that were `blank` do not count.
+    fn check_seen(&self, before: &[StandIns], rows: usize, blank: usize) -> Result<()> {
+        self.encoding.features.iter().zip(&self.tracks).zip(before).try_for_each(|((feature, track), before)| {
+            let mut found = track.stand_ins.clone();
+            found.gaps = found.gaps.saturating_sub(before.gaps + blank);
+            found.unlisted -= before.unlisted;
+            found.check(&self.name, feature, rows - blank)
+        })
     }
 
     fn feeds_of<'a>(&mut self, table: &'a Table, rows: &'a [usize]) -> Result<Vec<Feed<'a>>> {

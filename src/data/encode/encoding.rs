@@ -162,6 +162,15 @@ impl Encoding {
         Ok((encoder.encode(table)?, [table.notices(), &encoder.notices()].concat()))
     }
 
+    /// Whether `batch` holds only totals, and no example whose category happens to be a word such as "average".
+    pub fn takes_for_summary(&self, batch: &Table) -> bool {
+        let Some((row, column)) = batch.summary_label().filter(|_| batch.summary_rows == batch.rows()) else {
+            return false;
+        };
+        let feature = self.features.iter().find(|feature| batch.find(&feature.column) == Some(column));
+        feature.is_none_or(|feature| Lexicon::new(feature, self.keep_case).look_up(batch.cell(column, row)) == UNLISTED)
+    }
+
     /// Says what is wrong with an encoding that came from a file.
     pub fn check(&self) -> Result<(), String> {
         self.target.check()?;
@@ -183,7 +192,7 @@ impl Encoding {
             // Features named "x" and "X" must not both read the one column that is left.
             found.filter(|&column| uses[column] == 1 || table.column_name(column) == feature.column).ok_or_else(|| {
                 let spare = table.column_names().zip(&uses).filter(|(_, uses)| **uses == 0).map(|(name, _)| name);
-                table.lacks(&feature.column, "for the model to read", spare)
+                table.hinted(table.lacks(&feature.column, "for the model to read", spare))
             })
         };
         self.features.iter().zip(&found).map(column_of).collect()
@@ -212,6 +221,7 @@ impl Feature {
         lexicon: &mut Lexicon,
         values: &mut Vec<f64>,
     ) -> Result<()> {
+        let source = Source { gap_marks: &self.gap_marks, is_flag: self.is_flag(), ..*source };
         let before = values.len();
         match &self.kind {
             Kind::Number { unit, .. } => source.append_amounts(Quantity::Number(unit.as_deref()), rows, values)?,
@@ -222,11 +232,20 @@ impl Feature {
         Ok(())
     }
 
+    /// Whether it looks like a number that was only ever 0 or 1. The range is not stored, but the scaling shows it.
+    fn is_flag(&self) -> bool {
+        let is_narrow =
+            |input: &Input| input.bend.is_none() && (0.0..1.0).contains(&input.offset) && input.scale <= 1.0;
+        matches!(self.kind, Kind::Number { fill: 0.0 | 1.0, .. }) && self.inputs.iter().all(is_narrow)
+    }
+
     /// What [`Self::read`] gives for the likely spellings of categories and gaps, for programs that only compare bytes.
     pub(crate) fn vocabulary(&self, keep_case: bool) -> BTreeMap<String, f64> {
         let lexicon = Lexicon::new(self, keep_case);
         let usual = lexicon.keys().chain(cell::GAPS).flat_map(cell::usual_spellings);
-        let spellings = usual.chain(self.spellings.iter().cloned()).chain(["NaN", "NaT"].map(String::from));
+        let spellings = usual
+            .chain(self.spellings.iter().cloned())
+            .chain(["NaN", "NaT"].into_iter().chain(cell::ERRORS).map(String::from));
         let coded = spellings.map(|text| (lexicon.look_up(&text), text));
         coded.filter(|(code, _)| *code != UNLISTED).map(|(code, text)| (text, code)).collect()
     }

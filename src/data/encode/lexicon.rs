@@ -1,10 +1,14 @@
 //! From a cell's spelling to the code of its category.
 
-use std::collections::BTreeMap;
-
 use foldhash::HashMap;
 
-use crate::data::{Feature, Kind, parse::cell};
+use crate::data::{
+    Feature, Kind,
+    parse::{
+        category::{self, Keys},
+        cell,
+    },
+};
 
 // A category is read as the position of its input or its place in a code's list, or as one of these. A gap is NaN.
 const BASELINE: f64 = -1.0;
@@ -15,9 +19,8 @@ const MOST_SPELLINGS: usize = 8192;
 const LONGEST_SPELLING: usize = 256;
 
 pub struct Lexicon {
-    /// By the form in which categories are compared.
-    listed: BTreeMap<String, f64>,
-    keep_case: bool,
+    keys: Keys<f64>,
+    gap_marks: Vec<String>,
     by_spelling: HashMap<Box<str>, f64>,
     by_number: HashMap<u64, f64>,
 }
@@ -31,15 +34,23 @@ impl Lexicon {
             });
         let baseline = if let Kind::Category { baseline } = &feature.kind { Some(baseline.clone()) } else { None };
         let listed = own.chain(baseline.map(|baseline| (baseline, BASELINE))).collect();
-        Self { listed, keep_case, by_spelling: HashMap::default(), by_number: HashMap::default() }
+        Self {
+            keys: Keys::new(listed, keep_case),
+            gap_marks: feature.gap_marks.clone(),
+            by_spelling: HashMap::default(),
+            by_number: HashMap::default(),
+        }
     }
 
+    /// The listed categories, the user's gap marks, and for a column of answers the usual ways to give one.
     pub fn keys(&self) -> impl Iterator<Item = &str> {
-        self.listed.keys().map(String::as_str)
+        let answers = category::YES.into_iter().zip(category::NO).take(if self.keys.are_answers() { 3 } else { 0 });
+        let listed = self.keys.listed.keys().chain(&self.gap_marks).map(String::as_str);
+        listed.chain(answers.flat_map(<[&str; 2]>::from))
     }
 
     pub fn lists(&self, key: &str) -> bool {
-        self.listed.contains_key(key)
+        self.keys.listed.contains_key(key)
     }
 
     #[inline]
@@ -65,9 +76,9 @@ impl Lexicon {
     }
 
     pub fn look_up(&self, text: &str) -> f64 {
-        match cell::is_gap(text) {
-            true => f64::NAN,
-            false => self.listed.get(&*cell::category_key(text, self.keep_case)).copied().unwrap_or(UNLISTED),
+        if cell::is_marked(text, &self.gap_marks) {
+            return f64::NAN;
         }
+        self.keys.find(text).unwrap_or_else(|| if cell::is_gap(text) { f64::NAN } else { UNLISTED })
     }
 }

@@ -27,6 +27,8 @@ pub struct Asinh {
 impl Asinh {
     /// A column is bent if one value in 200 lies this many of the bulk's spreads from its median.
     const FAR: f64 = 5.0;
+    /// So is one in which any value lies this many.
+    const FARTHEST: f64 = 20.0;
 
     #[inline(always)]
     pub fn apply(self, value: f64) -> f64 {
@@ -41,10 +43,12 @@ impl Asinh {
         let centre = quantile(&mut gaps, 0.5);
         gaps.iter_mut().for_each(|value| *value = (*value - centre).abs());
         let far = quantile(&mut gaps, 0.995);
+        let (_, farthest) = ends(&gaps);
         // Where most rows share one value, the others show the scale.
         gaps.retain(|&gap| gap > 0.0);
         let spread = 1.48 * quantile(Some(&mut gaps[..]).filter(|gaps| !gaps.is_empty())?, 0.5);
-        (far > Self::FAR * spread).then_some(Self { centre, width: (2.0 * spread).max(far * 1e-12) })
+        (far > Self::FAR * spread || farthest > Self::FARTHEST * spread)
+            .then_some(Self { centre, width: (2.0 * spread).max(far * 1e-12) })
     }
 }
 

@@ -2,10 +2,17 @@
 
 use std::cmp::Reverse;
 
-use crate::data::{Feature, Kind, Measure, counted, quoted};
+use crate::{
+    Error, Result,
+    data::{Feature, Kind, Measure, counted, listed, quoted},
+};
 
 /// A notice names this many columns, from the worst.
 const NAMED_COLUMNS: usize = 5;
+/// One or two rows may well have a new category.
+pub const LEAST_UNSEEN: usize = 3;
+/// More may have a gap, or a new category in a column of many.
+const LEAST_UNKNOWN: usize = 10;
 
 /// Of one feature.
 #[derive(Clone, Default)]
@@ -14,6 +21,43 @@ pub struct StandIns {
     pub unlisted: usize,
     /// In quotes.
     pub first_unlisted: Option<String>,
+}
+
+impl StandIns {
+    /// Refuses a column in which they took the place of nearly all `rows`, unless it was much like that in training.
+    pub fn check(&self, table: &str, feature: &Feature, rows: usize) -> Result<()> {
+        // A flag's offset is its share of the training rows, or 0 if the scaling does not keep that.
+        let share = |flag: Measure| feature.inputs.iter().find(|input| input.measure == flag).map(|input| input.offset);
+        let is_coded = feature.inputs.iter().any(|input| input.measure.codes().is_some());
+        let expects_gaps = is_coded || share(Measure::Gap).is_some_and(|share| share == 0.0 || share > 0.3);
+        let gaps = if expects_gaps { 0 } else { self.gaps };
+        let cells = rows - (self.gaps - gaps);
+        let unknown = gaps + self.unlisted;
+
+        let known = || feature.inputs.iter().flat_map(|input| input.measure.categories());
+        let (least, percent) = match share(Measure::Other) {
+            Some(share) if share > 0.5 => return Ok(()),
+            None if !is_coded => (if self.unlisted > gaps { LEAST_UNSEEN } else { LEAST_UNKNOWN }, 90),
+            _ => ((known().count() / 2).clamp(LEAST_UNKNOWN, 10 * LEAST_UNKNOWN), 98),
+        };
+        if unknown < least || unknown * 100 < cells * percent {
+            return Ok(());
+        }
+        let (what, mend) = match (&feature.kind, &self.first_unlisted) {
+            (Kind::Category { baseline }, Some(first)) if self.unlisted > gaps => (
+                format!("have a category that training did not see, such as {first}"),
+                format!(
+                    "Write them as training did: {}.",
+                    listed([baseline].into_iter().chain(known()).map(String::as_str))
+                ),
+            ),
+            _ => ("are gaps".to_owned(), "Fill the column.".to_owned()),
+        };
+        Err(Error::input(
+            format!("{table}, column {}: {unknown} of {cells} cells {what}", quoted(&feature.column)),
+            format!("{mend} Otherwise train without the column (--ignore), or predict all the same (--allow-unseen)."),
+        ))
+    }
 }
 
 /// The columns whose cells were read as the same thing.

@@ -1,5 +1,6 @@
 //! Spots a column that alone all but decides the target, as one does that was filled in afterwards.
 
+use super::trend::ranks;
 use crate::data::Task;
 
 /// This many training rows are looked at.
@@ -37,15 +38,8 @@ fn separates(pairs: &[(f64, f64)], is_category: bool) -> bool {
 /// Whether Spearman's correlation passes 0.999 in size.
 fn ranks_alike(pairs: &[(f64, f64)]) -> bool {
     let (values, targets): (Vec<f64>, Vec<f64>) = pairs.iter().filter(|(value, _)| !value.is_nan()).copied().unzip();
-    let centred_ranks = |values: &[f64]| -> Vec<f64> {
-        let mut sorted = values.to_vec();
-        sorted.sort_unstable_by(f64::total_cmp);
-        let below = |value: &f64| sorted.partition_point(|other| other < value) as f64;
-        let above = |value: &f64| (sorted.len() - sorted.partition_point(|other| other <= value)) as f64;
-        values.iter().map(|value| below(value) - above(value)).collect()
-    };
-    let a = centred_ranks(&values);
-    let b = centred_ranks(&targets);
+    let a = ranks(&values);
+    let b = ranks(&targets);
     let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
     a.len() >= LEAST_ROWS && dot(&a, &b).abs() > 0.999 * (dot(&a, &a) * dot(&b, &b)).sqrt()
 }

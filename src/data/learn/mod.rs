@@ -1,19 +1,30 @@
-//! Learns one column's inputs from the training rows.
+//! Learns from a table's rows what its columns hold, and which inputs they become.
 
 pub(super) mod giveaway;
-pub(super) mod survey;
+pub(super) mod kinds;
+mod names;
+mod survey;
 pub(super) mod target;
+mod trend;
+pub(super) mod wild;
 
-use std::{borrow::Cow, collections::BTreeMap};
+use std::cmp::Reverse;
 
-use self::survey::Content;
+use self::kinds::Reading;
 use crate::{
     Result,
     data::{
         Feature, Input, Kind, Measure, Scaling,
-        encode::lexicon::{Lexicon, UNLISTED},
+        encode::{
+            encoding::blank_gap_codes,
+            lexicon::{Lexicon, UNLISTED},
+        },
         listed,
-        parse::source::{Category, Quantity, Source},
+        parse::{
+            category::{self, Tally},
+            cell,
+            source::{Quantity, Source},
+        },
         quoted,
     },
 };
@@ -36,59 +47,55 @@ pub enum Categories {
     Coded,
 }
 
-/// What the user said a column holds.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Declared {
-    Nothing,
-    Numeric,
-    Categorical,
-    Dates,
+/// What the user is told of the input columns.
+#[derive(Default)]
+pub struct Remarks {
+    pub notices: Vec<String>,
+    /// Each column that is of no use, and why.
+    left_out: Vec<(String, String)>,
+}
+
+impl Remarks {
+    fn note(&mut self, source: &Source, remark: &str) {
+        self.notices.push(format!("{}: {remark}", source.place()));
+    }
+
+    fn leave_out(&mut self, source: &Source, reason: &str) {
+        self.left_out.push((source.name().to_owned(), reason.to_owned()));
+    }
+
+    /// The notices, with one for each reason to leave columns of `table` out.
+    pub fn finish(mut self, table: &str) -> Vec<String> {
+        self.left_out.sort_by(|a, b| a.1.cmp(&b.1));
+        self.notices.extend(self.left_out.chunk_by(|a, b| a.1 == b.1).map(|alike| match alike {
+            [(column, reason)] => format!("{table}, column {}: left out, because it {reason}", quoted(column)),
+            _ => {
+                let count = alike.len();
+                let names = listed(alike.iter().map(|(column, _)| column.as_str()));
+                format!("{table}: {count} columns left out, because each {}: {names}", alike[0].1)
+            }
+        }));
+        self.notices
+    }
 }
 
 pub struct Learner<'a> {
-    /// Training and validation rows, in the table's order. They decide a column's type.
-    pub known: &'a [usize],
-    /// In the table's order too. These alone decide categories, fills and scaling.
+    /// In the table's order. These alone decide categories, fills and scaling.
     pub training: &'a [usize],
     pub scaling: Scaling,
     pub categories: Categories,
     pub keep_case: bool,
-    pub notices: &'a mut Vec<String>,
-    /// Each column that is of no use, and why.
-    pub left_out: Vec<(String, String)>,
+    pub remarks: &'a mut Remarks,
 }
 
 impl Learner<'_> {
-    /// The feature for a column, or nothing, with a notice, if it is of no use.
-    pub fn feature(&mut self, source: &Source, declared: Declared, is_only_input: bool) -> Result<Option<Feature>> {
-        let content = match declared {
-            Declared::Categorical => Content::Words,
-            Declared::Dates => Content::Amounts(Quantity::Date),
-            _ => survey::content(source, self.known),
+    /// The feature for a column, or nothing, with a remark, if it is of no use.
+    pub fn feature(&mut self, source: &Source, reading: &Reading) -> Result<Option<Feature>> {
+        let draft = match reading {
+            Reading::Amounts { quantity, extremes } => self.amounts(source, *quantity, &extremes.gap_codes)?,
+            Reading::Categories { is_declared } => self.categories(source, *is_declared),
         };
-        let draft = match content {
-            // In a table of x and y, an x that counts the rows is still meant as the input.
-            Content::Amounts(quantity) => {
-                self.amounts(source, quantity, is_only_input || declared == Declared::Numeric)?
-            }
-            _ if declared == Declared::Numeric => self.amounts(source, Quantity::Number(None), true)?,
-            _ => self.categories(source, content, declared),
-        };
-        let Some((kind, measures)) = draft else { return Ok(None) };
-        let inputs =
-            measures.into_iter().map(|measure| Input { measure, bend: None, offset: 0.0, scale: 1.0 }).collect();
-        let mut feature = Feature {
-            column: source.name().to_owned(),
-            kind,
-            inputs,
-            spellings: Vec::new(),
-            gap_codes: Vec::new(),
-            gap_marks: Vec::new(),
-        };
-
-        let mut lexicon = Lexicon::new(&feature, self.keep_case);
-        let mut values = Vec::new();
-        feature.read(source, self.training, &mut lexicon, &mut values)?;
+        let Some((mut feature, values)) = draft else { return Ok(None) };
         let gaps = values.iter().filter(|value| value.is_nan()).count();
         // From fewer gaps a network could only learn the rows by heart.
         let is_coded = matches!(feature.inputs[..], [Input { measure: Measure::Code(_), .. }]);
@@ -116,14 +123,6 @@ impl Learner<'_> {
             Some(Input { measure: input.measure.clone(), bend, offset, scale })
         });
         feature.inputs = scaled.collect();
-        if let Kind::Category { .. } = feature.kind {
-            let listed = Lexicon::new(&feature, self.keep_case);
-            let categories = source.categories(self.training, self.keep_case);
-            let spellings = categories.iter().filter(|(key, _)| listed.lists(key)).flat_map(|(key, category)| {
-                category.spellings.iter().map(|(spelling, _)| *spelling).filter(move |spelling| spelling != key)
-            });
-            feature.spellings = spellings.map(String::from).collect();
-        }
         Ok(if feature.inputs.is_empty() {
             self.leave_out(source, "does not vary in the training rows")
         } else {
@@ -132,103 +131,113 @@ impl Learner<'_> {
     }
 
     fn leave_out<T>(&mut self, source: &Source, reason: &str) -> Option<T> {
-        self.left_out.push((source.name().to_owned(), reason.to_owned()));
+        self.remarks.leave_out(source, reason);
         None
     }
 
-    /// Adds a notice for each reason to leave columns of `table` out.
-    pub fn finish(mut self, table: &str) {
-        self.left_out.sort_by(|a, b| a.1.cmp(&b.1));
-        self.notices.extend(self.left_out.chunk_by(|a, b| a.1 == b.1).map(|alike| match alike {
-            [(column, reason)] => format!("{table}, column {}: left out, because it {reason}", quoted(column)),
-            _ => {
-                let count = alike.len();
-                let names = listed(alike.iter().map(|(column, _)| column.as_str()));
-                format!("{table}: {count} columns left out, because each {}: {names}", alike[0].1)
-            }
-        }));
-    }
-
-    fn amounts(
-        &mut self,
-        source: &Source,
-        quantity: Quantity,
-        is_wanted: bool,
-    ) -> Result<Option<(Kind, Vec<Measure>)>> {
-        let known = source.amounts(quantity, self.known)?;
-        if !is_wanted && quantity == Quantity::Number(None) && survey::is_identifier(source, &known) {
-            let reason = format!("looks like an identifier (--numeric {} keeps it)", source.argument());
-            return Ok(self.leave_out(source, &reason));
-        }
-        if !is_wanted && quantity == Quantity::Number(None) && survey::may_be_dates(source, &known) {
-            let place = source.place();
-            let name = source.argument();
-            self.notices.push(format!("{place}: read as numbers (--dates {name} reads them as dates)"));
-        }
-        let mut training = self.training.iter().peekable();
-        let in_training = self.known.iter().zip(known).filter(|(row, _)| training.next_if_eq(row).is_some());
-        let mut present: Vec<f64> = in_training.map(|(_, value)| value).filter(|value| !value.is_nan()).collect();
+    /// The feature before scaling, and what it reads in the training rows.
+    fn amounts(&mut self, source: &Source, quantity: Quantity, found: &[f32]) -> Result<Option<(Feature, Vec<f64>)>> {
+        let mut values = source.amounts(quantity, self.training)?;
+        blank_gap_codes(found, &mut values);
+        let mut present: Vec<f64> = values.iter().copied().filter(|value| !value.is_nan()).collect();
         if present.is_empty() {
             return Ok(self.leave_out(source, "is empty in the training rows"));
         }
         let middle = present.len() / 2;
         let fill = *present.select_nth_unstable_by(middle, f64::total_cmp).1;
-        Ok(Some(match quantity {
-            Quantity::Number(unit) => (Kind::Number { unit: unit.map(String::from), fill }, vec![Measure::Value]),
-            Quantity::Date => {
-                (Kind::Date { fill }, vec![Measure::Value, Measure::Month, Measure::Weekday, Measure::Hour])
-            }
-        }))
+        let feature = match quantity {
+            Quantity::Number(unit) => Feature {
+                gap_codes: [found, &cell::gap_codes(&source.table.missing)].concat(),
+                ..unscaled(source, Kind::Number { unit: unit.map(String::from), fill }, vec![Measure::Value])
+            },
+            Quantity::Date => unscaled(
+                source,
+                Kind::Date { fill },
+                vec![Measure::Value, Measure::Month, Measure::Weekday, Measure::Hour],
+            ),
+        };
+        Ok(Some((feature, values)))
     }
 
-    fn categories(&mut self, source: &Source, content: Content, declared: Declared) -> Option<(Kind, Vec<Measure>)> {
-        let categories = source.categories(self.training, self.keep_case);
-        let Some((baseline, _)) = categories.iter().rev().max_by_key(|(_, category)| category.count) else {
+    /// The same for categories.
+    fn categories(&mut self, source: &Source, is_declared: bool) -> Option<(Feature, Vec<f64>)> {
+        let mut tally = category::tally(source, self.training, self.keep_case);
+        // A column in which only letter case varies, such as AA, Aa and aa, must mean something by it.
+        if tally.len() == 1 {
+            tally = category::tally(source, self.training, true);
+        }
+        let Some((baseline, _)) = tally.iter().rev().max_by_key(|(_, category)| category.count) else {
             return self.leave_out(source, "is empty in the training rows");
         };
-        let present: usize = categories.values().map(|category| category.count).sum();
-        let is_coded = self.categories == Categories::Coded && categories.len() > MOST_ONE_HOT;
-        let least = self.training.len().div_ceil(if is_coded { MOST_CODES } else { MOST_CATEGORIES }).max(2);
-        let rare = || categories.values().filter(|category| category.count < least);
-        let rare_categories = rare().count();
-        let rare_rows = rare().map(|category| category.count).sum::<usize>();
+        let present: usize = tally.values().map(|category| category.count).sum();
+        let lone = tally.values().filter(|category| category.count == 1).count();
         // In a handful of rows, real categories may well turn up once each.
-        let is_many = categories.len() > 5;
-        if is_many && (rare_rows == present || declared == Declared::Nothing && rare_rows * 10 > present * 9) {
+        let is_many = tally.len() > 5;
+        if is_many && (lone == present || !is_declared && lone * 10 > present * 9) {
             return self.leave_out(source, "looks like an identifier or free text: its values seldom repeat");
         }
-        if content == Content::Mixed {
-            self.notices.push(format!("{}: read as categories, because it mixes numbers and words", source.place()));
-        }
-        self.notices.extend(source.merged_case(&categories));
-        let pools = is_many && rare_categories > 1;
+        self.remarks.notices.extend(category::merged_case(source, &tally));
+
+        let is_coded = self.categories == Categories::Coded && tally.len() > MOST_ONE_HOT;
+        let mut own = common(&tally, self.training.len(), if is_coded { MOST_CODES } else { MOST_CATEGORIES });
+        let rare = tally.len() - own.len();
+        let pools = is_many && rare > 1;
         if pools {
-            let place = source.place();
-            self.notices.push(format!(
-                "{place}: {rare_categories} rare categories, each in under {least} training rows, are pooled"
-            ));
+            self.remarks.note(source, &format!("its {rare} rarest categories are pooled"));
+        } else {
+            own = tally.keys().map(|key| &**key).collect();
+            if let Some((lone, usual)) = likely_slip(&tally) {
+                let lone = quoted(lone);
+                let usual = quoted(usual);
+                self.remarks.note(source, &format!("only one training row has {lone}; is it a slip for {usual}?"));
+            }
         }
-        if !pools && let Some((lone, usual)) = likely_slip(&categories) {
-            let place = source.place();
-            let lone = quoted(lone);
-            let usual = quoted(usual);
-            self.notices.push(format!("{place}: only one training row has {lone}; is it a slip for {usual}?"));
-        }
-        let own = categories.iter().filter(|(key, category)| *key != baseline && (!pools || category.count >= least));
-        let own = own.map(|(key, _)| key.to_string());
+        let own = own.into_iter().filter(|key| key != baseline).map(String::from);
         let measures = match is_coded {
             true => vec![Measure::Code(own.collect())],
             false => own.map(Measure::Is).chain(pools.then_some(Measure::Other)).collect(),
         };
-        Some((Kind::Category { baseline: baseline.to_string() }, measures))
+        let mut feature = unscaled(source, Kind::Category { baseline: baseline.to_string() }, measures);
+
+        let mut lexicon = Lexicon::new(&feature, self.keep_case);
+        let spellings = tally.iter().filter(|(key, _)| lexicon.lists(key)).flat_map(|(key, category)| {
+            category.spellings.iter().map(|(spelling, _)| *spelling).filter(move |spelling| spelling != key)
+        });
+        feature.spellings = spellings.map(String::from).collect();
+        Some((feature, self.training.iter().map(|&row| source.code(row, &mut lexicon)).collect()))
     }
 }
 
+fn unscaled(source: &Source, kind: Kind, measures: Vec<Measure>) -> Feature {
+    Feature {
+        column: source.name().to_owned(),
+        kind,
+        inputs: measures.into_iter().map(|measure| Input { measure, bend: None, offset: 0.0, scale: 1.0 }).collect(),
+        spellings: Vec::new(),
+        gap_codes: Vec::new(),
+        gap_marks: source.table.missing.clone(),
+    }
+}
+
+/// The keys, in order, of the categories that repeat and have one of the `rows` in `most`. Where that would pool
+/// nearly all rows, as among thousands of shops of one size, they are those of the `most` commonest that repeat.
+fn common<'t>(tally: &'t Tally, rows: usize, most: usize) -> Vec<&'t str> {
+    let mut repeated: Vec<_> = tally.iter().filter(|(_, category)| category.count > 1).collect();
+    repeated.sort_by_key(|(_, category)| Reverse(category.count));
+    let frequent = repeated.partition_point(|(_, category)| category.count >= rows.div_ceil(most));
+    let covered: usize = repeated[..frequent].iter().map(|(_, category)| category.count).sum();
+    let present: usize = tally.values().map(|category| category.count).sum();
+    repeated.truncate(if covered * 10 < present { most } else { frequent });
+    let mut keys: Vec<&str> = repeated.into_iter().map(|(key, _)| &**key).collect();
+    keys.sort_unstable();
+    keys
+}
+
 /// A category seen once, and a common one that is spelled nearly the same.
-fn likely_slip<'a>(categories: &BTreeMap<Cow<str>, Category<'a>>) -> Option<(&'a str, &'a str)> {
+fn likely_slip<'a>(tally: &Tally<'a>) -> Option<(&'a str, &'a str)> {
     // Comparing costs the product of the lengths, and long text has no slips worth finding.
-    categories.iter().filter(|(key, lone)| lone.count == 1 && key.len() <= 64).find_map(|(key, lone)| {
-        let mut common = categories.iter().filter(|(_, usual)| usual.count >= 5);
+    tally.iter().filter(|(key, lone)| lone.count == 1 && key.len() <= 64).find_map(|(key, lone)| {
+        let mut common = tally.iter().filter(|(_, usual)| usual.count >= 5);
         let (_, usual) = common.find(|(other, _)| strsim::normalized_damerau_levenshtein(key, other) >= 0.75)?;
         Some((lone.spelling(), usual.spelling()))
     })

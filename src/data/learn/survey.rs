@@ -1,17 +1,15 @@
-//! Decides what a column holds.
+//! Whether a column's cells are amounts or words.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::data::parse::{
-    cell, date,
+    category, duration,
     notation::Value,
     source::{Quantity, Source},
 };
 
 /// The most distinct values that still look like a set of categories.
 pub const FEW_VALUES: usize = 20;
-
-const IDENTIFIER_WORDS: [&str; 9] = ["id", "index", "idx", "key", "no", "nr", "number", "row", "unnamed"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Content<'a> {
@@ -22,16 +20,30 @@ pub enum Content<'a> {
     Words,
 }
 
-pub fn content<'a>(source: &Source<'a>, rows: &[usize]) -> Content<'a> {
+/// What a column of cells such as 12:30 is taken for, if all of them could be times of day.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Clocks {
+    Times,
+    Durations,
+}
+
+pub fn content<'a>(source: &Source<'a>, rows: &[usize], clocks: Clocks) -> Content<'a> {
+    let parsed: Vec<usize> = rows.iter().copied().filter(|&row| !source.is_plain(row)).collect();
+    // Beside 38:41, both 12:30 and "45 min" are durations too.
+    let is_duration = |row| source.cells.text(row).and_then(duration::parse).is_some();
+    let has_durations = parsed.iter().any(|&row| is_duration(row) && source.value(row) == Value::Duration);
+    let seconds = Quantity::Number(Some(duration::SECONDS));
     let quantity_in = |row| match source.value(row) {
         Value::Gap => None,
+        Value::Duration => Some(Some(seconds)),
+        Value::Date(_) if clocks == Clocks::Durations && is_duration(row) => Some(Some(seconds)),
+        _ if has_durations && is_duration(row) => Some(Some(seconds)),
         Value::Number(_, unit) => Some(Some(Quantity::Number(unit))),
         Value::UnsettledNumber => Some(Some(Quantity::Number(None))),
         Value::Date(_) | Value::UnsettledDate => Some(Some(Quantity::Date)),
         Value::Word => Some(None),
     };
     let mut counts = BTreeMap::new();
-    let parsed: Vec<usize> = rows.iter().copied().filter(|&row| !source.is_plain(row)).collect();
     counts.extend((parsed.len() < rows.len()).then_some((Some(Quantity::Number(None)), rows.len() - parsed.len())));
     for quantity in parsed.into_iter().filter_map(quantity_in) {
         *counts.entry(quantity).or_insert(0) += 1;
@@ -52,6 +64,9 @@ pub fn content<'a>(source: &Source<'a>, rows: &[usize]) -> Content<'a> {
             _ => {}
         }
     }
+    if amounts.iter().chain(others.keys()).all(|cell| category::truth(cell).is_some()) {
+        return Content::Words;
+    }
     let odd = present - fitting;
     let commonest_odd: usize = others.values().copied().max().unwrap_or(0);
     // "2, 3, 4, 5more": few numbers, and words too frequent to be slips.
@@ -64,30 +79,4 @@ pub fn content<'a>(source: &Source<'a>, rows: &[usize]) -> Content<'a> {
         true if fitting * 2 > present => Content::Mixed,
         true => Content::Words,
     }
-}
-
-/// Whether `values`, in the table's order, only tell rows apart.
-pub fn is_identifier(source: &Source, values: &[f64]) -> bool {
-    if values.len() < FEW_VALUES || values.iter().any(|value| value.fract() != 0.0) {
-        return false;
-    }
-    let counts_rows = values.is_sorted_by(|a, b| a < b)
-        && values.iter().all(|value| (0.0..=source.table.rows() as f64).contains(value));
-    let all_differ = || values.iter().map(|value| value.to_bits()).collect::<BTreeSet<_>>().len() == values.len();
-    counts_rows || is_named_as_identifier(source.name()) && all_differ()
-}
-
-/// Whether a column of numbers is likely to be dates that lost their format.
-pub fn may_be_dates(source: &Source, values: &[f64]) -> bool {
-    let name = source.name().to_lowercase();
-    ["date", "day", "time"].iter().any(|word| name.contains(word))
-        && values.iter().all(|&value| value.is_nan() || date::from_number(value).is_some())
-}
-
-fn is_named_as_identifier(name: &str) -> bool {
-    let key = cell::category_key(name, false);
-    let last_word = key.rsplit(|letter: char| !letter.is_alphabetic()).find(|word| !word.is_empty()).unwrap_or("");
-    let in_camel_case = ["Id", "ID", "Number"].iter().filter_map(|ending| name.strip_suffix(ending));
-    // A "price index" or a "Reynolds number" is a measurement, but then its values are seldom whole and all different.
-    IDENTIFIER_WORDS.contains(&last_word) || in_camel_case.into_iter().any(|stem| stem.ends_with(char::is_lowercase))
 }

@@ -4,23 +4,37 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::survey::{self, Content, FEW_VALUES};
+use super::{
+    names,
+    survey::{self, Clocks, Content, FEW_VALUES},
+    trend::{self, Trend},
+    wild::{self, Extremes},
+};
 use crate::{
     Error, Result,
     data::{
-        Scaling, Task, counted,
-        encode::encoding::is_sound_scaling,
+        Roles, Scaling, Task, counted,
+        encode::encoding::{blank_gap_codes, is_sound_scaling},
         listed,
         parse::{
+            category::{self, Keys},
             cell,
             notation::Value,
-            source::{Quantity, Source},
+            source::{Purpose, Quantity, Source},
         },
         quoted,
+        table::Stated,
     },
 };
 
 const MOST_CLASSES: usize = 1000;
+/// Fewer distinct numbers cannot show whether they are in order.
+const LEAST_COUNTS: usize = 6;
+/// With no sign either way, up to this many distinct numbers are labels, as the ten digits are.
+const MOST_PLAIN_LABELS: usize = 10;
+/// This many rows of this many inputs are looked at for such a sign.
+const SAMPLE_ROWS: usize = 5000;
+const SAMPLE_INPUTS: usize = 200;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -72,7 +86,10 @@ enum Form<'a> {
         keys: Vec<String>,
         keep_case: bool,
     },
-    Number(Quantity<'a>),
+    Number {
+        quantity: Quantity<'a>,
+        extremes: Extremes,
+    },
 }
 
 /// A target column, read.
@@ -84,24 +101,42 @@ pub struct Answers<'a> {
 }
 
 impl<'a> Answers<'a> {
-    pub fn read(source: Source<'a>, task: Option<Task>, keep_case: bool, notices: &mut Vec<String>) -> Result<Self> {
+    /// The task is the user's, or the one that the file states, or else is inferred with the help of the `inputs`.
+    pub fn read(
+        source: Source<'a>,
+        inputs: &[Source],
+        task: Option<Task>,
+        roles: &Roles,
+        notices: &mut Vec<String>,
+    ) -> Result<Self> {
         let rows = source.table.examples();
-        if rows.iter().all(|&row| !source.is_plain(row) && cell::is_gap(source.cell(row))) {
+        if rows.iter().all(|&row| source.is_gap(row)) {
             return Err(Error::input(
                 format!("{}: the target is empty", source.place()),
                 "Name another with --target.",
             ));
         }
-        let content = if task == Some(Task::Classification) { Content::Words } else { survey::content(&source, &rows) };
-        let (quantity, reason) = match content {
+        let is_stated = task.is_none() && source.stated() == Stated::Categories;
+        let content = match task == Some(Task::Classification) || is_stated {
+            true => Content::Words,
+            false => survey::content(&source, &rows, Clocks::Durations),
+        };
+        let (number, reason) = match content {
             Content::Amounts(Quantity::Date) if task.is_none() => {
                 let mend = "Name another column with --target, or pass --task classification.";
                 return Err(Error::input(format!("{}: the target holds dates", source.place()), mend));
             }
             Content::Amounts(quantity @ Quantity::Number(_)) => {
-                match task.is_none() && are_labels(&source.amounts(quantity, &rows)?) {
+                let mut values = source.amounts(quantity, &rows)?;
+                let extremes = if roles.keep_wild { Extremes::default() } else { Extremes::find(&values, true) };
+                values.iter_mut().filter(|value| extremes.is_wild(**value)).for_each(|value| *value = f64::NAN);
+                blank_gap_codes(&extremes.gap_codes, &mut values);
+                match task.is_none() && are_labels(&source, &values, inputs) {
                     true => (None, "holds only a few distinct numbers (--task regression predicts it as an amount)"),
-                    false => (Some(quantity), "holds amounts (--task classification reads them as labels)"),
+                    false => (
+                        Some(Form::Number { quantity, extremes }),
+                        "holds amounts (--task classification reads them as labels)",
+                    ),
                 }
             }
             _ if task == Some(Task::Regression) => {
@@ -110,10 +145,12 @@ impl<'a> Answers<'a> {
                 let mend = "Pass --task classification, or name a column of numbers with --target.";
                 return Err(source.error(row, "is not a number, so it cannot be a regression target", mend));
             }
+            _ if is_stated => (None, "is declared as categories"),
             _ => (None, "holds text"),
         };
-        let form = match quantity {
-            Some(quantity) => Form::Number(quantity),
+        let keep_case = roles.keep_case;
+        let form = match number {
+            Some(form) => form,
             None => Form::Classes { keys: class_keys(&source, &rows, keep_case, notices)?, keep_case },
         };
         let answers = Self::in_form(source, form, notices)?;
@@ -134,27 +171,48 @@ impl<'a> Answers<'a> {
 
     fn in_form(source: Source<'a>, form: Form<'a>, notices: &mut Vec<String>) -> Result<Self> {
         let rows = source.table.examples();
-        let values = match &form {
-            Form::Number(quantity) => source.amounts(*quantity, &rows)?,
+        let mut values = match &form {
+            Form::Number { quantity, .. } => source.amounts(*quantity, &rows)?,
             Form::Classes { keys, keep_case } => class_indices(&source, &rows, keys, *keep_case, notices),
         };
+        let mut wild = Vec::new();
+        if let Form::Number { extremes, .. } = &form {
+            notices.extend(extremes.gap_code_notice(&source, &values));
+            blank_gap_codes(&extremes.gap_codes, &mut values);
+            wild = extremes.wild_rows(&rows, &values);
+        }
         if let Some(first) = values.iter().position(|value| value.is_nan()) {
             let gaps = counted(values.iter().filter(|value| value.is_nan()).count(), "row");
             let place = source.table.place_of_row(first);
-            notices.push(format!("{gaps} without a target left out, starting at {place}"));
+            let could_be_label =
+                matches!(form, Form::Classes { .. }) && source.cells.text(first).is_some_and(cell::is_gap_word);
+            let hint = if could_be_label {
+                format!(" (to make {} a label, put it in quotes)", source.cell(first))
+            } else {
+                String::new()
+            };
+            notices.push(format!("{gaps} without a target left out, starting at {place}{hint}"));
         }
-        if source.table.ends_with_summary {
-            let place = source.table.place_of_row(rows.len());
-            notices.push(format!("{place}: left out, because it looks like a summary of the rows above"));
+        // A test file in which many targets are extreme is to be scored as it is.
+        if source.purpose == Purpose::Target || wild::are_few(wild.len(), rows.len()) {
+            wild.iter().for_each(|&row| values[row] = f64::NAN);
+            let cells: Vec<_> = wild.into_iter().map(|row| (source.column, row)).collect();
+            notices.extend(wild::notices(source.table, &cells));
         }
+        notices.extend(source.table.summary_notice("left out"));
         Ok(Self { source, form, values })
     }
 
     pub fn task(&self) -> Task {
         match self.form {
             Form::Classes { .. } => Task::Classification,
-            Form::Number(_) => Task::Regression,
+            Form::Number { .. } => Task::Regression,
         }
+    }
+
+    /// A regression has none.
+    pub fn classes(&self) -> usize {
+        if let Form::Classes { keys, .. } = &self.form { keys.len() } else { 0 }
     }
 
     /// The rows that have a target.
@@ -165,9 +223,13 @@ impl<'a> Answers<'a> {
     /// Learns the labels' spelling, or the scaling. Every class must be among the `training` rows.
     pub fn target(&self, training: &[usize], scaling: Scaling) -> Result<Target> {
         let column = self.source.name().to_owned();
-        if let Form::Classes { keys, keep_case } = &self.form {
-            let classes = self.source.categories(training, *keep_case);
-            let labels = keys.iter().map(|key| classes[key.as_str()].spelling().to_owned()).collect();
+        if self.task() == Task::Classification {
+            let mut spellings = vec![BTreeMap::new(); self.classes()];
+            for &row in training {
+                *spellings[self.values[row] as usize].entry(self.source.cell(row)).or_insert(0) += 1;
+            }
+            let commonest = spellings.into_iter().map(|class| class.into_iter().max_by_key(|&(_, count)| count));
+            let labels = commonest.map(|found| found.expect("each class has a training row").0.to_owned()).collect();
             return Ok(Target::Classes { column, labels });
         }
         let (offset, scale) =
@@ -179,32 +241,58 @@ impl<'a> Answers<'a> {
     }
 }
 
-/// Whether numbers are few enough, and repeat enough, to be the names of classes.
-fn are_labels(values: &[f64]) -> bool {
+/// Whether numbers are the names of classes: few, whole and repeated, and no counts.
+fn are_labels(source: &Source, values: &[f64], inputs: &[Source]) -> bool {
     let present = values.iter().filter(|value| !value.is_nan());
     let mut distinct = BTreeSet::new();
     let few_and_whole = present.clone().all(|value| {
         distinct.insert(value.to_bits());
         value.fract() == 0.0 && distinct.len() <= FEW_VALUES
     });
-    few_and_whole && (distinct.len() <= 2 || distinct.len() * 3 <= present.count())
+    let levels = distinct.len();
+    let name = source.name();
+    if source.stated() == Stated::Numbers || !few_and_whole || levels > 2 && levels * 3 > present.count() {
+        return false;
+    }
+    if levels <= 2 || source.stated() == Stated::Text || names::is_label(name) {
+        return true;
+    }
+    if names::is_count(name) || levels < LEAST_COUNTS {
+        return !names::is_count(name);
+    }
+    // Rows with neighbouring counts have similar inputs, which those of classes 7 and 8 need not.
+    let sample: Vec<usize> = (0..values.len()).step_by(values.len().div_ceil(SAMPLE_ROWS)).collect();
+    let columns = inputs.iter().take(SAMPLE_INPUTS).filter_map(|input| {
+        let numbers: Vec<f64> = input.readable_amounts(Quantity::Number(None), &sample).collect();
+        // An index is in order with the labels of any table that is sorted by them.
+        let is_of_use = numbers.iter().any(|number| !number.is_nan()) && !names::is_identifier(input.name());
+        is_of_use.then(|| trend::ranks(&numbers))
+    });
+    let numbers: Vec<f64> = sample.iter().map(|&row| values[row]).collect();
+    match Trend::of(&numbers, &columns.collect::<Vec<_>>()).filter(Trend::is_clear) {
+        Some(trend) => !trend.is_smooth(),
+        None => levels <= MOST_PLAIN_LABELS,
+    }
 }
 
 fn class_keys(source: &Source, rows: &[usize], keep_case: bool, notices: &mut Vec<String>) -> Result<Vec<String>> {
-    let classes = source.categories(rows, keep_case);
+    let classes = category::tally(source, rows, keep_case);
     let count = classes.len();
     let place = source.place();
     let present: usize = classes.values().map(|class| class.count).sum();
     if count == 1 {
         let only = listed(classes.values().map(|class| class.spelling()));
-        let mend = "Add rows of another class, or name another column with --target.";
+        let mend = match category::merged_case(source, &classes) {
+            Some(_) => "Its labels differ only in letter case. Pass --keep-case to tell them apart.",
+            None => "Add rows of another class, or name another column with --target.",
+        };
         return Err(Error::input(format!("{place}: the target has only one class, {only}"), mend));
     }
     if count > MOST_CLASSES || count > FEW_VALUES && count * 2 > present {
         let cause = format!("{place}: {count} classes in {present} rows are too many to learn");
         return Err(Error::input(cause, "Name another column with --target, or pass --task regression for amounts."));
     }
-    notices.extend(source.merged_case(&classes));
+    notices.extend(category::merged_case(source, &classes));
     let tiny: Vec<_> = classes.values().filter(|class| class.count < 3).map(|class| class.spelling()).collect();
     if !tiny.is_empty() {
         notices.push(format!("{place}: only one or two rows have the label {}; check the spelling", listed(tiny)));
@@ -222,18 +310,23 @@ fn class_indices<'a>(
     keep_case: bool,
     notices: &mut Vec<String>,
 ) -> Vec<f64> {
-    let indices: BTreeMap<&str, usize> = keys.iter().map(String::as_str).zip(0..).collect();
+    let indices = Keys::new(keys.iter().cloned().zip(0_usize..).collect(), keep_case);
     let mut unseen = BTreeSet::new();
-    let mut index = |&text: &&'a str| match indices.get(&*cell::category_key(text, keep_case)) {
-        _ if cell::is_gap(text) => f64::NAN,
-        Some(&index) => index as f64,
+    let mut index = |&text: &&'a str| match indices.find(text) {
+        Some(index) => index as f64,
+        None if cell::is_gap(text) => f64::NAN,
         None => {
             unseen.insert(text);
             keys.len() as f64
         }
     };
     let mut by_spelling = foldhash::HashMap::default();
-    let values = rows.iter().map(|&row| *by_spelling.entry(source.cell(row)).or_insert_with_key(&mut index)).collect();
+    let class = |&row: &usize| match source.cells.text(row) {
+        // Where the file tells the label "NA" from the gap NA, so does this.
+        Some(text) if text.is_empty() || source.cells.has_literals && source.is_gap(row) => f64::NAN,
+        _ => *by_spelling.entry(source.cell(row)).or_insert_with_key(&mut index),
+    };
+    let values = rows.iter().map(class).collect();
     if !unseen.is_empty() {
         let place = source.place();
         let labels = listed(unseen);

@@ -4,13 +4,43 @@ use std::borrow::Cow;
 
 use unicode_normalization::UnicodeNormalization;
 
+use super::{notation::DecimalMark, number};
+
 pub const GAPS: [&str; 10] = ["", "?", "na", "n/a", "nan", "nat", "null", "#n/a", "<na>", "\\n"];
 
 /// Among words these can be real categories, as in "none, some, all" or "+, -".
 const GAPS_AMONG_NUMBERS: [&str; 10] = ["none", "nil", "missing", "unknown", "n.a.", "-", "--", "–", "—", "."];
 
+/// What a spreadsheet shows for a formula that failed. Others have the same shape, in any language.
+pub const ERRORS: [&str; 4] = ["#DIV/0!", "#VALUE!", "#REF!", "#NAME?"];
+
+#[inline]
 pub fn is_gap(cell: &str) -> bool {
-    GAPS.iter().any(|mark| mark.eq_ignore_ascii_case(cell))
+    GAPS.iter().any(|mark| mark.eq_ignore_ascii_case(cell)) || is_error(cell)
+}
+
+fn is_error(cell: &str) -> bool {
+    let name = cell.strip_prefix('#').and_then(|rest| rest.strip_suffix(['!', '?']));
+    name.is_some_and(|name| {
+        name.len() > 2 && name.chars().all(|letter| letter.is_uppercase() || "/0¡¿".contains(letter))
+    }) || cell == "#NV"
+        || cell.strip_prefix("Err:").is_some_and(|number| number.parse::<u16>().is_ok())
+}
+
+/// A gap mark that could also be a name, as NA is of North America and Na of sodium.
+pub fn is_gap_word(cell: &str) -> bool {
+    is_gap(cell) && cell.bytes().all(|byte| byte.is_ascii_alphabetic())
+}
+
+/// Whether the cell is one of the `marks` of a gap that the user named.
+pub fn is_marked(cell: &str, marks: &[String]) -> bool {
+    marks.iter().any(|mark| mark.eq_ignore_ascii_case(cell) || category_key(mark, false) == category_key(cell, false))
+}
+
+/// Those of `marks` that are numbers.
+pub fn gap_codes(marks: &[String]) -> Vec<f32> {
+    let numbers = marks.iter().filter_map(|mark| number::parse(mark, DecimalMark::Point));
+    numbers.filter(|(_, unit)| unit.is_none()).map(|(value, _)| value as f32).filter(|code| code.is_finite()).collect()
 }
 
 pub fn is_gap_among_numbers(cell: &str) -> bool {

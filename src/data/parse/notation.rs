@@ -4,7 +4,7 @@ use std::{cmp::Ordering, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use super::{cell, date, number};
+use super::{cell, date, duration, number};
 use crate::data::table::cells::{Cell, Cells};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -61,6 +61,8 @@ pub enum Value<'a> {
     /// With its unit.
     Number(f64, Option<&'a str>),
     Date(f64),
+    /// One that is no time of day, such as 38:41.
+    Duration,
     /// Such as 1,234 while the decimal mark is unknown.
     UnsettledNumber,
     /// Such as 01/02/2024 while the order is unknown.
@@ -73,6 +75,7 @@ impl Notation {
     pub(crate) fn shown_by(cells: &Cells, rows: &[usize]) -> Self {
         let marks = rows.iter().filter_map(|&row| match cells.get(row) {
             Cell::Decimal(decimal) => Some([true, !decimal.shows_point()]),
+            Cell::Scientific { has_point, .. } => Some([true, !has_point]),
             Cell::Text(text) if text.contains(['.', ',']) => {
                 Some(MARKS.map(|mark| number::parse(text, mark).is_some()))
             }
@@ -107,6 +110,7 @@ impl Notation {
             Reading::None => match date() {
                 Reading::One(days) => Value::Date(days),
                 Reading::Two => Value::UnsettledDate,
+                Reading::None if duration::parse(cell).is_some() => Value::Duration,
                 Reading::None => Value::Word,
             },
         }

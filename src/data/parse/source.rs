@@ -1,15 +1,18 @@
 //! One column of a table, read as numbers, dates or categories once its notation is settled.
 
-use std::{borrow::Cow, collections::BTreeMap};
+use std::borrow::Cow;
 
-use super::{cell, date, notation::Value};
+use super::{category, cell, date, duration, notation::Value};
 use crate::{
     Error, Result,
     data::{
         DecimalMark, Notation, Table,
         encode::lexicon::Lexicon,
         quoted,
-        table::cells::{Cell, Cells},
+        table::{
+            Stated,
+            cells::{Cell, Cells},
+        },
     },
 };
 
@@ -39,12 +42,16 @@ pub struct Source<'a> {
     pub column: usize,
     pub purpose: Purpose,
     pub notation: Notation,
-    cells: &'a Cells,
+    /// The marks of a gap that a model was trained with.
+    pub gap_marks: &'a [String],
+    /// Whether a model knows the column as 0 or 1, so that it can take yes and no.
+    pub is_flag: bool,
+    pub cells: &'a Cells,
 }
 
 impl<'a> Source<'a> {
     pub fn new(table: &'a Table, column: usize, purpose: Purpose, notation: Notation) -> Self {
-        Self { table, column, purpose, notation, cells: table.cells(column) }
+        Self { table, column, purpose, notation, gap_marks: &[], is_flag: false, cells: table.cells(column) }
     }
 
     /// Settles each column's notation on `rows`: by the caller's word, its own cells, the other columns, and last
@@ -90,12 +97,26 @@ impl<'a> Source<'a> {
         self.cells.spelling(row)
     }
 
+    pub fn stated(&self) -> Stated {
+        self.table.stated(self.column)
+    }
+
+    /// Whether the cell is a gap among categories or labels.
+    pub fn is_gap(&self, row: usize) -> bool {
+        self.cells.is_gap(row)
+    }
+
+    /// The cells in `rows` that are not held as numbers.
+    pub fn texts(&self, rows: &[usize]) -> impl Iterator<Item = &'a str> {
+        self.cells.texts(rows.iter().copied())
+    }
+
     /// Whether the cell is a number without a unit, and needs no parsing.
     #[inline]
     pub fn is_plain(&self, row: usize) -> bool {
         match self.cells.get(row) {
             Cell::Decimal(decimal) => self.notation.decimal == Some(DecimalMark::Point) || decimal.decimals() == 0,
-            Cell::Float(_) => true,
+            Cell::Float(_) | Cell::Scientific { .. } => true,
             Cell::Text(_) => false,
         }
     }
@@ -104,8 +125,9 @@ impl<'a> Source<'a> {
     pub fn value(&self, row: usize) -> Value<'a> {
         match self.cells.get(row) {
             Cell::Decimal(decimal) if self.is_plain(row) => Value::Number(decimal.value(), None),
-            Cell::Float(float) => Value::Number(float, None),
-            _ => self.notation.read(self.cell(row)),
+            Cell::Float(value) | Cell::Scientific { value, .. } => Value::Number(value, None),
+            Cell::Text(text) => self.notation.read(text),
+            Cell::Decimal(_) => self.notation.read(self.cell(row)),
         }
     }
 
@@ -113,6 +135,11 @@ impl<'a> Source<'a> {
     pub fn amounts(&self, quantity: Quantity, rows: &[usize]) -> Result<Vec<f64>> {
         let mut amounts = Vec::new();
         self.append_amounts(quantity, rows, &mut amounts).map(|()| amounts)
+    }
+
+    /// The same, with NaN also for a cell that is no `quantity`.
+    pub fn readable_amounts(&self, quantity: Quantity, rows: &[usize]) -> impl Iterator<Item = f64> {
+        rows.iter().map(move |&row| self.amount(quantity, row).unwrap_or(f64::NAN))
     }
 
     pub fn append_amounts(&self, quantity: Quantity, rows: &[usize], amounts: &mut Vec<f64>) -> Result<()> {
@@ -136,9 +163,11 @@ impl<'a> Source<'a> {
     #[inline]
     pub fn code(&self, row: usize, lexicon: &mut Lexicon) -> f64 {
         match self.cells.get(row) {
+            // Where the file tells the category "NA" from the gap NA, so does this.
+            Cell::Text(_) if self.cells.has_literals && self.is_gap(row) => f64::NAN,
             Cell::Text(text) => lexicon.code(text),
             Cell::Float(float) => lexicon.code_of_number(float),
-            Cell::Decimal(_) => lexicon.code(self.cell(row)),
+            Cell::Decimal(_) | Cell::Scientific { .. } => lexicon.code(self.cell(row)),
         }
     }
 
@@ -155,6 +184,15 @@ impl<'a> Source<'a> {
                 // Adding zero turns -0 into 0.
                 (value.abs() <= LARGEST_NUMBER).then_some(value + 0.0)
             }
+            _ => self.amount_in_words(quantity, self.cells.text(row)?),
+        }
+    }
+
+    fn amount_in_words(&self, quantity: Quantity, text: &str) -> Option<f64> {
+        match quantity {
+            _ if cell::is_marked(text, self.gap_marks) => Some(f64::NAN),
+            Quantity::Number(Some(duration::SECONDS)) => duration::parse(text),
+            Quantity::Number(None) if self.is_flag => category::truth(text).map(f64::from),
             _ => None,
         }
     }
@@ -170,6 +208,10 @@ impl<'a> Source<'a> {
                 let mend = "Pass --date-order day-first or --date-order month-first.";
                 return self.error(row, "could have the day or the month first", mend);
             }
+            (Value::Duration, Quantity::Date) => {
+                let mend = format!("Correct the cell, or train with --numeric {} to read durations.", self.argument());
+                return self.error(row, "is not a date or a time of day, as the column's other cells are", &mend);
+            }
             (Value::Number(value, _), _) if value.abs() > LARGEST_NUMBER => return self.too_large(row),
             (_, Quantity::Number(None)) => "a number".to_owned(),
             (_, Quantity::Number(Some(unit))) => format!("a number in {unit}"),
@@ -179,7 +221,7 @@ impl<'a> Source<'a> {
             return self.error(
                 row,
                 &format!("is not {noun}, as this column was in training"),
-                "Correct or empty the cell.",
+                "Correct or empty the cell, or name it as a gap with --missing.",
             );
         }
         let read = (0..self.table.rows()).map(|row| self.amount(quantity, row));
@@ -196,7 +238,7 @@ impl<'a> Source<'a> {
         self.error(
             row,
             &format!("is not {noun}, though {others} cells are"),
-            &format!("Correct the cell, or pass {flag}."),
+            &format!("Correct the cell, or pass {flag}. If it marks a gap, name it with --missing."),
         )
     }
 
@@ -209,48 +251,5 @@ impl<'a> Source<'a> {
             format!("{}: {} {fault}", self.table.place_of_cell(self.column, row), quoted(self.cell(row))),
             mend,
         )
-    }
-
-    /// The categories in `rows` by their keys, without gaps.
-    pub fn categories(&self, rows: &[usize], keep_case: bool) -> BTreeMap<Cow<'a, str>, Category<'a>> {
-        let mut spellings = foldhash::HashMap::default();
-        for &row in rows {
-            *spellings.entry(self.cell(row)).or_insert(0) += 1;
-        }
-        let mut spellings = Vec::from_iter(spellings);
-        spellings.sort_unstable();
-        let mut categories = BTreeMap::<_, Category>::new();
-        for (spelling, count) in spellings.into_iter().filter(|(spelling, _)| !cell::is_gap(spelling)) {
-            let category = categories.entry(cell::category_key(spelling, keep_case)).or_default();
-            category.count += count;
-            category.spellings.push((spelling, count));
-        }
-        categories
-    }
-
-    /// A notice if letter case alone told some of `categories` apart, since that can matter: "Aa" is not "AA".
-    pub fn merged_case(&self, categories: &BTreeMap<Cow<str>, Category>) -> Option<String> {
-        categories.values().find_map(|category| {
-            let usual = category.spelling();
-            let differs = |other: &str| cell::category_key(other, true) != cell::category_key(usual, true);
-            let (other, _) = category.spellings.iter().find(|(other, _)| differs(other))?;
-            let place = self.place();
-            let usual = quoted(usual);
-            let other = quoted(other);
-            Some(format!("{place}: spellings such as {usual} and {other} count as one (--keep-case tells them apart)"))
-        })
-    }
-}
-
-#[derive(Default)]
-pub struct Category<'a> {
-    pub count: usize,
-    pub spellings: Vec<(&'a str, usize)>,
-}
-
-impl<'a> Category<'a> {
-    /// The commonest spelling.
-    pub fn spelling(&self) -> &'a str {
-        self.spellings.iter().max_by_key(|(_, count)| count).map_or("", |(spelling, _)| spelling)
     }
 }

@@ -2,18 +2,26 @@
 
 pub(super) mod meta;
 pub(super) mod order;
+mod wild_rows;
 
 use std::borrow::Cow;
 
 use nalgebra::{DMatrix, DVector};
 
-use self::order::{Fold, Split};
+use self::{
+    order::{Fold, Split},
+    wild_rows::WildRows,
+};
 use crate::{
     Error, Result,
     data::{
         Categories, Encoder, Encoding, Kind, Notation, Scaling, Table, Task, counted,
         encode::{encoder::Feed, lexicon::Lexicon},
-        learn::{Declared, Learner, giveaway, target::Answers},
+        learn::{
+            Learner, Remarks, giveaway,
+            kinds::{Declared, Reading, Surveyor},
+            target::Answers,
+        },
         parse::source::{Purpose, Source},
         quoted,
     },
@@ -33,6 +41,8 @@ pub struct Roles {
     pub dates: Vec<String>,
     /// Whether letter case tells categories and labels apart.
     pub keep_case: bool,
+    /// Whether to take every number as it stands, and look for no wild values or gap codes.
+    pub keep_wild: bool,
     /// By default inferred from the target.
     pub task: Option<Task>,
     /// 0 keeps no test rows.
@@ -50,6 +60,7 @@ impl Default for Roles {
             numeric: Vec::new(),
             dates: Vec::new(),
             keep_case: false,
+            keep_wild: false,
             task: None,
             test_fraction: 0.2,
             fold: None,
@@ -120,7 +131,10 @@ pub fn prepare<'a>(
     roles: &Roles,
     preparation: &Preparation,
 ) -> Result<(Dataset, Vec<String>)> {
-    prepare_from(table.into(), test, roles, preparation)
+    let table = table.into();
+    let hint = table.hint.clone();
+    prepare_from(table, test, roles, preparation)
+        .map_err(|error| hint.iter().fold(error, |error, hint| error.also(hint)))
 }
 
 fn prepare_from(
@@ -136,8 +150,8 @@ fn prepare_from(
     let columns = Columns::assign(table, roles)?;
     let mut notices = table.notices.clone();
 
-    let target_source = settle_target(table, columns.target, &columns.inputs, Purpose::Target, Notation::default());
-    let answers = Answers::read(target_source, columns.task, roles.keep_case, &mut notices)?;
+    let (target, inputs) = settle_target(table, columns.target, &columns.inputs, Purpose::Target, Notation::default());
+    let answers = Answers::read(target, &inputs, columns.task, roles, &mut notices)?;
     let rows = answers.rows();
     let targets = &answers.values;
     let task = answers.task();
@@ -146,18 +160,18 @@ fn prepare_from(
         None => Split::new(&rows, targets, task, preparation.seed, test_fraction, validation_fraction),
         Some(fold) => Split::folded(&rows, targets, task, preparation.seed, test_fraction, validation_fraction, fold),
     };
-    let split = split.ok_or_else(|| {
+    let mut split = split.ok_or_else(|| {
         let cause = format!("{} has too few rows to split: {} with a target", table.name(), counted(rows.len(), "row"));
         Error::input(cause, "Add rows, or hold fewer back with --test-fraction 0.")
     })?;
 
-    let (encoding, sources) = learn_encoding(table, &columns, &answers, &split, roles, preparation, &mut notices)?;
+    let (encoding, inputs) = learn_encoding(table, &columns, &answers, &mut split, roles, preparation, &mut notices)?;
     let parts = [&split.training, &split.validation, &split.test];
     let [training, validation, held] = parts.map(|rows| encoding.target.encode(&answers, rows));
     let targets = [training?, validation?, held?];
-    let own_test = test.map(|test| own_test_rows(test, &encoding, &answers, &mut notices)).transpose()?;
-    let columns: Vec<_> = sources.iter().map(|source| (source.column, source.notation)).collect();
-    drop((rows, answers));
+    let own_test = test.map(|test| own_test_rows(test, &encoding, &inputs, &answers, &mut notices)).transpose()?;
+    let columns: Vec<_> = inputs.iter().map(|(source, _)| (source.column, source.notation)).collect();
+    drop((rows, answers, inputs));
     let mut parts = encode_parts(whole, &encoding, &columns, split)?.into_iter().zip(targets);
     let [training, validation, held] = [(); 3].map(|()| {
         let (features, targets) = parts.next().expect("a split has three parts");
@@ -275,92 +289,129 @@ fn no_inputs(table: &Table, reasons: &[String]) -> Error {
     Error::input(format!("{} has no usable input column{reasons}", table.name()), mend)
 }
 
-/// The target is read before the split, and so is settled on all rows.
+/// The target and the `others`. It is read before the split, and so is settled on all rows.
 fn settle_target<'a>(
     table: &'a Table,
     target: usize,
     others: &[usize],
     purpose: Purpose,
     trained: Notation,
-) -> Source<'a> {
-    Source::settle(table, &[&[target], others].concat(), &table.examples(), purpose, trained).0[0]
+) -> (Source<'a>, Vec<Source<'a>>) {
+    let (mut sources, _) = Source::settle(table, &[&[target], others].concat(), &table.examples(), purpose, trained);
+    (sources.remove(0), sources)
 }
 
-/// The encoding, and the column that each of its features reads.
+/// An input column, and how it is read.
+type InputColumn<'a> = (Source<'a>, Reading<'a>);
+
+/// The encoding, and the column that each of its features reads. Rows with a wild input go from `split`.
 fn learn_encoding<'a>(
     table: &'a Table,
     columns: &Columns,
     answers: &Answers,
-    split: &Split,
+    split: &mut Split,
     roles: &Roles,
     preparation: &Preparation,
     notices: &mut Vec<String>,
-) -> Result<(Encoding, Vec<Source<'a>>)> {
-    let mut known = [split.training.as_slice(), &split.validation].concat();
-    known.sort_unstable();
+) -> Result<(Encoding, Vec<InputColumn<'a>>)> {
+    let mut remarks = Remarks::default();
+    let (inputs, notation) = survey_inputs(table, columns, answers, split, roles, &mut remarks)?;
     let mut training = split.training.clone();
     training.sort_unstable();
     let target = answers.target(&training, preparation.scaling)?;
 
-    // The target comes along because its cells, too, can show the decimal mark.
-    let with_target = [columns.inputs.as_slice(), &[columns.target]].concat();
-    let (sources, notation) = Source::settle(table, &with_target, &known, Purpose::Input, Notation::default());
-    let earlier = notices.len();
     let keep_case = roles.keep_case;
     let mut learner = Learner {
-        known: &known,
         training: &training,
         scaling: preparation.scaling,
         categories: preparation.categories,
         keep_case,
-        notices,
-        left_out: Vec::new(),
+        remarks: &mut remarks,
     };
     let sample = &split.training[..training.len().min(giveaway::SAMPLE_ROWS)];
     let mut features = Vec::new();
     let mut used = Vec::new();
-    for source in &sources[..columns.inputs.len()] {
-        let declared = columns.declared[source.column];
-        if let Some(feature) = learner.feature(source, declared, columns.inputs.len() == 1)? {
+    for (source, reading) in inputs {
+        if let Some(feature) = learner.feature(&source, &reading)? {
             let mut values = Vec::new();
-            feature.read(source, sample, &mut Lexicon::new(&feature, keep_case), &mut values)?;
+            feature.read(&source, sample, &mut Lexicon::new(&feature, keep_case), &mut values)?;
             let pairs = values.into_iter().zip(sample.iter().map(|&row| answers.values[row])).collect();
             let is_category = matches!(feature.kind, Kind::Category { .. });
             if columns.inputs.len() > 1 && giveaway::gives_away(pairs, is_category, answers.task()) {
-                learner.notices.push(format!(
+                learner.remarks.notices.push(format!(
                     "{}: gives the target away by itself (if it is not known beforehand, pass --ignore {})",
                     source.place(),
                     source.argument()
                 ));
             }
             features.push(feature);
-            used.push(*source);
+            used.push((source, reading));
         }
     }
-    learner.finish(table.name());
+    let remarks = remarks.finish(table.name());
     if features.is_empty() {
-        return Err(no_inputs(table, &notices[earlier..]));
+        return Err(no_inputs(table, &remarks));
     }
+    notices.extend(remarks);
     Ok((Encoding { target, features, keep_case, notation }, used))
+}
+
+/// Decides on the training and validation rows how the inputs are read, and takes wild rows out of `split`.
+/// Also returns the notation of the table as a whole.
+fn survey_inputs<'a>(
+    table: &'a Table,
+    columns: &Columns,
+    answers: &Answers,
+    split: &mut Split,
+    roles: &Roles,
+    remarks: &mut Remarks,
+) -> Result<(Vec<InputColumn<'a>>, Notation)> {
+    let mut known = [split.training.as_slice(), &split.validation].concat();
+    known.sort_unstable();
+    // The target comes along because its cells, too, can show the decimal mark.
+    let with_target = [columns.inputs.as_slice(), &[columns.target]].concat();
+    let (sources, notation) = Source::settle(table, &with_target, &known, Purpose::Input, Notation::default());
+    let surveyor = Surveyor::new(&known, &split.training, answers, roles.keep_wild);
+    let mut inputs = Vec::new();
+    let mut wild = WildRows::default();
+    for source in &sources[..columns.inputs.len()] {
+        let declared = columns.declared[source.column];
+        if let Some((reading, wild_rows)) = surveyor.reading(source, declared, columns.inputs.len() == 1, remarks)? {
+            wild.add(source.column, wild_rows);
+            wild.look_in(source, &reading, &split.test);
+            inputs.push((*source, reading));
+        }
+    }
+    for part in [&mut split.training, &mut split.validation, &mut split.test] {
+        wild.remove_from(part, answers);
+    }
+    remarks.notices.extend(wild.notices(table));
+    Ok((inputs, notation))
 }
 
 fn own_test_rows<'a>(
     test: &'a Table,
     encoding: &Encoding,
+    inputs: &[InputColumn],
     trained: &Answers<'a>,
     notices: &mut Vec<String>,
 ) -> Result<Rows> {
     notices.extend_from_slice(&test.notices);
     let target = test.require(encoding.target.column(), "to test against")?;
-    let source = settle_target(test, target, &encoding.columns_in(test)?, Purpose::Model, encoding.notation);
+    let (source, others) = settle_target(test, target, &encoding.columns_in(test)?, Purpose::Model, encoding.notation);
     let answers = trained.read_alike(source, notices)?;
-    let rows = answers.rows();
+    let mut rows = answers.rows();
     if rows.is_empty() {
         return Err(Error::input(
             format!("{}: the target is empty", source.place()),
             "Give test rows with their answers.",
         ));
     }
+    let mut wild = WildRows::default();
+    others.iter().zip(inputs).for_each(|(source, (_, reading))| wild.look_in(source, reading, &rows));
+    wild.remove_from(&mut rows, &answers);
+    notices.extend(wild.notices(test));
+
     let mut encoder = Encoder::new(encoding.clone());
     let features = encoder.encode_rows(test, &rows)?;
     notices.extend(encoder.notices());

@@ -4,9 +4,17 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
-use csv_core::ReadRecordResult;
+use csv_core::ReadFieldResult;
 
-use super::text::BUFFER_BYTES;
+use super::text::{BUFFER_BYTES, blank_out};
+use crate::data::parse::cell;
+
+#[derive(Clone, Copy)]
+pub enum Fault {
+    /// A quote opened and ran over the line's end without closing.
+    UnclosedQuote,
+    NotUtf8,
+}
 
 #[derive(Clone, Default)]
 pub struct Record {
@@ -15,11 +23,13 @@ pub struct Record {
     ends: Vec<usize>,
     /// Whether a delimiter stands between the fields in `text`.
     has_delimiters: bool,
+    /// For each field, unless the record has no quotes.
+    are_quoted: Vec<bool>,
     aligned: bool,
     /// As a spreadsheet counts: blank lines are rows, and line breaks inside quotes are not.
     pub row: u32,
-    /// A quote opened here and ran over the line's end without closing.
-    pub unclosed_quote: bool,
+    pub has_line_breaks: bool,
+    pub fault: Option<Fault>,
 }
 
 impl Record {
@@ -31,9 +41,39 @@ impl Record {
             .map(move |&end| &self.text[std::mem::replace(&mut start, end + usize::from(self.has_delimiters))..end])
     }
 
+    /// Each field that is a cell, and its place among the fields.
+    #[inline]
+    fn kept_fields(&self) -> impl Iterator<Item = (usize, &str)> {
+        self.fields().enumerate().filter(|&(place, field)| !(self.aligned && field.is_empty()) || self.is_quoted(place))
+    }
+
+    fn is_quoted(&self, place: usize) -> bool {
+        self.are_quoted.get(place) == Some(&true)
+    }
+
+    pub fn has_quotes(&self) -> bool {
+        !self.has_delimiters
+    }
+
+    /// The columns with a cell such as `"NA"`. R quotes text and never a gap, so the quotes make it a value, unless
+    /// every cell has them.
+    #[inline]
+    pub fn quoted_gap_words(&self) -> impl Iterator<Item = usize> {
+        let tell_something =
+            self.has_quotes() && self.kept_fields().any(|(place, field)| !field.is_empty() && !self.is_quoted(place));
+        let fields = self.kept_fields().take(if tell_something { usize::MAX } else { 0 }).enumerate();
+        let words = fields.filter(|&(_, (place, field))| self.is_quoted(place) && cell::is_gap_word(field));
+        words.map(|(column, _)| column)
+    }
+
+    /// The fields with `delimiter` between them, as the file would be without its quotes.
+    pub fn unquoted(&self, delimiter: u8) -> String {
+        self.fields().collect::<Vec<_>>().join(&char::from(delimiter).to_string())
+    }
+
     #[inline]
     pub fn cells(&self) -> impl Iterator<Item = &str> {
-        self.fields().filter(|field| !(self.aligned && field.is_empty())).map(|field| {
+        self.kept_fields().map(|(_, field)| {
             let is_bare = |end: Option<&u8>| end.is_some_and(u8::is_ascii_graphic);
             if is_bare(field.as_bytes().first()) && is_bare(field.as_bytes().last()) { field } else { trimmed(field) }
         })
@@ -49,8 +89,11 @@ impl Record {
 
     /// Whether this is a line such as "# exported today" in a table of that width.
     pub fn is_comment(&self, width: usize) -> bool {
-        self.fields().find(|field| !field.is_empty()).is_some_and(|field| field.starts_with('#'))
-            && (self.width() != width || width > 1 && self.cells().skip(1).all(str::is_empty))
+        let first = self.fields().find(|field| !field.is_empty()).unwrap_or("");
+        first.starts_with('#')
+            && (self.width() != width
+                || self.aligned && first == "#"
+                || width > 1 && self.cells().skip(1).all(str::is_empty))
     }
 }
 
@@ -62,25 +105,42 @@ fn trimmed(field: &str) -> &str {
     unquoted.filter(|_| field.starts_with(' ')).map_or(cell, str::trim)
 }
 
+/// Text in which, if it is `aligned`, a tab counts as a space.
+struct Spaced<R> {
+    text: R,
+    aligned: bool,
+}
+
+impl<R: Read> Read for Spaced<R> {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        let count = self.text.read(out)?;
+        if self.aligned {
+            blank_out(b'\t', &mut out[..count]);
+        }
+        Ok(count)
+    }
+}
+
 pub struct Records<R> {
-    source: BufReader<R>,
+    source: BufReader<Spaced<R>>,
     parser: csv_core::Reader,
     delimiter: u8,
     record: Record,
-    /// Where the delimiters of a line are found, or the parser writes.
+    /// Where the delimiters of a line are found.
     ends: Vec<usize>,
     bytes_read: usize,
     last_byte: u8,
 }
 
 impl<R: Read> Records<R> {
-    /// `source` gives UTF-8. A space as `delimiter` stands for any run of spaces.
-    pub fn new(source: R, delimiter: u8) -> Self {
+    /// A space as `delimiter` stands for any run of spaces and tabs.
+    pub fn new(text: R, delimiter: u8) -> Self {
+        let aligned = delimiter == b' ';
         Self {
-            source: BufReader::with_capacity(BUFFER_BYTES, source),
+            source: BufReader::with_capacity(BUFFER_BYTES, Spaced { text, aligned }),
             parser: csv_core::ReaderBuilder::new().delimiter(delimiter).build(),
             delimiter,
-            record: Record { aligned: delimiter == b' ', ..Record::default() },
+            record: Record { aligned, ..Record::default() },
             ends: vec![0; 256],
             bytes_read: 0,
             last_byte: 0,
@@ -102,15 +162,27 @@ impl<R: Read> Records<R> {
         let mut bytes = std::mem::take(&mut self.record.text).into_bytes();
         bytes.clear();
         self.record.ends.clear();
-        self.record.row = self.record.row + 1;
-        self.record.unclosed_quote = false;
+        self.record.are_quoted.clear();
+        self.record.row += 1;
+        self.record.has_line_breaks = false;
+        self.record.fault = None;
         self.record.has_delimiters = self.read_plain_line(&mut bytes)?;
         if self.record.has_delimiters {
             self.cut(&bytes);
         } else {
             self.parse(&mut bytes)?;
         }
-        self.record.text = String::from_utf8(bytes).map_err(|_| io::ErrorKind::InvalidData)?;
+        let record = &mut self.record;
+        // Without the delimiters between them, two stray bytes could pass for one letter.
+        let is_whole =
+            |text: &String| record.has_delimiters || record.ends.iter().all(|&end| text.is_char_boundary(end));
+        match String::from_utf8(bytes).ok().filter(is_whole) {
+            Some(text) => record.text = text,
+            None => {
+                record.ends.clear();
+                record.fault = Some(Fault::NotUtf8);
+            }
+        }
         Ok(Some(&self.record))
     }
 
@@ -156,7 +228,10 @@ impl<R: Read> Records<R> {
         let fields_from = bytes.len();
         loop {
             let input = if start.is_empty() { self.source.fill_buf()? } else { &bytes[start.clone()] };
-            let (result, read, written, ended) = self.parser.read_record(input, &mut room, &mut self.ends);
+            if self.record.are_quoted.len() == self.record.ends.len() {
+                self.record.are_quoted.push(input.first() == Some(&b'"'));
+            }
+            let (result, read, written) = self.parser.read_field(input, &mut room);
             quotes += input[..read].iter().filter(|&&byte| byte == b'"').count();
             if start.is_empty() {
                 self.consume(read);
@@ -164,13 +239,16 @@ impl<R: Read> Records<R> {
                 start.start += read;
             }
             bytes.extend_from_slice(&room[..written]);
-            self.record.ends.extend_from_slice(&self.ends[..ended]);
-            if matches!(result, ReadRecordResult::Record | ReadRecordResult::End) {
+            if let ReadFieldResult::Field { .. } = result {
+                self.record.ends.push(bytes.len() - fields_from);
+            }
+            if let ReadFieldResult::Field { record_end: true } | ReadFieldResult::End = result {
                 break;
             }
         }
         bytes.drain(..fields_from);
-        self.record.unclosed_quote = quotes % 2 == 1 && memchr::memchr2(b'\r', b'\n', bytes).is_some();
+        self.record.has_line_breaks = memchr::memchr2(b'\r', b'\n', bytes).is_some();
+        self.record.fault = (quotes % 2 == 1 && self.record.has_line_breaks).then_some(Fault::UnclosedQuote);
         Ok(())
     }
 }

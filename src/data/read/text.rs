@@ -1,54 +1,64 @@
-//! Bytes in any usual encoding as a stream of UTF-8.
+//! Bytes as a stream of UTF-8. Whoever splits it into rows checks them, and so can name the row at fault.
 
-use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::io::{self, Cursor, Read};
 
-use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use super::{TextEncoding, layout};
+use crate::Error;
+
 pub const BUFFER_BYTES: usize = 1 << 16;
-/// The detector is slow on anything but ASCII, and has seen enough long before the end of a large file.
-const DETECTED_BYTES: u64 = 1 << 18;
 
 pub type Stream<'a> = Box<dyn Read + 'a>;
 
-/// ASCII is the same in every encoding that needs detecting, so the choice waits for the first other byte.
-pub struct Text<'a> {
-    source: BufReader<Stream<'a>>,
-    is_decoded: bool,
+/// A byte-order mark wins over `encoding`.
+pub fn decoded<'a>(bytes: Stream<'a>, encoding: Option<TextEncoding>) -> Stream<'a> {
+    let encoding = encoding.map(|given| given.0).filter(|&given| given != encoding_rs::UTF_8);
+    let mut builder = DecodeReaderBytesBuilder::new();
+    builder.encoding(encoding).utf8_passthru(encoding.is_none()).bom_override(true).strip_bom(true);
+    Box::new(Plain(builder.build(bytes)))
 }
 
-impl<'a> Text<'a> {
-    pub fn new(bytes: Stream<'a>) -> Self {
-        Self { source: BufReader::with_capacity(BUFFER_BYTES, bytes), is_decoded: false }
-    }
+/// Text without the control characters that no table has.
+struct Plain<R>(R);
 
-    fn decode_the_rest(&mut self) -> io::Result<()> {
-        let mut rest = std::mem::replace(&mut self.source, BufReader::new(Box::new(io::empty())));
-        let mut seen = vec![];
-        let is_all = rest.by_ref().take(DETECTED_BYTES).read_to_end(&mut seen)? < DETECTED_BYTES as usize;
-        let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-        detector.feed(&seen, is_all);
-        let decoded = DecodeReaderBytesBuilder::new()
-            .encoding(Some(detector.guess(None, Utf8Detection::Allow)))
-            .bom_override(true)
-            .strip_bom(true)
-            .build(Cursor::new(seen).chain(rest));
-        *self = Self { is_decoded: true, ..Self::new(Box::new(decoded)) };
-        Ok(())
-    }
-}
-
-impl Read for Text<'_> {
+impl<R: Read> Read for Plain<R> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        if !self.is_decoded && !self.source.fill_buf()?.is_ascii() {
-            self.decode_the_rest()?;
-        }
-        let count = self.source.read(out)?;
+        let count = self.0.read(out)?;
         if out[..count].contains(&0) {
             return Err(io::ErrorKind::InvalidData.into());
         }
         // Old DOS programs end a file with Ctrl-Z.
-        out[..count].iter_mut().for_each(|byte| *byte = if *byte == 0x1a { b' ' } else { *byte });
+        blank_out(0x1a, &mut out[..count]);
         Ok(count)
     }
+}
+
+pub fn blank_out(unwanted: u8, text: &mut [u8]) {
+    text.iter_mut().for_each(|byte| *byte = if *byte == unwanted { b' ' } else { *byte });
+}
+
+/// Enough whole lines to find the layout, and all of the text again.
+pub fn peek(mut text: Stream<'_>) -> io::Result<(String, Stream<'_>)> {
+    let mut head = Vec::new();
+    let step = 2 * layout::SAMPLE_BYTES;
+    let whole_lines = loop {
+        if text.by_ref().take(step as u64).read_to_end(&mut head)? < step {
+            break head.len();
+        }
+        let mut line_ends = (0..head.len()).rev().filter(|&at| matches!(head[at], b'\r' | b'\n'));
+        if let Some(last) = line_ends.next().filter(|_| line_ends.nth(2 * layout::LEAST_SAMPLE_ROWS).is_some()) {
+            break last;
+        }
+    };
+    let lines = String::from_utf8_lossy(&head[..whole_lines]).into_owned();
+    Ok((lines, Box::new(Cursor::new(head).chain(text))))
+}
+
+/// The same bytes are "£" in one encoding and "ł" in another, so none is guessed.
+pub fn not_utf8(name: &str, row: u32) -> Error {
+    Error::input(
+        format!("{name}, row {row}: the text is not UTF-8"),
+        "Name the file's encoding: --encoding windows-1252 is the likely one. If the rest is UTF-8, correct this row.",
+    )
 }

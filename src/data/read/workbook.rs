@@ -1,24 +1,31 @@
-//! One sheet of a workbook as comma-delimited text, so that it is then read like any other file.
+//! Workbooks: which sheet holds the table, and what its cells say.
 
 use std::io::Cursor;
 
-use calamine::{Data, ExcelDateTime, Reader, SheetType, SheetVisible};
+use calamine::{Data, DataRef, Dimensions, ExcelDateTime, Reader as _, SheetType, SheetVisible, Sheets};
 
+use super::{
+    Delimiter, ReadOptions, Reader, delimited,
+    sheet::{Cell, Region, Scattered, Sheet},
+    text, unreadable,
+};
 use crate::{
     Error, Result,
-    data::{DecimalMark, ReadOptions, listed, parse::cell::name_key, quoted},
+    data::{
+        DecimalMark, listed,
+        parse::{cell::name_key, duration},
+        quoted,
+    },
 };
 
-/// Of a zip archive, as xlsx, xlsb and ods are, and of the older xls.
-pub const SIGNATURES: [&[u8]; 2] = [b"PK\x03\x04", b"\xd0\xcf\x11\xe0"];
+type Workbook<'a> = Sheets<Cursor<&'a [u8]>>;
 
-/// The text, with each row on the line of its number, and a notice if there was a choice of sheets.
-pub fn sheet_as_text(name: &str, bytes: &[u8], options: &ReadOptions) -> Result<(Vec<u8>, Option<String>)> {
-    let unreadable = |error: calamine::Error| {
-        let cause = format!("{name} is an archive, or a workbook that is damaged or locked: {error}");
+pub fn open<'a>(name: &str, bytes: &[u8], options: &ReadOptions) -> Result<Reader<'a>> {
+    let damaged = |error: calamine::Error| {
+        let cause = format!("{name} is a zip archive, or a workbook that is damaged or locked: {error}");
         Error::input(cause, "Save the table as CSV or as a plain xlsx, and give that.")
     };
-    let mut workbook = calamine::open_workbook_auto_from_rs(Cursor::new(bytes)).map_err(unreadable)?;
+    let mut workbook = calamine::open_workbook_auto_from_rs(Cursor::new(bytes)).map_err(damaged)?;
     let sheets: Vec<_> =
         workbook.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet).cloned().collect();
     let names = listed(sheets.iter().map(|sheet| sheet.name.as_str()));
@@ -33,19 +40,80 @@ pub fn sheet_as_text(name: &str, bytes: &[u8], options: &ReadOptions) -> Result<
             })?]
         }
     };
-    for sheet in &candidates {
-        let range = workbook.worksheet_range(&sheet.name).map_err(unreadable)?;
-        let Some((first_row, _)) = range.start() else { continue };
-        let mut csv = csv::Writer::from_writer(vec![b'\n'; first_row as usize]);
-        for row in range.rows() {
-            let cells = row.iter().map(|cell| spelled(cell, options.decimal));
-            csv.write_record(cells).expect("a sheet's rows are equally long");
+
+    // The first sheet that is more than notes, or else the first with cells.
+    let mut chosen = None;
+    for candidate in &candidates {
+        let sheet = cells_of(&mut workbook, &candidate.name, options.decimal).map_err(damaged)?;
+        let is_table = !sheet.is_notes();
+        if is_table || chosen.is_none() && !sheet.is_empty() {
+            chosen = Some((&candidate.name, sheet));
         }
-        let notice = (candidates.len() > 1)
-            .then(|| format!("{name}: reading the sheet {} of {names} (--sheet names another)", quoted(&sheet.name)));
-        return Ok((csv.into_inner().expect("memory takes any text"), notice));
+        if is_table {
+            break;
+        }
     }
-    Err(Error::input(format!("{name}: the sheet is empty"), format!("Pass --sheet with one of {names}.")))
+    let (title, sheet) = chosen.ok_or_else(|| {
+        Error::input(format!("{name}: the sheet is empty"), format!("Pass --sheet with one of {names}."))
+    })?;
+    let regions = if sheet.has_holes() { merged_regions(&mut workbook, title).map_err(damaged)? } else { Vec::new() };
+    let text = sheet.merged(&regions).and_then(Sheet::into_text).map_err(|Scattered| {
+        let cause = format!("{name}: the cells of the sheet {} lie too far apart to be one table", quoted(title));
+        Error::input(cause, "Clear the cells outside the table.")
+    })?;
+
+    let (head, text) = text::peek(Box::new(Cursor::new(text))).map_err(|error| unreadable(name, &error))?;
+    let mut reader =
+        delimited::open(name, &head, text, &ReadOptions { delimiter: Some(Delimiter(b',')), ..options.clone() })?;
+    if candidates.len() > 1 {
+        let choice = format!("reading the sheet {} of {names} (--sheet names another)", quoted(title));
+        reader.heading.notices.insert(0, format!("{name}: {choice}"));
+        reader.heading.hint = Some(format!("This was {choice}."));
+    }
+    Ok(reader)
+}
+
+fn cells_of(workbook: &mut Workbook, title: &str, mark: Option<DecimalMark>) -> Result<Sheet, calamine::Error> {
+    let mut cells = Vec::new();
+    let mut add = |row, column, value: &Data| cells.push(Cell { row, column, text: spelled(value, mark).into() });
+    let mut add_streamed = |cell: calamine::Cell<DataRef>| {
+        let (row, column) = cell.get_position();
+        if *cell.get_value() != DataRef::Empty {
+            add(row, column, &cell.get_value().clone().into());
+        }
+    };
+    match workbook {
+        Sheets::Xlsx(workbook) => {
+            let mut reader = workbook.worksheet_cells_reader(title)?;
+            while let Some(cell) = reader.next_cell()? {
+                add_streamed(cell);
+            }
+        }
+        Sheets::Xlsb(workbook) => {
+            let mut reader = workbook.worksheet_cells_reader(title)?;
+            while let Some(cell) = reader.next_cell()? {
+                add_streamed(cell);
+            }
+        }
+        Sheets::Xls(_) | Sheets::Ods(_) => {
+            let range = workbook.worksheet_range(title)?;
+            let (top, left) = range.start().unwrap_or_default();
+            range.used_cells().for_each(|(row, column, value)| add(top + row as u32, left + column as u32, value));
+        }
+    }
+    Ok(Sheet::new(cells))
+}
+
+fn merged_regions(workbook: &mut Workbook, title: &str) -> Result<Vec<Region>, calamine::Error> {
+    let merged = match workbook {
+        Sheets::Xlsx(workbook) => workbook.merge_cells_by_sheet_name(title)?,
+        Sheets::Xlsb(workbook) => workbook.merge_cells_by_sheet_name(title)?,
+        Sheets::Xls(workbook) => workbook.merge_cells_by_sheet_name(title)?,
+        Sheets::Ods(_) => Vec::new(),
+    };
+    let region =
+        |Dimensions { start, end }| Region { row: start.0, column: start.1, last_row: end.0, last_column: end.1 };
+    Ok(merged.into_iter().map(region).collect())
 }
 
 /// `mark` is what the user said of the cells that hold numbers as text.
@@ -59,6 +127,7 @@ fn spelled(cell: &Data, mark: Option<DecimalMark>) -> String {
         }
         Data::DateTime(span) if span.is_duration() => spelled(&Data::Float(span.as_f64()), mark),
         Data::DateTime(moment) => iso(moment),
+        Data::DurationIso(span) => duration::parse(span).map_or_else(|| span.clone(), duration::as_clock),
         other => other.to_string(),
     }
 }

@@ -28,6 +28,15 @@ impl Table {
         self.texts(name, "").unwrap_or_else(|_| vec![""; self.examples().len()])
     }
 
+    /// How many of a column's cells are one of these numbers.
+    pub fn count_of(&self, column: usize, numbers: &[f32]) -> usize {
+        let rows = if numbers.is_empty() { Vec::new() } else { self.examples() };
+        let source = Source::settle(self, &[column], &rows, Purpose::Input, Notation::default()).0[0];
+        rows.iter()
+            .filter(|&&row| matches!(source.value(row), Value::Number(value, _) if numbers.contains(&(value as f32))))
+            .count()
+    }
+
     /// With NaN for a gap.
     pub fn numbers(&self, name: &str, wanted: &str) -> Result<Vec<f64>> {
         let columns = [self.require(name, wanted)?];

@@ -1,7 +1,8 @@
 //! A table as read: named columns of cells, whose types are not yet fixed.
 
 pub(super) mod cells;
-pub(super) mod lists;
+mod lists;
+mod scientific;
 pub(super) mod view;
 
 use std::{borrow::Cow, collections::BTreeMap, path::Path};
@@ -29,6 +30,16 @@ pub enum Column {
     Text(Vec<String>),
 }
 
+/// What a file with types says that a column holds.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+pub enum Stated {
+    Nothing,
+    Numbers,
+    Categories,
+    /// Programs also store dates and measurements as text.
+    Text,
+}
+
 #[derive(Clone, Debug)]
 pub struct Table {
     name: String,
@@ -42,7 +53,16 @@ pub struct Table {
     pub(crate) given: Notation,
     pub(crate) commas_delimit: bool,
     pub(crate) has_header: bool,
-    pub(crate) ends_with_summary: bool,
+    /// For each column, or for none.
+    pub(crate) stated: Vec<Stated>,
+    /// The marks of a gap that the caller named.
+    pub(crate) missing: Vec<String>,
+    /// How many of the last rows hold totals, or stand beside those.
+    pub(crate) summary_rows: usize,
+    /// How many rows have only empty cells.
+    pub(crate) blank_rows: usize,
+    /// A sentence for any error, on how else the file could be read.
+    pub(crate) hint: Option<String>,
     /// What the reader guessed or left out.
     pub(crate) notices: Vec<String>,
 }
@@ -65,7 +85,7 @@ impl Table {
         Reader::open(source, options)?.whole()
     }
 
-    /// Reads delimited text or a workbook. Messages call the table `name`.
+    /// Reads a table in any format that is read. Messages call the table `name`.
     pub fn parse(name: &str, bytes: &[u8], options: &ReadOptions) -> Result<Self> {
         Reader::new(name, bytes, options)?.whole()
     }
@@ -91,6 +111,15 @@ impl Table {
             }
         }
         Ok(table)
+    }
+
+    /// The same table with a gap in each cell that is one of `marks`, or the same number. A model remembers them.
+    pub fn with_missing(mut self, marks: &[String]) -> Self {
+        self.missing.extend(marks.iter().map(|mark| mark.trim().to_owned()).filter(|mark| !mark.is_empty()));
+        if !self.missing.is_empty() {
+            self.columns.iter_mut().for_each(|cells| cells.mark_gaps(&self.missing));
+        }
+        self
     }
 
     /// The number of rows that the named columns all have.
@@ -119,8 +148,11 @@ impl Table {
 
     /// Of the cells, and of how they are to be read.
     pub fn hash(&self) -> u64 {
-        let heading = xxh3_64(&codec::encode(&(&self.names, self.given, self.commas_delimit)));
-        self.columns.iter().fold(heading, |hash, cells| xxh3_64_with_seed(&codec::encode(cells), hash))
+        let mut heading = xxh3_64(&codec::encode(&(&self.names, self.given, self.commas_delimit)));
+        if !self.stated.is_empty() || !self.missing.is_empty() {
+            heading = xxh3_64_with_seed(&codec::encode(&(&self.stated, &self.missing)), heading);
+        }
+        self.columns.iter().fold(heading, |hash, cells| xxh3_64_with_seed(&codec::encode(&cells.as_written()), hash))
     }
 
     pub fn rows(&self) -> usize {
@@ -154,7 +186,11 @@ impl Table {
             given: Notation::default(),
             commas_delimit: false,
             has_header: true,
-            ends_with_summary: false,
+            stated: Vec::new(),
+            missing: Vec::new(),
+            summary_rows: 0,
+            blank_rows: 0,
+            hint: None,
             notices: Vec::new(),
         })
     }
@@ -166,22 +202,58 @@ impl Table {
         refused.map_or(Ok(()), |column| Err(self.too_long(column, self.rows() - 1)))
     }
 
+    pub(crate) fn push_blank_row(&mut self, number: u32) -> Result<()> {
+        self.blank_rows += 1;
+        self.push_row(number, std::iter::repeat(""))
+    }
+
+    /// Adds rows that are numbered from `first`. The caller gives each of the columns their cells.
+    pub(crate) fn add_rows(&mut self, first: u32, count: usize) -> &mut [Cells] {
+        self.row_numbers.extend((first..).take(count));
+        &mut self.columns
+    }
+
+    /// Has a cell of the last row count as a value, even if it looks like a gap.
+    pub(crate) fn take_literally(&mut self, column: usize) {
+        self.columns.get_mut(column).into_iter().for_each(Cells::take_last_literally);
+    }
+
+    /// A file that has `"NA"` among its numbers puts quotes around gaps, and so means no value by them.
+    pub(crate) fn doubt_quotes(&mut self) {
+        if self.stated.is_empty() && self.columns.iter().any(|cells| cells.has_literals && cells.holds_numbers()) {
+            self.columns.iter_mut().for_each(|cells| cells.has_literals = false);
+        }
+    }
+
+    pub(crate) fn stated(&self, column: usize) -> Stated {
+        self.stated.get(column).copied().unwrap_or(Stated::Nothing)
+    }
+
+    pub(crate) fn hinted(&self, error: Error) -> Error {
+        self.hint.iter().fold(error, |error, hint| error.also(hint))
+    }
+
     fn too_long(&self, column: usize, row: usize) -> Error {
         let cause = format!("{}: the limit is 1 MiB of text in a cell", self.place_of_cell(column, row));
         Error::input(cause, "Shorten the text, or remove the column.")
     }
 
-    /// The rows to learn from or test on: all but a last row of totals.
+    /// The rows to learn from or test on: all but any last rows of totals.
     pub(crate) fn examples(&self) -> Vec<usize> {
-        (0..self.rows() - usize::from(self.ends_with_summary)).collect()
+        (0..self.rows() - self.summary_rows).collect()
     }
 
-    pub(crate) fn with_rows(self) -> Result<Self> {
-        if self.rows() == 0 {
-            let mend = "Add rows below the header, or pass --no-header if the only row is data.";
-            return Err(Error::input(format!("{} has no rows", self.name), mend));
-        }
-        Ok(self)
+    /// The row and the column of the first word such as "Total" in the rows that are no examples.
+    pub(crate) fn summary_label(&self) -> Option<(usize, usize)> {
+        let mut cells = (self.rows() - self.summary_rows..self.rows())
+            .flat_map(|row| (0..self.width()).map(move |column| (row, column)));
+        cells.find(|&(row, column)| self.columns[column].text(row) != Some(""))
+    }
+
+    /// Says of any rows of totals that they are `treated` so.
+    pub fn summary_notice(&self, treated: &str) -> Option<String> {
+        let (row, _) = self.summary_label()?;
+        Some(format!("{}: {treated}, because it looks like a summary of the rows above", self.place_of_row(row)))
     }
 
     pub(crate) fn width(&self) -> usize {
@@ -199,8 +271,11 @@ impl Table {
 
     /// How many of a column's cells are gaps. Among amounts, words such as "unknown" are gaps too.
     pub fn gaps(&self, column: usize, are_amounts: bool) -> usize {
-        let is_gap = if are_amounts { cell::is_gap_among_numbers } else { cell::is_gap };
-        self.columns[column].texts(0..self.rows()).filter(|text| is_gap(text)).count()
+        let cells = &self.columns[column];
+        match are_amounts {
+            true => cells.texts(0..self.rows()).filter(|text| cell::is_gap_among_numbers(text)).count(),
+            false => (0..self.rows()).filter(|&row| cells.is_gap(row)).count(),
+        }
     }
 
     pub(crate) fn cells(&self, column: usize) -> &Cells {

@@ -1,125 +1,10 @@
-//! Tables as people save them, through reading, splitting and encoding.
+//! Splitting, learning an encoding, and applying it to later files.
 
 use std::{borrow::Cow, path::Path};
 
-use bohta::{Result, data::*};
-use proptest::{collection::vec, prelude::*, sample::select, test_runner::RngSeed};
+use bohta::data::*;
 
-const PREPARATION: Preparation = Preparation {
-    seed: 1,
-    validation_fraction: 0.25,
-    scaling: Scaling::Standard,
-    categories: bohta::data::Categories::OneHot,
-};
-
-fn table(text: impl AsRef<[u8]>) -> Result<Table> {
-    Table::parse("t.csv", text.as_ref(), &ReadOptions::default())
-}
-
-fn prepared(text: impl AsRef<[u8]>, roles: &Roles) -> Result<(Dataset, String)> {
-    prepare(table(text)?, None, roles, &PREPARATION).map(|(dataset, notices)| (dataset, notices.join("\n")))
-}
-
-/// The encoding learnt when every row is a training row.
-fn learnt(text: &str, roles: Roles) -> Encoding {
-    let roles = Roles { test_fraction: 0.0, ..roles };
-    let preparation = Preparation { validation_fraction: 0.0, ..PREPARATION };
-    prepare(table(text).unwrap(), None, &roles, &preparation).unwrap().0.encoding
-}
-
-/// The inputs for `text` before scaling, to two decimals, row after row; and the notices.
-fn measures(encoding: &Encoding, text: &str) -> (Vec<f64>, String) {
-    let (matrix, notices) = encoding.encode(&table(text).unwrap()).unwrap();
-    let inputs = encoding.features.iter().flat_map(|feature| &feature.inputs).cycle();
-    let unscaled = matrix.iter().zip(inputs).map(|(&value, input)| input.offset + input.scale * f64::from(value));
-    (unscaled.map(|value| (value * 100.0).round() / 100.0).collect(), notices.join("\n"))
-}
-
-fn lines(header: &str, rows: usize, row: impl Fn(usize) -> String) -> String {
-    format!("{header}\n") + &(0..rows).map(|at| row(at) + "\n").collect::<String>()
-}
-
-/// 60 rows of a column `x` with these cells, a plain column `z`, and two classes in `y`.
-fn with_x(cell: impl Fn(usize) -> String) -> String {
-    lines("x,z,y", 60, |row| format!("{},{},{}", cell(row), row % 7, ["no", "yes"][row % 2]))
-}
-
-fn names(name: &str) -> Vec<String> {
-    vec![name.to_owned()]
-}
-
-#[track_caller]
-fn assert_says(text: &str, part: &str) {
-    assert!(text.contains(part), "{part:?} is not in {text:?}");
-}
-
-/// A table with a date, accents, large and negative numbers and gaps, whose cells can be spelled anew.
-fn sales(delimiter: &str, spell: impl Fn(usize, String) -> String) -> String {
-    lines(&["day", "city", "price", "change", "sold"].join(delimiter), 60, |row| {
-        let cells = [
-            format!("2024-{:02}-{:02}", row % 12 + 1, row % 28 + 1),
-            ["Zürich", "São Paulo", "Besançon"][row % 3].to_owned(),
-            format!("{}{:03}.5", row % 9 + 1, row * 13),
-            if row % 5 == 1 { String::new() } else { format!("-{}.25", row % 7) },
-            ["no", "yes"][row % 2].to_owned(),
-        ];
-        cells.into_iter().enumerate().map(|(column, cell)| spell(column, cell)).collect::<Vec<_>>().join(delimiter)
-    })
-}
-
-#[test]
-fn a_file_as_people_save_it_gives_the_rows_of_the_clean_one() {
-    let delimited = |delimiter| sales(delimiter, |_, cell| cell);
-    let clean = delimited(",");
-    let column =
-        |wanted, spell: fn(&str) -> String| sales(",", |at, cell| if at == wanted { spell(&cell) } else { cell });
-    let gaps = |mark: &str| clean.replace(",,", &format!(",{mark},"));
-    let (header, body) = clean.split_once('\n').unwrap();
-    let variants = [
-        ("semicolons", delimited(";")),
-        ("tabs", delimited("\t")),
-        ("bars", delimited("|")),
-        ("aligned", sales("   ", |_, cell| if cell.is_empty() { "NA".into() } else { format!("\"{cell}\"") })),
-        ("sep line", format!("sep=;\n{}", delimited(";"))),
-        ("decimal commas", delimited(";").replace('.', ",")),
-        ("quoted decimal commas", sales(",", |_, cell| format!("\"{}\"", cell.replace('.', ",")))),
-        ("thousands", column(2, |cell| format!("\"{},{}\"", &cell[..1], &cell[1..]))),
-        ("thousands points", column(2, |cell| format!("\"{}.{},5\"", &cell[..1], &cell[1..4]))),
-        ("currency", column(2, |cell| format!("${cell}"))),
-        ("minus sign", column(3, |cell| cell.replace('-', "−"))),
-        ("day first", column(0, |cell| format!("{}.{}.2024", &cell[8..], &cell[5..7]))),
-        ("month first", column(0, |cell| format!("{}/{}/24", &cell[5..7], &cell[8..]))),
-        ("byte-order mark", format!("\u{feff}{clean}")),
-        ("CRLF", clean.replace('\n', "\r\n")),
-        ("CR", clean.replace('\n', "\r")),
-        ("spaces and quotes", sales(", ", |_, cell| format!("\"{cell}\""))),
-        ("blank rows", clean.replace("yes\n", "yes\n\n,,,,\n  \n")),
-        ("trailing columns", clean.replace('\n', ",,\n")),
-        ("title", format!("Sales,,,,\nExported,today,by me,,\n\n{clean}")),
-        ("comments", format!("# sales\n{clean}# the end\n")),
-        ("no header", body.to_owned()),
-        ("repeated header", format!("{clean}{header}\n")),
-        ("totals", format!("{clean}Total,,99999,-3,\n")),
-        ("case", clean.replacen("Zürich", " ZÜRICH ", 3).replacen("yes", "Yes.", 2)),
-        ("combining accents", clean.replacen('ü', "u\u{308}", 4)),
-        ("NA", gaps("NA")),
-        ("question marks", gaps("?")),
-        ("None", gaps("None")),
-    ];
-    let encoded = [
-        ("UTF-16", format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect()),
-        ("Windows-1252", encoding_rs::WINDOWS_1252.encode(&clean).0.into_owned()),
-    ];
-    let rows = |bytes: &[u8]| {
-        let (Dataset { encoding, training, validation, test }, _) = prepared(bytes, &Roles::default())?;
-        Result::<_>::Ok((training, validation, test, encoding.features[1].inputs.clone()))
-    };
-    let expected = rows(clean.as_bytes());
-    assert_eq!(expected.as_ref().unwrap().0.features.shape(), (8, 36));
-    for (name, bytes) in variants.map(|(name, text)| (name, text.into_bytes())).into_iter().chain(encoded) {
-        assert!(rows(&bytes) == expected, "{name}: {:?}", rows(&bytes).err());
-    }
-}
+use crate::support::*;
 
 #[test]
 fn built_in_tables_are_split_and_scaled() {
@@ -268,47 +153,6 @@ fn notices_say_what_was_decided() {
 }
 
 #[test]
-fn bad_files_get_the_place_and_the_mend() {
-    let one = |cell: &str| with_x(|row| if row == 16 { cell.into() } else { format!("{row}.5") });
-    let stray = "t.csv, row 18, column \"x\": \"1.5cm\" is not a number, though the other 59 cells are\n  \
-                 Correct the cell, or pass --categorical x.";
-    let cases = [
-        (one("1.5cm"), stray),
-        (one("1.5cm").replacen('\n', "\n\n", 2).replacen("no", "\"no\n\"", 1).replace('\n', "\r\n"), "row 20,"),
-        (
-            with_x(|row| if row == 9 { "x".into() } else { (row % 3).to_string() }).replacen('x', "a b", 1),
-            "--categorical 'a b'",
-        ),
-        (one("inf"), "row 18, column \"x\": \"inf\" is too large"),
-        (one("1e999"), "is too large"),
-        (one("1,5"), "row 18: 4 cells, but row 1 has 3"),
-        (one("1") + "1,2\n", "row 62: 2 cells, but row 1 has 3"),
-        (one("1").replacen("yes", "\"yes", 1), "row 3: a quote opens here and does not close"),
-        (one(&"a".repeat(2 << 20)), "row 18, column \"x\": the limit is 1 MiB"),
-        (one("1").replacen('z', "x", 1), "columns 1 and 2 are both named \"x\""),
-        (one("1").replace("yes", "no"), "the target has only one class, \"no\""),
-        (with_x(|row| format!("\"1,{row:03}\"")), "Pass --decimal point or --decimal comma"),
-        (with_x(|row| format!("0{}/11/2024", row % 9 + 1)), "Pass --date-order day-first"),
-        (lines("x,y", 60, |row| format!("{row},name {row}")), "60 classes in 60 rows are too many"),
-        (lines("x,y", 60, |row| format!("{row},2.5")), "the target is the same in every training row"),
-        (lines("x,y", 60, |row| format!("1,{row}")), "no usable input column\n  t.csv, column \"x\": left out"),
-        (lines("x:y", 60, |row| format!("{row}:a")), "pass --delimiter"),
-        (lines(&"a,".repeat(100_001), 1, |_| "1,".repeat(100_001)), "the limit is 100000"),
-        ("x,y\n1,a\n2,b\n".into(), "too few rows to split: 2 rows"),
-        ("x,y\n".into(), "t.csv has no rows"),
-        ("\n \n".into(), "t.csv is empty"),
-        ("PK\x03\x04".into(), "Save the table as CSV"),
-    ];
-    for (text, message) in cases {
-        let error = prepared(text, &Roles::default()).expect_err(message);
-        assert!(error.is_input());
-        assert_says(&error.to_string(), message);
-    }
-    let missing = Table::open(Path::new("no-such.csv"), &ReadOptions::default()).unwrap_err();
-    assert_says(&missing.to_string(), "iris, wine, breast-cancer, penguins, concrete");
-}
-
-#[test]
 fn bad_roles_get_the_mend() {
     let cases = [
         (Roles { target: Some("speceis".into()), ..Roles::default() }, "Did you mean \"species\"?"),
@@ -327,30 +171,6 @@ fn bad_roles_get_the_mend() {
     for (roles, message) in cases {
         assert_says(&prepared(BUILT_IN[0].1, &roles).unwrap_err().to_string(), message);
     }
-}
-
-#[test]
-fn flags_settle_what_a_file_leaves_open() {
-    let text = lines("1:2:3", 9, |row| format!("1.00{row}:02/0{}/1970:{}", row + 1, row % 2));
-    let delimiter = ":".parse().ok();
-    let decimal = "comma".parse().ok();
-    let date_order = "month-first".parse().ok();
-    let table = Table::parse(
-        "t",
-        text.as_bytes(),
-        &ReadOptions { delimiter, decimal, date_order, header: Some(true), sheet: None },
-    );
-    let roles = Roles { test_fraction: 0.0, ..Roles::default() };
-    let preparation = Preparation { validation_fraction: 0.0, ..PREPARATION };
-    let features = prepare(table.unwrap(), None, &roles, &preparation).unwrap().0.encoding.features;
-    assert_eq!(
-        [&features[0].kind, &features[1].kind],
-        [&Kind::Number { unit: None, fill: 1004.0 }, &Kind::Date { fill: 35.0 }]
-    );
-
-    let counter = with_x(|row| (row + 1).to_string());
-    assert_eq!(learnt(&counter, Roles { numeric: names("x"), ..Roles::default() }).column_of_input(), ["x", "z"]);
-    assert_eq!(learnt(&counter, Roles { categorical: names("z"), ..Roles::default() }).column_of_input(), ["z"; 6]);
 }
 
 #[test]
@@ -397,84 +217,10 @@ fn dates_that_were_saved_as_numbers_can_be_read_as_dates() {
 }
 
 #[test]
-fn a_long_file_shows_its_encoding_and_its_faults_late() {
-    let start = "x,town\r\n".to_owned() + &"1.5,Bern\r\n".repeat(250_000);
-    let long = table(encoding_rs::WINDOWS_1252.encode(&format!("{start}2,Zürich\r\n3,Besançon")).0).unwrap();
-    assert_eq!((long.rows(), long.cell(1, 250_000)), (250_002, "Zürich"));
-    assert_says(&table(format!("{start}\r\n1,2,3")).unwrap_err().to_string(), "row 250003: 3 cells");
-    assert_says(&table(format!("{start}\0")).unwrap_err().to_string(), "zero bytes");
-}
-
-#[test]
 fn a_damaged_encoding_is_refused() {
     let mut encoding = learnt(BUILT_IN[0].1, Roles::default());
     encoding.features[1].inputs[0].scale = 0.0;
     assert_says(&encoding.check().unwrap_err(), "\"sepal_width\" needs finite offsets and positive scales");
     encoding.features[0].inputs[0].measure = Measure::Other;
     assert_says(&encoding.check().unwrap_err(), "does not suit its kind");
-}
-
-const PIECES: &[&str] = &[
-    ",",
-    ",",
-    ",",
-    "\n",
-    "\n",
-    "\r",
-    ";",
-    "\t",
-    " ",
-    "\"",
-    "#",
-    "1",
-    "2",
-    "0",
-    ".",
-    "-",
-    ":",
-    "/",
-    "é",
-    "$",
-    "%",
-    "a",
-    "b",
-    "NA",
-    "1e99",
-    "2024-01-02",
-    "Total",
-    "\u{feff}",
-    "1,a\n",
-    "2,b\n",
-];
-
-proptest! {
-    #![proptest_config(ProptestConfig { cases: 5000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
-
-    #[test]
-    fn a_cell_keeps_its_spelling_and_its_exact_value(cells in vec("-?[0-9]{1,12}(\\.[0-9]{0,12})?|-?0\\.0{0,24}[0-9]{1,9}", 4)) {
-        let table = table(lines("x,y", 4, |row| format!("{},a", cells[row]))).unwrap();
-        let mut encoding = learnt("x,y\n1.5,a\n2.5,b", Roles::default());
-        for (row, cell) in cells.iter().enumerate() {
-            prop_assert_eq!(table.cell(0, row), cell);
-            let input = &mut encoding.features[0].inputs[0];
-            input.offset = cell.parse().unwrap();
-            input.scale = 1e-20;
-            prop_assert_eq!(encoding.encode(&table).unwrap().0[row], 0.0);
-        }
-    }
-
-    #[test]
-    fn digits_with_a_stray_byte_keep_their_spelling(cell in "[0-9]{1,21}\\.[0-9]{0,17}[/:.eé-]?[0-9]{0,9}") {
-        let table = table(format!("x,y\n{cell},a")).unwrap();
-        prop_assert_eq!(table.cell(0, 0), cell);
-    }
-
-    #[test]
-    fn any_text_gives_sound_rows_or_an_error(pieces in vec(select(PIECES), 0..24), body: bool) {
-        let text = pieces.concat() + &"3,a\n4,b\n".repeat(usize::from(body) * 4);
-        if let Ok((dataset, _)) = prepared(&text, &Roles::default()) {
-            prop_assert_eq!(dataset.encoding.check(), Ok(()));
-            prop_assert!(dataset.training.features.iter().chain(&dataset.training.targets).all(|value| value.is_finite()));
-        }
-    }
 }
