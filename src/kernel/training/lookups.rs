@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 
 use super::{
     dropout::Dropout,
-    rules::{Group, Moments, Rule},
+    rules::{Group, Moments, Update},
     sums::SUM_WIDTH,
 };
 use crate::{
@@ -22,9 +22,8 @@ pub struct LookupSettings {
     /// As a multiple of the network's rate.
     pub rate: f32,
     pub dropout: f32,
+    /// In place of the network's L2 and weight decay, which would erase a rare category between two of its rows.
     pub l2: f32,
-    /// A rare category is seen once in hundreds of steps. Unless Adam remembers that long, L2 erases it in between.
-    pub beta2: f32,
 }
 
 pub struct LookupTraining {
@@ -78,12 +77,11 @@ impl LookupTraining {
 
     /// Moves the values against the gradient, which it then clears.
     #[inline(always)]
-    pub fn step<S: Simd>(&mut self, simd: S, lookups: &mut [Lookup], rate: f32) {
-        let rule = Rule::Adam { beta1: 0.9, beta2: self.settings.beta2 };
+    pub fn step<S: Simd>(&mut self, simd: S, lookups: &mut [Lookup], update: Update) {
+        let update = update.at_times_the_rate(self.settings.rate);
         for (Lookup { values, .. }, Table { gradient, moments }) in lookups.iter_mut().zip(&mut self.tables) {
             let count = values.len();
             values.resize(gradient.len(), 0.0);
-            let update = moments.begin_step(rule, rate * self.settings.rate);
             update.apply_evenly(simd, Group { values, gradient, moments, start: 0 }, self.settings.l2);
             values.truncate(count);
             gradient.fill(0.0);

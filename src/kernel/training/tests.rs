@@ -16,7 +16,7 @@ const PLAIN: Extras = Extras {
     weight_decay: 0.0,
     dropout: 0.0,
     curves: CurveSettings { basis: Basis::Steps, rate: 1.0, spread: 0.5, starts_rising: true },
-    lookups: LookupSettings { learnt: 1, rate: 1.0, dropout: 0.0, l2: 0.0, beta2: 0.99 },
+    lookups: LookupSettings { learnt: 1, rate: 1.0, dropout: 0.0, l2: 0.0 },
     scales: ScaleSettings { rate: 1.0, l1: 0.0 },
     tweedie_power: 1.0,
 };

@@ -75,7 +75,6 @@ impl Blueprint {
                 rate: recipe.lookup_rate as f32,
                 dropout: recipe.lookup_dropout as f32,
                 l2: (recipe.lookup_l2 / rows as f64) as f32,
-                beta2: crate::knob("LBETA2", 0.9999),
             },
             scales: ScaleSettings {
                 rate: recipe.scale_rate as f32,
@@ -209,7 +208,7 @@ impl Blueprint {
         let learnt = self.codes().map(|(input, counts)| Lookup {
             input,
             width,
-            values: (0..counts.len() * width).map(|_| crate::knob("LINIT", 0.0) * normal(stream)).collect(),
+            values: (0..counts.len() * width).map(|_| self.recipe.lookup_spread as f32 * normal(stream)).collect(),
         });
         let counts = self.counted_codes().map(|(input, counts)| Lookup { input, width: 1, values: log_counts(counts) });
         network.lookups = learnt.chain(counts).collect();

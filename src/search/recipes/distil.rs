@@ -71,6 +71,7 @@ impl Rung {
             curve_rate: knob("SCRATE", 1.0).into(),
             lookup_rate: 1.0,
             lookup_dropout: 0.0,
+            lookup_l2: 0.03,
             ..Recipe::default()
         }
     }

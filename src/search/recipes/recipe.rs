@@ -124,11 +124,12 @@ genes! {
     /// As a multiple of `rate`.
     curve_rate = 2.0 in Span::Logarithmic(0.2, 20.0),
     curve_spread = 0.1 in Span::Logarithmic(0.02, 2.0),
-    lookup_width = 4.0 in Span::OneOf(&[1.0, 2.0, 4.0, 8.0]),
+    lookup_width = 4.0 in Span::OneOf(&[1.0, 2.0, 4.0, 8.0, 16.0]),
     /// As a multiple of `rate`.
     lookup_rate = 2.0 in Span::Logarithmic(0.2, 20.0),
     /// Times the number of rows.
     lookup_l2 = 1.0 in Span::Logarithmic(0.03, 30.0),
+    lookup_spread = 0.05 in Span::Logarithmic(0.01, 2.0),
     lookup_dropout = 0.2 in Span::Even(0.0, 0.7),
     /// For a target that is never negative: from 1 on, an exponential link under the Tweedie deviance of this power.
     tweedie_power = 0.0 in Span::OneOf(&[0.0, 0.0, 0.0, 1.0, 1.5, 2.0]),
@@ -167,6 +168,8 @@ impl Recipe {
             scale_rate: 0.3,
             lookup_width: if outputs <= 2 { 1.0 } else { 4.0 },
             lookup_rate: 0.5,
+            lookup_spread: 0.01,
+            lookup_dropout: 0.0,
             ..Self::default()
         }
     }
