@@ -41,9 +41,11 @@ impl Run {
         let scenarios = manifest.scenarios(&options.registry)?;
         let Dataset { encoding, training, validation, test } = dataset;
         let problem = Arc::new(Problem::new(&scenarios[0], &encoding, training, validation));
-        let setup = |scenario| {
+        let setup = |scenario: Scenario| {
             let seed = manifest.seed;
-            let roster = manifest.roster.clone();
+            // A migrated era names today's sub-algorithms, which have not bred in it.
+            let absent = scenario.portfolio.members.iter().filter(|member| !manifest.roster.contains(member));
+            let roster = manifest.roster.iter().chain(absent).cloned().collect();
             let registry = options.registry.clone();
             Arc::new(Setup { seed, scenario, problem: problem.clone(), roster, registry, isa: options.isa })
         };

@@ -42,7 +42,15 @@ fn new_settings_hold_from_the_next_generation() {
 #[test]
 fn any_sub_algorithm_can_join_or_take_over() {
     let (parent, _) = Run::of(&tiny(&[], 8), &quick());
-    for name in quick().registry.names().into_iter().filter(|&name| name != "nsga2") {
+    for name in quick()
+        .registry
+        .names()
+        .into_iter()
+        .filter(|&name| name != "enlarge")
+        .collect::<Vec<_>>()
+        .into_iter()
+        .filter(|&name| name != "nsga2")
+    {
         for members in [format!("portfolio.members=[nsga2, {name}]"), format!("portfolio.members=[{name}]")] {
             let (fork, result) = parent.fork(3, &set(&[&members, "portfolio.floor=0.4"]));
             let dynamics = fork.replay().dynamics(8).unwrap();

@@ -27,6 +27,7 @@ pub struct Verified {
 impl Replay {
     /// Recomputes all that this engine can, and checks the journal, the history and the snapshots.
     pub fn verify(&self) -> Result<Verified> {
+        self.run()?;
         let eras = &self.manifest.eras[..=self.manifest.era_of(self.last)];
         let foreign = eras
             .iter()
