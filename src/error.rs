@@ -46,9 +46,9 @@ impl Error {
         Self { cause: format!("{place}: {}", self.cause), ..self }
     }
 
-    /// The same error, with one more sentence on what to do.
-    pub(crate) fn also(self, mend: &str) -> Self {
-        Self { mend: format!("{} {mend}", self.mend), ..self }
+    /// The same error, with any further sentence on what to do.
+    pub(crate) fn also(self, mend: Option<&str>) -> Self {
+        Self { mend: mend.into_iter().fold(self.mend, |first, more| format!("{first} {more}")), ..self }
     }
 
     /// Whether the caller can mend it by changing the call or its input.

@@ -81,22 +81,29 @@ fn a_sheet_of_notes_is_passed_over_and_errors_name_the_flag() {
     assert_says(&refusal(xlsx(&[sheet("Author,Ann\nYear,2024", "", &[]), data])), "--sheet names another");
 }
 
-fn ods(rows: &[String]) -> Vec<u8> {
-    let rows: String = rows.iter().map(|row| format!("<table:table-row>{row}</table:table-row>")).collect();
-    let content = format!(
-        r#"<office:document-content><table:table table:name="s">{rows}</table:table></office:document-content>"#
-    );
-    archive(&[
-        ("mimetype".into(), "application/vnd.oasis.opendocument.spreadsheet".into()),
-        ("META-INF/manifest.xml".into(), "<manifest:manifest/>".into()),
-        ("content.xml".into(), content),
-    ])
-}
-
 #[test]
-fn the_times_of_an_open_document_are_times() {
+fn an_open_document_has_times_merged_cells_and_far_cells_too() {
+    let text =
+        |text| format!(r#"<table:table-cell office:value-type="string"><text:p>{text}</text:p></table:table-cell>"#);
     let time = |span| format!(r#"<table:table-cell office:value-type="time" office:time-value="{span}"/>"#);
-    let name = r#"<table:table-cell office:value-type="string"><text:p>t</text:p></table:table-cell>"#;
-    let read = table(ods(&[name.into(), time("PT08H32M00S"), time("PT38H41M05S")])).unwrap();
-    assert_eq!(cells(&read), ["t", "08:32:00", "38:41:05"]);
+    let twice = r#"<table:table-cell office:value-type="float" office:value="1.5" table:number-columns-repeated="2"/>"#;
+    let merged = text("R&amp;D<office:annotation>Ask</office:annotation>").replacen(
+        ' ',
+        r#" table:number-rows-spanned="3" "#,
+        1,
+    );
+    let rows = [
+        (1, ["site", "t", "x", "y"].map(text).concat()),
+        (1, merged + &time("PT08H32M00S") + twice),
+        (2, format!("<table:covered-table-cell/>{}{twice}", time("PT38H41M05S"))),
+        (1_000_000, r#"<table:table-cell table:number-columns-repeated="16384"/>"#.into()),
+        (1, format!(r#"<table:table-cell table:number-columns-repeated="16000"/>{}"#, text("<text:s/>"))),
+    ];
+    let rows = rows.map(|(count, row)| {
+        format!(r#"<table:table-row table:number-rows-repeated="{count}">{row}</table:table-row>"#)
+    });
+    let content = format!(r#"<office:body><table:table table:name="s">{}</table:table></office:body>"#, rows.concat());
+    let kind = "application/vnd.oasis.opendocument.spreadsheet";
+    let read = table(archive(&[("mimetype".into(), kind.into()), ("content.xml".into(), content)])).unwrap();
+    assert_eq!(cells(&read), ["site|t|x|y", "R&D|08:32:00|1.5|1.5", "R&D|38:41:05|1.5|1.5", "R&D|38:41:05|1.5|1.5"]);
 }

@@ -133,8 +133,7 @@ pub fn prepare<'a>(
 ) -> Result<(Dataset, Vec<String>)> {
     let table = table.into();
     let hint = table.hint.clone();
-    prepare_from(table, test, roles, preparation)
-        .map_err(|error| hint.iter().fold(error, |error, hint| error.also(hint)))
+    prepare_from(table, test, roles, preparation).map_err(|error| error.also(hint.as_deref()))
 }
 
 fn prepare_from(

@@ -4,6 +4,7 @@ mod arff;
 mod delimited;
 mod formats;
 mod layout;
+mod ods;
 mod options;
 mod parquet;
 mod records;

@@ -5,7 +5,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 /// A longer run of empty rows or columns is no part of a table, and is closed up.
-const LONGEST_EMPTY_RUN: u32 = 1000;
+const MOST_EMPTY_ROWS: u32 = 1000;
+const MOST_EMPTY_COLUMNS: u32 = 10;
 /// The text may have this many cells, and beyond that this many for each that holds something.
 const FREE_CELLS: u64 = 1 << 24;
 const MOST_CELLS_FOR_EACH: u64 = 200;
@@ -24,8 +25,16 @@ pub struct Region {
     pub last_column: u32,
 }
 
-/// Rows and columns count from 0.
+/// A sheet as its workbook lists it. A format that can be read one sheet at a time leaves the contents for later.
 #[derive(Default)]
+pub struct Tab {
+    pub name: String,
+    pub is_visible: bool,
+    pub cells: Vec<Cell>,
+    pub merged: Vec<Region>,
+}
+
+/// Rows and columns count from 0.
 pub struct Sheet {
     /// By row, and then by column.
     cells: Vec<Cell>,
@@ -99,7 +108,7 @@ impl Sheet {
         let mut width = 0;
         let mut next_column = used.first().copied().unwrap_or(0);
         for column in used {
-            width += (column - next_column).min(LONGEST_EMPTY_RUN / 100) as usize + 1;
+            width += (column - next_column).min(MOST_EMPTY_COLUMNS) as usize + 1;
             places.insert(column, width - 1);
             next_column = column + 1;
         }
@@ -110,7 +119,7 @@ impl Sheet {
         for row in self.rows() {
             let skipped = row[0].row - next_row;
             // Empty rows inside the table are rows of gaps, so that predictions line up with the sheet.
-            let commas = if next_row > 0 && skipped <= LONGEST_EMPTY_RUN { width - 1 } else { 0 };
+            let commas = if next_row > 0 && skipped <= MOST_EMPTY_ROWS { width - 1 } else { 0 };
             written += u64::from(skipped) * (commas as u64 + 1) + width as u64;
             self.check_room(written)?;
             for _ in 0..skipped {

@@ -1,79 +1,126 @@
 //! Workbooks: which sheet holds the table, and what its cells say.
 
-use std::io::Cursor;
+use std::{fmt::Display, io::Cursor};
 
 use calamine::{Data, DataRef, Dimensions, ExcelDateTime, Reader as _, SheetType, SheetVisible, Sheets};
 
 use super::{
-    Delimiter, ReadOptions, Reader, delimited,
-    sheet::{Cell, Region, Scattered, Sheet},
+    Delimiter, ReadOptions, Reader, delimited, ods,
+    sheet::{Cell, Region, Scattered, Sheet, Tab},
     text, unreadable,
 };
 use crate::{
     Error, Result,
-    data::{
-        DecimalMark, listed,
-        parse::{cell::name_key, duration},
-        quoted,
-    },
+    data::{DecimalMark, listed, parse::cell::name_key, quoted},
 };
 
-type Workbook<'a> = Sheets<Cursor<&'a [u8]>>;
+type Excel<'a> = Sheets<Cursor<&'a [u8]>>;
+
+struct Workbook<'a> {
+    name: &'a str,
+    tabs: Vec<Tab>,
+    /// Where the contents of the tabs come from, unless they have them already.
+    excel: Option<Excel<'a>>,
+    /// What the user said of the cells that hold numbers as text.
+    mark: Option<DecimalMark>,
+}
 
 pub fn open<'a>(name: &str, bytes: &[u8], options: &ReadOptions) -> Result<Reader<'a>> {
-    let damaged = |error: calamine::Error| {
-        let cause = format!("{name} is a zip archive, or a workbook that is damaged or locked: {error}");
-        Error::input(cause, "Save the table as CSV or as a plain xlsx, and give that.")
-    };
-    let mut workbook = calamine::open_workbook_auto_from_rs(Cursor::new(bytes)).map_err(damaged)?;
-    let sheets: Vec<_> =
-        workbook.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet).cloned().collect();
-    let names = listed(sheets.iter().map(|sheet| sheet.name.as_str()));
-    let candidates = match &options.sheet {
-        None => sheets.iter().filter(|sheet| sheet.visible == SheetVisible::Visible).collect(),
-        Some(wanted) => {
-            let exact = sheets.iter().find(|sheet| sheet.name == *wanted);
-            let alike = || sheets.iter().find(|sheet| name_key(&sheet.name) == name_key(wanted));
-            let numbered = || sheets.get(wanted.parse::<usize>().ok()?.checked_sub(1)?);
-            vec![exact.or_else(alike).or_else(numbered).ok_or_else(|| {
-                Error::input(format!("{name} has no sheet {}", quoted(wanted)), format!("Its sheets are {names}."))
-            })?]
-        }
-    };
-
-    // The first sheet that is more than notes, or else the first with cells.
-    let mut chosen = None;
-    for candidate in &candidates {
-        let sheet = cells_of(&mut workbook, &candidate.name, options.decimal).map_err(damaged)?;
-        let is_table = !sheet.is_notes();
-        if is_table || chosen.is_none() && !sheet.is_empty() {
-            chosen = Some((&candidate.name, sheet));
-        }
-        if is_table {
-            break;
-        }
-    }
-    let (title, sheet) = chosen.ok_or_else(|| {
-        Error::input(format!("{name}: the sheet is empty"), format!("Pass --sheet with one of {names}."))
-    })?;
-    let regions = if sheet.has_holes() { merged_regions(&mut workbook, title).map_err(damaged)? } else { Vec::new() };
+    let mut workbook = Workbook::open(name, bytes, options.decimal)?;
+    let candidates = workbook.candidates(options.sheet.as_deref())?;
+    let (place, sheet) = workbook.first_table(&candidates)?;
+    let regions = if sheet.has_holes() { workbook.merged_regions(place)? } else { Vec::new() };
+    let title = quoted(&workbook.tabs[place].name);
     let text = sheet.merged(&regions).and_then(Sheet::into_text).map_err(|Scattered| {
-        let cause = format!("{name}: the cells of the sheet {} lie too far apart to be one table", quoted(title));
+        let cause = format!("{name}: the cells of the sheet {title} lie too far apart to be one table");
         Error::input(cause, "Clear the cells outside the table.")
     })?;
 
     let (head, text) = text::peek(Box::new(Cursor::new(text))).map_err(|error| unreadable(name, &error))?;
-    let mut reader =
-        delimited::open(name, &head, text, &ReadOptions { delimiter: Some(Delimiter(b',')), ..options.clone() })?;
-    if candidates.len() > 1 {
-        let choice = format!("reading the sheet {} of {names} (--sheet names another)", quoted(title));
-        reader.heading.notices.insert(0, format!("{name}: {choice}"));
-        reader.heading.hint = Some(format!("This was {choice}."));
-    }
+    let options = ReadOptions { delimiter: Some(Delimiter(b',')), ..options.clone() };
+    let choice = format!("reading the sheet {title} of {} (--sheet names another)", workbook.names());
+    let hint = (candidates.len() > 1).then(|| format!("This was {choice}."));
+    let mut reader = delimited::open(name, &head, text, &options).map_err(|error| error.also(hint.as_deref()))?;
+    reader.heading.notices.splice(..0, hint.iter().map(|_| format!("{name}: {choice}")));
+    reader.heading.hint = hint;
     Ok(reader)
 }
 
-fn cells_of(workbook: &mut Workbook, title: &str, mark: Option<DecimalMark>) -> Result<Sheet, calamine::Error> {
+fn damaged(name: &str, error: impl Display) -> Error {
+    let cause = format!("{name} is a zip archive, or a workbook that is damaged or locked: {error}");
+    Error::input(cause, "Save the table as CSV or as a plain xlsx, and give that.")
+}
+
+impl<'a> Workbook<'a> {
+    fn open(name: &'a str, bytes: &'a [u8], mark: Option<DecimalMark>) -> Result<Self> {
+        let spell = |number| spelled(&Data::Float(number), mark);
+        if let Some(tabs) = ods::tabs(bytes, spell).map_err(|error| damaged(name, error))? {
+            return Ok(Self { name, tabs, excel: None, mark });
+        }
+        let excel = calamine::open_workbook_auto_from_rs(Cursor::new(bytes)).map_err(|error| damaged(name, error))?;
+        let sheets = excel.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
+        let tabs = sheets.map(|sheet| Tab {
+            name: sheet.name.clone(),
+            is_visible: sheet.visible == SheetVisible::Visible,
+            ..Tab::default()
+        });
+        Ok(Self { name, tabs: tabs.collect(), excel: Some(excel), mark })
+    }
+
+    fn names(&self) -> String {
+        listed(self.tabs.iter().map(|tab| tab.name.as_str()))
+    }
+
+    /// The places of the visible sheets, or that of the `wanted` one.
+    fn candidates(&self, wanted: Option<&str>) -> Result<Vec<usize>> {
+        let tabs = &self.tabs;
+        let Some(wanted) = wanted else { return Ok((0..tabs.len()).filter(|&place| tabs[place].is_visible).collect()) };
+        let exact = tabs.iter().position(|tab| tab.name == wanted);
+        let alike = || tabs.iter().position(|tab| name_key(&tab.name) == name_key(wanted));
+        let numbered = || wanted.parse::<usize>().ok()?.checked_sub(1).filter(|&place| place < tabs.len());
+        exact.or_else(alike).or_else(numbered).map(|place| vec![place]).ok_or_else(|| {
+            let cause = format!("{} has no sheet {}", self.name, quoted(wanted));
+            Error::input(cause, format!("Its sheets are {}.", self.names()))
+        })
+    }
+
+    /// The first of `candidates` that is more than notes, or else the first with cells.
+    fn first_table(&mut self, candidates: &[usize]) -> Result<(usize, Sheet)> {
+        let mut notes = None;
+        for &place in candidates {
+            let tab = &mut self.tabs[place];
+            let sheet = Sheet::new(match &mut self.excel {
+                Some(excel) => cells_of(excel, &tab.name, self.mark).map_err(|error| damaged(self.name, error))?,
+                None => std::mem::take(&mut tab.cells),
+            });
+            if !sheet.is_notes() {
+                return Ok((place, sheet));
+            }
+            notes = notes.or((!sheet.is_empty()).then_some((place, sheet)));
+        }
+        notes.ok_or_else(|| {
+            Error::input(
+                format!("{}: the sheet is empty", self.name),
+                format!("Pass --sheet with one of {}.", self.names()),
+            )
+        })
+    }
+
+    fn merged_regions(&mut self, place: usize) -> Result<Vec<Region>> {
+        let tab = &mut self.tabs[place];
+        let merged = match &mut self.excel {
+            Some(Sheets::Xlsx(excel)) => excel.merge_cells_by_sheet_name(&tab.name).map_err(calamine::Error::from),
+            Some(Sheets::Xlsb(excel)) => excel.merge_cells_by_sheet_name(&tab.name).map_err(calamine::Error::from),
+            Some(Sheets::Xls(excel)) => excel.merge_cells_by_sheet_name(&tab.name).map_err(calamine::Error::from),
+            _ => return Ok(std::mem::take(&mut tab.merged)),
+        };
+        let region =
+            |Dimensions { start, end }| Region { row: start.0, column: start.1, last_row: end.0, last_column: end.1 };
+        Ok(merged.map_err(|error| damaged(self.name, error))?.into_iter().map(region).collect())
+    }
+}
+
+fn cells_of(workbook: &mut Excel, title: &str, mark: Option<DecimalMark>) -> Result<Vec<Cell>, calamine::Error> {
     let mut cells = Vec::new();
     let mut add = |row, column, value: &Data| cells.push(Cell { row, column, text: spelled(value, mark).into() });
     let mut add_streamed = |cell: calamine::Cell<DataRef>| {
@@ -95,28 +142,15 @@ fn cells_of(workbook: &mut Workbook, title: &str, mark: Option<DecimalMark>) -> 
                 add_streamed(cell);
             }
         }
-        Sheets::Xls(_) | Sheets::Ods(_) => {
+        _ => {
             let range = workbook.worksheet_range(title)?;
             let (top, left) = range.start().unwrap_or_default();
             range.used_cells().for_each(|(row, column, value)| add(top + row as u32, left + column as u32, value));
         }
     }
-    Ok(Sheet::new(cells))
+    Ok(cells)
 }
 
-fn merged_regions(workbook: &mut Workbook, title: &str) -> Result<Vec<Region>, calamine::Error> {
-    let merged = match workbook {
-        Sheets::Xlsx(workbook) => workbook.merge_cells_by_sheet_name(title)?,
-        Sheets::Xlsb(workbook) => workbook.merge_cells_by_sheet_name(title)?,
-        Sheets::Xls(workbook) => workbook.merge_cells_by_sheet_name(title)?,
-        Sheets::Ods(_) => Vec::new(),
-    };
-    let region =
-        |Dimensions { start, end }| Region { row: start.0, column: start.1, last_row: end.0, last_column: end.1 };
-    Ok(merged.into_iter().map(region).collect())
-}
-
-/// `mark` is what the user said of the cells that hold numbers as text.
 fn spelled(cell: &Data, mark: Option<DecimalMark>) -> String {
     match cell {
         Data::Float(number) if mark == Some(DecimalMark::Comma) => number.to_string().replace('.', ","),
@@ -127,7 +161,6 @@ fn spelled(cell: &Data, mark: Option<DecimalMark>) -> String {
         }
         Data::DateTime(span) if span.is_duration() => spelled(&Data::Float(span.as_f64()), mark),
         Data::DateTime(moment) => iso(moment),
-        Data::DurationIso(span) => duration::parse(span).map_or_else(|| span.clone(), duration::as_clock),
         other => other.to_string(),
     }
 }

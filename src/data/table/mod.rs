@@ -230,7 +230,7 @@ impl Table {
     }
 
     pub(crate) fn hinted(&self, error: Error) -> Error {
-        self.hint.iter().fold(error, |error, hint| error.also(hint))
+        error.also(self.hint.as_deref())
     }
 
     fn too_long(&self, column: usize, row: usize) -> Error {
@@ -272,9 +272,10 @@ impl Table {
     /// How many of a column's cells are gaps. Among amounts, words such as "unknown" are gaps too.
     pub fn gaps(&self, column: usize, are_amounts: bool) -> usize {
         let cells = &self.columns[column];
+        let rows = 0..self.rows() - self.summary_rows;
         match are_amounts {
-            true => cells.texts(0..self.rows()).filter(|text| cell::is_gap_among_numbers(text)).count(),
-            false => (0..self.rows()).filter(|&row| cells.is_gap(row)).count(),
+            true => cells.texts(rows).filter(|text| cell::is_gap_among_numbers(text)).count(),
+            false => rows.filter(|&row| cells.is_gap(row)).count(),
         }
     }
 
