@@ -212,6 +212,7 @@ fn dates_that_were_saved_as_numbers_can_be_read_as_dates() {
     for first in [45_352, 20_240_301] {
         let text = named(with_x(|row| (first + row % 28).to_string()));
         assert_says(&prepared(&text, &Roles::default()).unwrap().1, "--dates date");
+        assert_says(&notices(text.replacen("date", "sampled", 1)), "--dates sampled");
         assert_eq!(prepared(&text, &Roles { dates: names("date"), ..Roles::default() }).unwrap().0, expected);
     }
 }

@@ -174,6 +174,7 @@ fn stray_quotes_swallow_no_rows_and_real_notes_are_read() {
     assert_says(&refusal(ditto), "row 5: a quote opens here and closes in row 6");
     let real = with_notes(|row| if row == 10 { "\"Seen twice:\nwet, cold, dark\n\nand 3,5 m\"" } else { "ok" });
     assert_eq!(table(real).unwrap().rows(), 60);
+    assert_eq!(table(with_x(|_| "\"two\nlines\"".into())).unwrap().rows(), 60);
 }
 
 #[test]
@@ -209,7 +210,8 @@ fn what_numpy_pandas_and_r_write_is_read() {
     let unnamed = dataset(with_row_names(",", ",0,1,2"));
     assert_eq!((unnamed.encoding.column_of_input(), unnamed.training), (vec!["0", "1"], expected.training));
 
-    let tab_last = table(lines("1.5  2.5\t\"blue city car\"", 9, |row| format!("{row}.5   7\t\"blue city car\""))).unwrap();
+    let tab_last =
+        table(lines("1.5  2.5\t\"blue city car\"", 9, |row| format!("{row}.5   7\t\"blue city car\""))).unwrap();
     assert_eq!(cells(&tab_last)[..3], ["column_1|column_2|column_3", "1.5|2.5|blue city car", "0.5|7|blue city car"]);
 }
 

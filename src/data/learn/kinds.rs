@@ -1,6 +1,6 @@
 //! Decides how each input column is read: as amounts, as categories, or not at all.
 
-use std::cell::OnceCell;
+use std::{cell::OnceCell, ops::Range};
 
 use super::{
     Remarks, names,
@@ -96,9 +96,7 @@ impl<'a> Surveyor<'a> {
                 remarks.leave_out(source, &format!("looks like an identifier (--numeric {name} keeps it)"));
                 return Ok(None);
             }
-            if names::suggests_dates(source.name())
-                && values.iter().all(|&value| value.is_nan() || date::from_number(value).is_some())
-            {
+            if may_be_dates(source, &values) {
                 remarks.note(source, &format!("read as numbers (--dates {name} reads them as dates)"));
             } else if are_whole && self.are_codes(source) {
                 remarks.note(
@@ -189,4 +187,17 @@ fn is_identifier(source: &Source, values: &[f64]) -> bool {
     // A few rows may have been entered twice.
     let differ = || present().map(|value| value.to_bits()).collect::<foldhash::HashSet<_>>().len() * 100 >= count * 98;
     count >= FEW_VALUES && (counts_rows() || names::is_identifier(source.name()) && differ())
+}
+
+/// Whether a column of numbers is likely to be dates that lost their format.
+fn may_be_dates(source: &Source, values: &[f64]) -> bool {
+    // From 1990 to 2039, in days since 1970.
+    const RECENT: Range<f64> = 7305.0..25_567.0;
+    let is_named = names::suggests_dates(source.name());
+    let fits = |value: f64| {
+        date::from_number(value).is_some_and(|days| is_named || value.fract() == 0.0 && RECENT.contains(&days))
+    };
+    !names::is_code(source.name())
+        && values.iter().all(|&value| value.is_nan() || fits(value))
+        && values.iter().any(|value| !value.is_nan())
 }

@@ -29,7 +29,7 @@ fn is_error(cell: &str) -> bool {
 
 /// A gap mark that could also be a name, as NA is of North America and Na of sodium.
 pub fn is_gap_word(cell: &str) -> bool {
-    is_gap(cell) && cell.bytes().all(|byte| byte.is_ascii_alphabetic())
+    !cell.is_empty() && is_gap(cell) && cell.bytes().all(|byte| byte.is_ascii_alphabetic())
 }
 
 /// Whether the cell is one of the `marks` of a gap that the user named.

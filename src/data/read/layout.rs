@@ -147,14 +147,16 @@ impl Layout {
         let mut later_lines = 0;
         let mut like_rows = 0;
         let mut last_line = 1;
+        // A real line break in any but the last column leaves the first line short.
+        if !matches!(lines.advance(), Ok(Some(first)) if first.width() == self.usual_width) {
+            return 0;
+        }
         while let Ok(Some(line)) = lines.advance() {
-            if line.row > 1 {
-                let cells: Vec<_> = line.cells().collect();
-                let has_numbers = || self.numeric.iter().all(|&column| !is_word(cells[column]));
-                like_rows += usize::from(cells.len() == self.usual_width && has_numbers());
-                later_lines += 1;
-                last_line = line.row as usize;
-            }
+            let cells: Vec<_> = line.cells().collect();
+            let has_numbers = || self.numeric.iter().all(|&column| !is_word(cells[column]));
+            like_rows += usize::from(cells.len() == self.usual_width && has_numbers());
+            later_lines += 1;
+            last_line = line.row as usize;
         }
         // Without numbers to go by, a comma in a note can give a line the right width by chance.
         let least = if self.numeric.is_empty() { 3 } else { 1 };

@@ -1,5 +1,7 @@
 //! Parquet, a few thousand rows of each column at a time.
 
+use std::panic::{self, AssertUnwindSafe};
+
 use ::parquet::{
     basic::{ConvertedType, LogicalType, TimeUnit, Type},
     column::reader::{ColumnReader, ColumnReaderImpl},
@@ -72,7 +74,7 @@ struct FrameColumn {
 }
 
 pub fn open<'a>(name: &str, bytes: impl ChunkReader + 'static, options: &ReadOptions) -> Result<Reader<'a>> {
-    let file = SerializedFileReader::new(bytes).map_err(|error| damaged(name, &error))?;
+    let file = checked(name, || SerializedFileReader::new(bytes))?;
     let metadata = file.metadata().file_metadata();
     let noted = metadata.key_value_metadata().into_iter().flatten().find(|entry| entry.key == "pandas");
     let frame: Frame = noted.and_then(|entry| serde_json::from_str(entry.value.as_ref()?).ok()).unwrap_or_default();
@@ -118,9 +120,13 @@ pub fn open<'a>(name: &str, bytes: impl ChunkReader + 'static, options: &ReadOpt
     Ok(Reader::with_rows(heading, rows, options))
 }
 
-fn damaged(name: &str, error: &ParquetError) -> Error {
-    let cause = format!("{name} is a Parquet file that cannot be read: {error}");
-    Error::input(cause, "Write it again, with Snappy, Zstandard, LZ4, gzip or no compression.")
+/// The library meets some damaged pages with a panic, and not with an error.
+fn checked<T>(name: &str, read: impl FnOnce() -> Result<T, ParquetError>) -> Result<T> {
+    let outcome = panic::catch_unwind(AssertUnwindSafe(read));
+    outcome.unwrap_or_else(|_| Err(ParquetError::General("it is damaged".into()))).map_err(|error| {
+        let cause = format!("{name} is a Parquet file that cannot be read: {error}");
+        Error::input(cause, "Write it again, with Snappy, Zstandard, LZ4, gzip or no compression.")
+    })
 }
 
 impl FrameColumn {
@@ -161,7 +167,8 @@ fn meaning_of(column: &ColumnDescriptor) -> Option<Meaning> {
 
 impl RowSource for Parquet {
     fn read(&mut self, table: &mut Table, wanted: usize) -> Result<()> {
-        self.read_chunks(table, wanted).map_err(|error| damaged(table.name(), &error))
+        let name = table.name().to_owned();
+        checked(&name, || self.read_chunks(table, wanted))
     }
 }
 
