@@ -1,9 +1,22 @@
-//! Any bytes as a table: the layout, numbers and dates, and learning an encoding from them.
+//! Any bytes as a table and as ARFF: the layout, numbers and dates, and learning an encoding from them.
 #![no_main]
 
-use bohta::data::{ReadOptions, Reader, Preparation, Roles, Scaling, Table, prepare};
+use bohta::data::{Preparation, ReadOptions, Reader, Roles, Scaling, Table, prepare};
+
+/// Changes at random would seldom spell a whole header, so the bytes also follow parts of this one.
+const ARFF: [&str; 3] = [
+    "@relation r\n",
+    "@attribute x numeric\n@attribute t date 'dd/MM/yyyy'\n@attribute s string\n@attribute y {a,'b c',1}\n",
+    "@data\n1,?,u,a\n2.5,01/02/2024,v,'b c'\n{0 3, 3 1}\n4,?,u,a\n",
+];
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    for parts in 0..=ARFF.len() {
+        check(&[ARFF[..parts].concat().as_bytes(), bytes].concat());
+    }
+});
+
+fn check(bytes: &[u8]) {
     let options = ReadOptions::default();
     let Ok(table) = Table::parse("t", bytes, &options) else { return };
 
@@ -28,4 +41,4 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         }
         Err(error) => assert!(error.is_input()),
     }
-});
+}
