@@ -174,6 +174,7 @@ fn stray_quotes_swallow_no_rows_and_real_notes_are_read() {
     assert_says(&refusal(ditto), "row 5: a quote opens here and closes in row 6");
     let real = with_notes(|row| if row == 10 { "\"Seen twice:\nwet, cold, dark\n\nand 3,5 m\"" } else { "ok" });
     assert_eq!(table(real).unwrap().rows(), 60);
+    assert_eq!(table(with_x(|_| "\"two\nlines\"".into())).unwrap().rows(), 60);
 }
 
 #[test]
