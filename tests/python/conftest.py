@@ -19,7 +19,7 @@ def bohta(*arguments: object, status: int = 0) -> str:
 
 
 def awkward(rows: int, seed: int) -> pd.DataFrame:
-    """Every kind of input, with gaps and awkward names. `amount` and `label` depend on all of them."""
+    """Every kind of input, with gaps, a gap code and awkward names. `amount` and `label` depend on all of them."""
     random = np.random.default_rng(seed)
     start, steps = np.datetime64("1965-01-01T00:00"), random.integers(0, 70 * 365 * 24 * 60, rows)
     cities = random.choice(["São Paulo", "McAllen", 'a "b" */ c', "ZÜRICH"], rows).astype(object)
@@ -36,4 +36,5 @@ def awkward(rows: int, seed: int) -> pd.DataFrame:
     size, tail, flag, city, when = (frame[name] for name in frame)
     amount = size + np.arcsinh(tail) + 2 * flag + 3 * (city == "McAllen") + when.dt.month / 4 + when.dt.hour / 8
     frame = frame.astype({"INT": object}).mask(random.random(frame.shape) < 0.06)
+    frame.iloc[20::25, 0] = -999
     return frame.assign(amount=amount, label=pd.qcut(amount, [0, 0.6, 0.9, 1], labels=LABELS).astype(str))

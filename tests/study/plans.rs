@@ -46,6 +46,30 @@ fn grids_single_changes_and_settings_for_one_table() {
 }
 
 #[test]
+fn a_table_has_the_keys_of_the_reading_flags() {
+    let lab = Lab::new(
+        r#"
+        seeds = 1
+        methods = ["nsga2"]
+        budget.generations = 0
+        tables = [
+            { name = "a", file = "t.csv", encoding = "latin1", missing = ["n.d.", -1] },
+            { name = "b", file = "t.csv", encoding = "latin1", missing = ["n.d.", -1], keep_wild = true },
+        ]
+        "#,
+    );
+    let rows: String = (0..40).map(|row| format!("{row}.5,{}\n", row % 2)).collect();
+    fs::write(lab.path().join("t.csv"), [b"gr\xf6\xdfe,y\n1e9,0\n2.5,n.d.\n2.5,-1\n", rows.as_bytes()].concat())
+        .unwrap();
+    lab.run("study plan.toml --out s");
+    let study: serde_json::Value = serde_json::from_str(&lab.read("s/study.json")).unwrap();
+    assert_eq!(
+        [0, 1].map(|table| study["design"]["tables"][table]["features"]["rows"].as_f64()),
+        [Some(40.0), Some(41.0)]
+    );
+}
+
+#[test]
 fn a_bad_plan_is_refused_before_any_run() {
     let sound = "seeds = 2\ntables = ['iris', 'concrete']\nmethods = ['adam', { scenario = 'nsde' }]\n";
     let cases = [

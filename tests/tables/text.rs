@@ -221,6 +221,7 @@ fn a_slip_in_the_first_row_is_no_row_of_units() {
         &refusal(with_x(|row| if row == 0 { "oops".into() } else { format!("{row}.5") })),
         "row 2, column \"x\"",
     );
+    assert_eq!(table("doors,persons\n5more,more\n2,4\n3,2\n").unwrap().rows(), 3);
     assert_eq!(table("1.5,,,\n2.5,1,2,3\n3.5,4,5,6\n").unwrap().rows(), 3);
 }
 

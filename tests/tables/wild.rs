@@ -65,6 +65,9 @@ fn a_gap_code_is_a_gap_in_training_and_afterwards() {
     let whole_rows = dataset(line(200, |row, column| (row % 20 == 0 && column != 1).then_some("-200")));
     assert_eq!((rows_used(&whole_rows), &whole_rows.encoding.features[0].gap_codes[..]), (190, &[-200.0][..]));
 
+    let classes = dataset(lines("x,y", 60, |row| format!("{row}.5,{}", [0, 1, -999][row % 3])));
+    assert_eq!((rows_used(&classes), classes.encoding.outputs()), (40, 2));
+
     let codes =
         |cell: fn(usize) -> usize| dataset(with_x(|row| cell(row).to_string())).encoding.features[0].gap_codes.clone();
     assert_eq!(codes(|row| [1, 2, 3, 4, 5, 98, 99][row % 7]), [98.0, 99.0]);

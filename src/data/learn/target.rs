@@ -85,6 +85,8 @@ enum Form<'a> {
     Classes {
         keys: Vec<String>,
         keep_case: bool,
+        /// The key of a label that stands for a gap.
+        gap_code: Option<String>,
     },
     Number {
         quantity: Quantity<'a>,
@@ -151,7 +153,11 @@ impl<'a> Answers<'a> {
         let keep_case = roles.keep_case;
         let form = match number {
             Some(form) => form,
-            None => Form::Classes { keys: class_keys(&source, &rows, keep_case, notices)?, keep_case },
+            None => {
+                let mut keys = class_keys(&source, &rows, keep_case, notices)?;
+                let gap_code = if roles.keep_wild { None } else { wild::take_gap_label(&mut keys) };
+                Form::Classes { keys, keep_case, gap_code }
+            }
         };
         let answers = Self::in_form(source, form, notices)?;
         if task.is_none() {
@@ -173,7 +179,20 @@ impl<'a> Answers<'a> {
         let rows = source.table.examples();
         let mut values = match &form {
             Form::Number { quantity, .. } => source.amounts(*quantity, &rows)?,
-            Form::Classes { keys, keep_case } => class_indices(&source, &rows, keys, *keep_case, notices),
+            Form::Classes { keys, keep_case, gap_code } => {
+                let indices = keys.iter().cloned().zip((0..).map(f64::from));
+                let gaps = gap_code.iter().map(|code| (code.clone(), f64::NAN));
+                notices.extend(gap_code.iter().map(|code| {
+                    format!("{}: the label {} is read as a gap (--keep-wild keeps it)", source.place(), quoted(code))
+                }));
+                class_indices(
+                    &source,
+                    &rows,
+                    &Keys::new(indices.chain(gaps).collect(), *keep_case),
+                    keys.len(),
+                    notices,
+                )
+            }
         };
         let mut wild = Vec::new();
         if let Form::Number { extremes, .. } = &form {
@@ -306,18 +325,17 @@ fn class_keys(source: &Source, rows: &[usize], keep_case: bool, notices: &mut Ve
 fn class_indices<'a>(
     source: &Source<'a>,
     rows: &[usize],
-    keys: &[String],
-    keep_case: bool,
+    indices: &Keys<f64>,
+    classes: usize,
     notices: &mut Vec<String>,
 ) -> Vec<f64> {
-    let indices = Keys::new(keys.iter().cloned().zip(0_usize..).collect(), keep_case);
     let mut unseen = BTreeSet::new();
     let mut index = |&text: &&'a str| match indices.find(text) {
-        Some(index) => index as f64,
+        Some(index) => index,
         None if cell::is_gap(text) => f64::NAN,
         None => {
             unseen.insert(text);
-            keys.len() as f64
+            classes as f64
         }
     };
     let mut by_spelling = foldhash::HashMap::default();

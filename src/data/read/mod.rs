@@ -3,6 +3,7 @@
 mod arff;
 mod delimited;
 mod formats;
+mod header;
 mod layout;
 mod ods;
 mod options;

@@ -1,6 +1,7 @@
 //! A table as read: named columns of cells, whose types are not yet fixed.
 
 pub(super) mod cells;
+mod decimal;
 mod lists;
 mod scientific;
 pub(super) mod view;
