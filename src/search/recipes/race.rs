@@ -20,6 +20,8 @@ use crate::{
 
 /// A recipe goes on if this much of it, mixed into the ensemble, does no clear harm.
 const TRIAL_WEIGHT: f32 = 0.25;
+/// Among the first recipes, one with this much weight goes on in any case.
+const SAFE_WEIGHT: f32 = 0.1;
 /// From this many held-out rows, the checkpoint that they prefer is trusted, and later ones are not trained for.
 const ROWS_TO_TRUST: usize = 1500;
 /// The work that a fold may take at first, for each row to the power of ¾. A usual recipe needs a third of it.
@@ -113,10 +115,9 @@ impl Race {
         let table = setup.problem.cross_validation();
         let rows = table.folds[0].leading(self.stage_rows).iter().map(Range::len).sum::<usize>();
         let inputs = (0..table.profiles.len() as u32).collect();
-        let most_work = setup.scenario.recipes.work
-            * FIRST_WORK
-            * libm::pow(rows as f64, 0.75)
-            * (1.0 + self.age as f64 + setup.scenario.recipes.head_start as f64);
+        let age = self.age as f64 + setup.scenario.recipes.head_start as f64;
+        let growth = if age == 0.0 { f64::from(crate::knob("START", 1.0)) } else { f64::from(crate::knob("SLOPE", 1.0)) * libm::pow(age, crate::knob("POWER", 1.0).into()) };
+        let most_work = setup.scenario.recipes.work * FIRST_WORK * libm::pow(rows as f64, 0.75) * growth;
         let blueprint = Blueprint::new(Recipe::of(&request.genome), inputs, rows, table, &setup.scenario);
         Racer {
             candidate: request.unanswered().candidate,
@@ -150,25 +151,24 @@ impl Race {
             .filter_map(|(place, racer)| Some((place, racer.outputs(racer.best_checkpoint()?, table).0, racer)))
             .collect();
         let Some(rows) = running.first().map(|(_, outputs, _)| outputs.ncols()) else { return };
-        let standard = match &self.ensemble {
-            Some(ensemble) => ensemble.outputs.columns(0, rows).into(),
+        let all: Vec<_> = running.iter().map(|(_, outputs, _)| outputs).collect();
+        let (standard, weights) = match &self.ensemble {
+            Some(ensemble) => (ensemble.outputs.columns(0, rows).into(), vec![0.0; all.len()]),
             None => {
-                let all: Vec<_> = running.iter().map(|(_, outputs, _)| outputs).collect();
-                weighing::mix(&all, &weighing::weigh(&all, &table.rows))
+                let weights = weighing::weigh(&all, &table.rows);
+                (weighing::mix(&all, &weights), weights)
             }
         };
         let standard_losses = row_losses(&standard, &table.rows, 0);
         let standard_loss = mean_loss(&standard, &table.rows, 0);
-        let losses: Vec<_> = running.iter().map(|(_, outputs, _)| mean_loss(outputs, &table.rows, 0)).collect();
-        let lowest = losses.iter().copied().fold(f32::INFINITY, f32::min);
-        for ((place, outputs, racer), loss) in running.iter_mut().zip(losses) {
+        for ((place, outputs, racer), weight) in running.iter_mut().zip(weights) {
             let trial = weighing::mix(&[&standard, outputs], &[1.0 - TRIAL_WEIGHT, TRIAL_WEIGHT]);
             let (harm, error) = excess(&row_losses(&trial, &table.rows, 0), &standard_losses);
-            let is_safe = *place < seeded || (self.ensemble.is_none() && loss == lowest);
+            let is_safe = *place < seeded || weight >= crate::knob("SAFE", SAFE_WEIGHT);
             if harm > f64::from(crate::knob("DROP", 0.7)) * error && !is_safe {
                 racer.is_running = false;
                 let overall = self.ensemble.as_ref().map_or(standard_loss, |ensemble| ensemble.loss);
-                racer.candidate.score.loss = overall * loss / standard_loss.max(f32::MIN_POSITIVE);
+                racer.candidate.score.loss = overall * mean_loss(outputs, &table.rows, 0) / standard_loss.max(f32::MIN_POSITIVE);
             }
         }
     }

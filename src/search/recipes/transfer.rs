@@ -13,8 +13,6 @@ const PROBE_ROWS: usize = 2048;
 const MOST_ROWS: usize = 200_000;
 /// Bounds the memory that a wide table's rows take.
 const MOST_VALUES: usize = 1 << 25;
-/// How many of a made-up row's cells come from other rows, on average.
-const SWAPPED_CELLS: f64 = 2.0;
 
 pub struct Transfer {
     pub rows: Rows,
@@ -51,7 +49,7 @@ impl Transfer {
             let swaps = match is_real {
                 true => 0,
                 false if probe.contains(&place) => 1,
-                false => stream.random_range(1..(2.0 * crate::knob("SWAP", SWAPPED_CELLS as f32)) as usize),
+                false => stream.random_range(1..((table.columns.len() as f32 * crate::knob("SWAP", 0.5)) as usize).max(4)),
             };
             features.extend_from_slice(row_of(base));
             for _ in 0..swaps {
