@@ -41,7 +41,7 @@ pub use data::{Column, ReadOptions, Roles, Table, Task, View};
 pub use engine::{Changes, Device, Options, Outcome, Plan, Replay, Summary, fork, resume, status, train};
 pub use error::{Error, Result};
 pub use network::{Choice, Model, Predictions, Predictor};
-pub use search::{Limits, Registry, Scenario, SubAlgorithm};
+pub use search::{Limits, Metric, Registry, Scenario, SubAlgorithm};
 pub use store::load_model;
 
 pub fn knob(name: &'static str, default: f32) -> f32 {

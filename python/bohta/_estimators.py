@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, Literal, Self
 
 import numpy as np
+from joblib import effective_n_jobs
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags, check_random_state
@@ -38,12 +39,38 @@ def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else fspath(value)
 
 
+def _add(table: list[tuple[str, NDArray[Any]]], name: str, cells: NDArray[Any]) -> str:
+    """Adds a column under a name that is still free, and returns that."""
+    while name in dict(table):
+        name += "_"
+    table.append((name, cells))
+    return name
+
+
+def _weights(sample_weight: Any, target: NDArray[Any]) -> NDArray[Any]:
+    weights = column_or_1d(check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight"))
+    check_consistent_length(weights, target)
+    return cells_of(weights)
+
+
+def _group_numbers(groups: Any, target: NDArray[Any]) -> NDArray[Any]:
+    names = column_or_1d(check_array(groups, ensure_2d=False, dtype=None, input_name="groups"))
+    check_consistent_length(names, target)
+    return np.unique(names.astype(str), return_inverse=True)[1].astype(np.float64)
+
+
 class _Bohta(BaseEstimator):  # type: ignore[misc]
     _model: _bohta.Model
     # An estimator that was pickled before these were parameters lacks them.
     missing: Sequence[str | float] | None = None
     keep_wild = False
     allow_unseen = False
+    metric: str | None = None
+    threshold: float | None = None
+    ordered_by: str | Sequence[str] | None = None
+    independent_rows = False
+    # The model under the last `threshold` that was used.
+    _thresholded: tuple[_bohta.Model, float, _bohta.Model] | None = None
 
     def __init__(
         self,
@@ -62,6 +89,10 @@ class _Bohta(BaseEstimator):  # type: ignore[misc]
         missing: Sequence[str | float] | None = None,
         keep_wild: bool = False,
         allow_unseen: bool = False,
+        metric: str | None = None,
+        threshold: float | None = None,
+        ordered_by: str | Sequence[str] | None = None,
+        independent_rows: bool = False,
     ) -> None:
         """
         scenario: A built-in scenario, or the path of a TOML file.
@@ -70,12 +101,16 @@ class _Bohta(BaseEstimator):  # type: ignore[misc]
         member: The network that predicts: "chosen", "best" or a place in `front_`. It may be changed after `fit`.
         test_fraction: The share of the rows kept for the test scores in `front_`.
         random_state: One seed gives one result.
-        n_jobs: The most threads; None or -1 is one for each core. It never changes a result.
+        n_jobs: The most threads; None is one, -1 one for each core, and -2 all but one. It never changes a result.
         run_dir: A new or empty folder to keep the run in.
         resume: Whether `fit` carries on a run on the same rows that `run_dir` already holds.
         missing: Further marks of a gap, such as [-1, "n.d."].
         keep_wild: Whether to take every number as it stands, and look for no wild values or gap codes.
         allow_unseen: Whether to predict even if nearly every cell of a column is a gap or a new category.
+        metric: The measure that members are chosen and scored by, such as "auc" or "mae".
+        threshold: The probability from which the rarer of two classes is predicted. It may be changed after `fit`.
+        ordered_by: The column or columns that tell time, or "rows". Folds then predict later rows from earlier ones.
+        independent_rows: Whether to look for no signs of repeated subjects or of time.
         """
         self.scenario = scenario
         self.settings = settings
@@ -91,6 +126,10 @@ class _Bohta(BaseEstimator):  # type: ignore[misc]
         self.missing = missing
         self.keep_wild = keep_wild
         self.allow_unseen = allow_unseen
+        self.metric = metric
+        self.threshold = threshold
+        self.ordered_by = ordered_by
+        self.independent_rows = independent_rows
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -109,7 +148,14 @@ class _Bohta(BaseEstimator):  # type: ignore[misc]
     def export(self, path: str | PathLike[str], format: Literal["json", "onnx", "c"] | None = None) -> None:
         """Writes `member` as a file that takes raw columns, by default in the format that its extension names."""
         check_is_fitted(self)
-        self._model.write(str(self.member), format, path)
+        self._answering_model().write(str(self.member), format, path)
+
+    def _answering_model(self) -> _bohta.Model:
+        if self.threshold is None:
+            return self._model
+        if self._thresholded is None or self._thresholded[:2] != (self._model, self.threshold):
+            self._thresholded = (self._model, self.threshold, self._model.with_threshold(self.threshold))
+        return self._thresholded[2]
 
     def _target(self, X: Any, y: Any) -> NDArray[Any]:
         # A fit that fails must not leave the last model beside new columns or classes.
@@ -121,12 +167,14 @@ class _Bohta(BaseEstimator):  # type: ignore[misc]
         check_consistent_length(X, target)
         return target
 
-    def _search(self, X: Any, task: str, name: object, target: NDArray[Any]) -> _bohta.Model:
+    def _search(self, X: Any, task: str, name: object, target: NDArray[Any], sample_weight: Any, groups: Any) -> _bohta.Model:
         columns = columns_to_fit(self, X)
         self._names = columns.names
-        target_name = name if isinstance(name, str) and name else "target"
-        while target_name in columns.names:
-            target_name += "_"
+        table = list(zip(columns.names, columns.cells, strict=True))
+        weight = None if sample_weight is None else _add(table, "sample_weight", _weights(sample_weight, target))
+        group = None if groups is None else _add(table, "groups", _group_numbers(groups, target))
+        _add(table, name if isinstance(name, str) and name else "target", target)
+        changes = dict(self.settings or {}) | ({} if self.metric is None else {"objective.metric": self.metric})
         if self.resume and self.run_dir is None:
             raise ValueError("resume=True needs a run_dir")
         seed = self.random_state
@@ -136,23 +184,28 @@ class _Bohta(BaseEstimator):  # type: ignore[misc]
             "numeric": columns.numeric,
             "missing": [] if self.missing is None else [str(mark) for mark in np.atleast_1d(self.missing)],
             "keep_wild": self.keep_wild,
+            "group": group,
+            "ordered_by": [] if self.ordered_by is None else np.atleast_1d(self.ordered_by),
+            "weight": weight,
+            "independent_rows": self.independent_rows,
             "test_fraction": self.test_fraction,
             "scenario": self.scenario,
-            "changes": [f"{key}={json.dumps(value, default=_plain)}" for key, value in (self.settings or {}).items()],
+            # scikit-learn's classifiers predict the most probable class.
+            "defaults": ["objective.class_weighting=0"] if self.scenario == "auto" and "objective.metric" not in changes else [],
+            "changes": [f"{key}={json.dumps(value, default=_plain)}" for key, value in changes.items()],
             "limits": {
                 "generations": self.generations,
                 "evaluations": self.evaluations,
                 "time": None if self.time is None else f"{round(self.time * 1000)}ms",
             },
             "seed": seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31),
-            "threads": None if self.n_jobs is None or self.n_jobs < 0 else self.n_jobs,
+            "threads": effective_n_jobs(self.n_jobs),
             "is_temporary": self.run_dir is None,
             "resume": self.resume,
         }
         # The history is kept only in a run folder.
         with TemporaryDirectory(prefix="bohta-") as temporary:
             settings["folder"] = temporary if self.run_dir is None else self.run_dir
-            table = [*zip(columns.names, columns.cells, strict=True), (target_name, target)]
             model, record, self.notices_ = _bohta.train(table, json.dumps(settings, default=_plain))
         self.summary_, roster, steps = json.loads(record)
         self.front_: list[dict[str, Any]] = self.summary_["front"]
@@ -169,7 +222,7 @@ class _Bohta(BaseEstimator):  # type: ignore[misc]
         # scikit-learn's checks take far longer than predicting a row, so they are run only to word a fault.
         if not hasattr(self, "_model"):
             check_is_fitted(self)
-        model, member, names = self._model, str(self.member), self._names
+        model, member, names = self._answering_model(), str(self.member), self._names
         if isinstance(X, dict):
             columns = named(X, [names[place] for place in model.places(member)])
             answers, notices = model.predict_columns(member, columns, probabilities, self.allow_unseen)
@@ -197,12 +250,13 @@ class BohtaClassifier(ClassifierMixin, _Bohta):  # type: ignore[misc]
     sub-algorithm. `summary_` is what `bohta train --json` prints, and `notices_` says how the columns were read.
     """
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Rows with the same value in `groups` stay on one side of every split and fold."""
         target = self._target(X, y)
         check_classification_targets(target)
         self.classes_, indices = np.unique(target, return_inverse=True)
         labels = [str(label).strip() for label in self.classes_]
-        model = self._search(X, "classification", getattr(y, "name", None), np.array(labels, object)[indices])
+        model = self._search(X, "classification", getattr(y, "name", None), np.array(labels, object)[indices], sample_weight, groups)
         read = model.labels()
         if sorted(read) != sorted(labels):
             raise ValueError(f"of the labels {labels}, some are marks for a gap or count as one; rename them")
@@ -217,7 +271,7 @@ class BohtaClassifier(ClassifierMixin, _Bohta):  # type: ignore[misc]
         return labels
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """One column for each of `classes_`. `predict` leans towards rare classes, and these do not."""
+        """One column for each of `classes_`. No `metric` or `threshold` bends these."""
         shares = self._apply(X, True).reshape(-1, len(self._order)).take(self._order, axis=1).astype(np.float64)
         shares /= shares.sum(axis=1, keepdims=True)
         return shares
@@ -226,9 +280,9 @@ class BohtaClassifier(ClassifierMixin, _Bohta):  # type: ignore[misc]
 class BohtaRegressor(RegressorMixin, _Bohta):  # type: ignore[misc]
     """Searches for small networks that predict a number. The parameters and attributes are `BohtaClassifier`'s."""
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         target = cells_of(self._target(X, y).astype(np.float64))
-        self._model = self._search(X, "regression", getattr(y, "name", None), target)
+        self._model = self._search(X, "regression", getattr(y, "name", None), target, sample_weight, groups)
         return self
 
     def predict(self, X: Any) -> NDArray[np.float64]:

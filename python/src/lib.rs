@@ -31,9 +31,15 @@ struct Settings {
     numeric: Vec<String>,
     missing: Vec<String>,
     keep_wild: bool,
+    group: Option<String>,
+    ordered_by: Vec<String>,
+    weight: Option<String>,
+    independent_rows: bool,
     test_fraction: f64,
     /// A built-in scenario or a file.
     scenario: PathBuf,
+    /// The estimators' own defaults, which a resumed run may have been started without.
+    defaults: Vec<String>,
     changes: Vec<String>,
     limits: Limits,
     seed: u64,
@@ -61,12 +67,23 @@ fn raised(error: Error) -> PyErr {
 }
 
 fn search(table: Table, settings: Settings, options: &Options) -> bohta::Result<Outcome> {
-    let Settings { task, categorical, numeric, keep_wild, test_fraction, changes, limits, seed, folder, .. } = settings;
+    let Settings { defaults, changes, limits, seed, folder, .. } = settings;
     let source = Source::read(&settings.scenario, Path::new(""))?;
-    let scenario = source.parse(&changes, &options.registry)?.limited(limits);
-    // Python tells "a" from "A", and so must the labels.
-    let roles =
-        Roles { task: Some(task), categorical, numeric, test_fraction, keep_case: true, keep_wild, ..Roles::default() };
+    let scenario = source.parse(&[defaults, changes.clone()].concat(), &options.registry)?.limited(limits);
+    let roles = Roles {
+        task: Some(settings.task),
+        categorical: settings.categorical,
+        numeric: settings.numeric,
+        test_fraction: settings.test_fraction,
+        // Python tells "a" from "A", and so must the labels.
+        keep_case: true,
+        keep_wild: settings.keep_wild,
+        group: settings.group,
+        ordered_by: settings.ordered_by,
+        weight: settings.weight,
+        independent_rows: settings.independent_rows,
+        ..Roles::default()
+    };
     let is_new = !settings.resume || Folder::check_vacant(&folder).is_ok();
     let scenario_name = source.name().to_owned();
     let out = is_new.then_some(&*folder);

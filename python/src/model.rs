@@ -59,6 +59,10 @@ impl Model {
         self.model.to_json()
     }
 
+    fn with_threshold(&self, threshold: f64) -> PyResult<Self> {
+        Self::new(&self.model.clone().with_threshold(threshold).map_err(raised)?.to_json(), self.names.clone())
+    }
+
     fn labels(&self) -> &[String] {
         self.model.encoding.target.labels()
     }

@@ -163,6 +163,15 @@ pub struct RoleFlags {
     /// Take every number as it stands: look for no wild values, and no gap codes such as -999
     #[arg(long)]
     keep_wild: bool,
+    /// Keep rows that share this column's value, such as a patient's, on one side of every split. It is no input
+    #[arg(long, value_name = "COLUMN")]
+    group: Option<String>,
+    /// Test on rows that come after those trained on: by a column, by several such as year,month, or by `rows`
+    #[arg(long, value_name = "COLUMN", value_delimiter = ',')]
+    ordered_by: Vec<String>,
+    /// Each row's weight in losses and scores. It is no input
+    #[arg(long, value_name = "COLUMN")]
+    weight: Option<String>,
 }
 
 fn tasks() -> impl TypedValueParser<Value = Task> {
@@ -172,7 +181,20 @@ fn tasks() -> impl TypedValueParser<Value = Task> {
 
 impl RoleFlags {
     pub fn roles(self, test_fraction: f64) -> Roles {
-        let Self { target, ignore, categorical, numeric, dates, keep_case, keep_wild, task } = self;
-        Roles { target, ignore, categorical, numeric, dates, keep_case, keep_wild, task, test_fraction, fold: None }
+        Roles {
+            target: self.target,
+            ignore: self.ignore,
+            categorical: self.categorical,
+            numeric: self.numeric,
+            dates: self.dates,
+            keep_case: self.keep_case,
+            keep_wild: self.keep_wild,
+            group: self.group,
+            ordered_by: self.ordered_by,
+            weight: self.weight,
+            task: self.task,
+            test_fraction,
+            ..Roles::default()
+        }
     }
 }

@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use indicatif::HumanCount;
 
-use super::output::{Done, Out, figure, percent, row, shown, table};
+use super::{
+    output::{Done, Out, figure, percent, row, shown, table},
+    scores::{constant_answer, score},
+};
 use crate::{
     data::Task,
     engine::summary::{Continuation, Scores, Summary},
@@ -43,6 +46,7 @@ pub fn print(out: Out<'_>, summary: &Summary) -> Done {
     }
     writeln!(out)?;
     print_front(out, summary)?;
+    super::scores::print(out, summary)?;
     super::diagnosis::print(out, summary)
 }
 
@@ -60,15 +64,13 @@ pub fn layers(widths: &[usize]) -> String {
 }
 
 fn print_front(out: Out<'_>, summary: &Summary) -> Done {
-    let (measure, loss, constant) = match summary.task {
-        Task::Classification => ("F1", "loss", "commonest class"),
-        Task::Regression => ("R²", "MSE", "mean"),
-    };
+    let measure = summary.metric().title();
+    let loss = if summary.task == Task::Regression { "MSE" } else { "loss" };
+    let constant = constant_answer(summary);
     let mark = if summary.validated_before_last_fit || summary.out_of_fold { "*" } else { "" };
     // A column without values is left out whole.
     let cells = |scores: &Scores| {
-        let score =
-            |score: Option<f64>| score.map_or(String::new(), |score| format!("{score:.3}").replace("-0.000", "0.000"));
+        let score = |value: Option<f64>| value.map_or(String::new(), |value| score(value, summary.metric()));
         let error = |error: Option<f64>| error.map_or(String::new(), figure);
         let loss = error(scores.validation_mse.or(scores.validation_loss));
         vec![score(scores.validation_score), loss, score(scores.test_score), error(scores.test_mse)]
@@ -102,23 +104,6 @@ fn print_front(out: Out<'_>, summary: &Summary) -> Done {
             out,
             "\n  * Out of fold. Members distilled from the ensemble have seen every row, so theirs are estimates."
         )?;
-    }
-
-    let own = summary.front[summary.chosen].scores;
-    let baseline = summary.baseline;
-    let no_better = |own: Option<f64>, baseline: Option<f64>| {
-        own.zip(baseline).is_some_and(|(own, baseline)| own <= baseline + 0.005)
-    };
-    let failed = [
-        ("test", own.test_score, baseline.test_score),
-        ("validation", own.validation_score, baseline.validation_score),
-    ];
-    let failed = failed.into_iter().find(|&(_, own, baseline)| no_better(own, baseline)).map(|(rows, ..)| rows);
-    // Guessing has a higher macro F1 than one constant class, so the loss must show some skill too.
-    let guesses =
-        own.validation_loss.zip(baseline.validation_loss).is_some_and(|(own, baseline)| own >= 0.995 * baseline);
-    if let Some(rows) = failed.or((guesses && (summary.out_of_fold || summary.penalty > 0.0)).then_some("validation")) {
-        writeln!(out, "\nOn the {rows} rows, the chosen network is no better than always answering the {constant}.")?;
     }
     Ok(())
 }

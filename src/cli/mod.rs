@@ -16,6 +16,7 @@ mod replay;
 mod report;
 mod resume;
 mod scenario;
+mod scores;
 mod sections;
 mod session;
 mod signals;

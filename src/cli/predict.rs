@@ -11,7 +11,7 @@ use super::{
 use crate::{
     Error,
     data::{Reader, Target, inert},
-    network::{Choice, Predictions},
+    network::{Choice, Model, Predictions},
     store::load_model,
 };
 
@@ -28,6 +28,9 @@ pub struct Predict {
     /// Add a column with each class's probability
     #[arg(long)]
     probabilities: bool,
+    /// Of two classes, predict the rarer from this probability on [default: the one that `train` printed]
+    #[arg(long, value_name = "P")]
+    threshold: Option<f64>,
     /// Columns of the table to copy in front of each prediction, such as an identifier
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     keep: Vec<String>,
@@ -41,6 +44,7 @@ pub struct Predict {
 impl Predict {
     pub fn run(self, out: Out<'_>) -> Done {
         let model = load_model(&self.model)?;
+        let model = self.threshold.into_iter().try_fold(model, Model::with_threshold)?;
         let classes = match &model.encoding.target {
             Target::Classes { labels, .. } if self.probabilities => &labels[..],
             Target::Number { .. } if self.probabilities => {

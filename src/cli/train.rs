@@ -13,7 +13,7 @@ use super::{
 use crate::{
     data::{Roles, Table},
     engine::{Plan, Source},
-    search::{Registry, scenario},
+    search::{Metric, Registry, scenario},
 };
 
 #[derive(Args)]
@@ -22,6 +22,12 @@ pub struct Train {
     data: PathBuf,
     #[command(flatten)]
     roles: RoleFlags,
+    /// Split at random, and look for no signs of repeated subjects or of time
+    #[arg(long, conflicts_with_all = ["group", "ordered_by"])]
+    independent_rows: bool,
+    /// The measure to choose and score by [default: choose by the loss, and show macro-f1 or r2]
+    #[arg(long, value_name = "NAME")]
+    metric: Option<Metric>,
     /// A built-in scenario (see `bohta scenario`) or a TOML file
     #[arg(long, value_name = "NAME|FILE", default_value = scenario::DEFAULT)]
     scenario: PathBuf,
@@ -52,13 +58,14 @@ pub struct Train {
 impl Train {
     pub fn run(self, registry: Registry, out: Out<'_>) -> Done {
         let source = Source::read(&self.scenario, Path::new(""))?;
-        let scenario = source.parse(&self.set, &registry)?.limited(self.session.limits.limits());
+        let changes: Vec<_> = self.set.into_iter().chain(self.metric.map(Metric::setting)).collect();
+        let scenario = source.parse(&changes, &registry)?.limited(self.session.limits.limits());
         let scenario = self.from.iter().try_fold(scenario, |scenario, run| scenario.starting_from(run))?;
         let table = Table::open(&self.data, &self.reading.options())?;
         let test = self.test.map(|test| Table::open(&test, &self.reading.options())).transpose()?;
         let scenario_name = source.name().to_owned();
         let folder = self.out.unwrap_or_else(|| vacant_folder(&format!("{}-{scenario_name}", stem(&self.data))));
-        let roles = self.roles.roles(self.test_fraction);
+        let roles = Roles { independent_rows: self.independent_rows, ..self.roles.roles(self.test_fraction) };
         let seed = self.seed;
         let data = Some(&*self.data).filter(|data| *data != Path::new("-"));
         self.session.run(registry, out, &folder, data, |options| {

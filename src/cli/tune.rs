@@ -15,7 +15,7 @@ use crate::{
     Error,
     data::Roles,
     engine::Source,
-    search::{Registry, scenario},
+    search::{Metric, Registry, scenario},
     study::{
         Ledger, Runner, Subject, replace,
         tune::{Range, Tuning},
@@ -38,6 +38,9 @@ pub struct Tune {
     /// Search one key, between LOW..HIGH or among A,B,C; may be repeated [default: the scenario's usual keys]
     #[arg(long, value_name = "KEY=RANGE")]
     range: Vec<Range>,
+    /// The measure to compare the trials by [default: macro-f1 or the squared error]
+    #[arg(long, value_name = "NAME")]
+    metric: Option<Metric>,
     /// How many settings to try, the scenario's own included
     #[arg(long, value_name = "N", default_value_t = 40, value_parser = clap::value_parser!(u16).range(2..=1000))]
     trials: u16,
@@ -81,7 +84,7 @@ impl Tune {
         let tuning = Tuning {
             subject: subject.into(),
             source: Source::read(&self.scenario, "".as_ref())?,
-            changes: self.set,
+            changes: self.set.into_iter().chain(self.metric.map(Metric::setting)).collect(),
             limits: self.limits.limits(),
             ranges: self.range,
             seed: self.seed,

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use super::{Options, device::GpuSession};
 use crate::{
     Error, Result,
-    data::{Dataset, Encoding, Rows},
+    data::{Dataset, Encoding, Rows, Sampling},
     kernel::gpu::Scorer,
     search::{Breeder, Coordinator, Problem, Scenario, Setup},
     store::{Manifest, Part, Snapshot},
@@ -16,6 +16,7 @@ const COORDINATOR: &str = "coordinator";
 pub struct Run {
     pub manifest: Manifest,
     pub encoding: Encoding,
+    pub sampling: Sampling,
     /// Apart from the problem, so that no search can see them.
     pub test: Rows,
     /// One for each of the manifest's eras.
@@ -39,7 +40,7 @@ pub struct State {
 impl Run {
     pub fn new(manifest: Manifest, dataset: Dataset, options: &Options) -> Result<Arc<Self>> {
         let scenarios = manifest.scenarios(&options.registry)?;
-        let Dataset { encoding, training, validation, test } = dataset;
+        let Dataset { encoding, sampling, training, validation, test } = dataset;
         let problem = Arc::new(Problem::new(&scenarios[0], &encoding, training, validation));
         let setup = |scenario: Scenario| {
             let seed = manifest.seed;
@@ -56,7 +57,7 @@ impl Run {
                 sessions.extend(GpuSession::on(adapter, options));
             }
         }
-        Ok(Arc::new(Self { manifest, encoding, test, setups, sessions }))
+        Ok(Arc::new(Self { manifest, encoding, sampling, test, setups, sessions }))
     }
 
     /// Opens and names each GPU that the generations from `first` on need, so that it fails before the run starts.

@@ -5,16 +5,18 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     VERSION,
-    diagnosis::Diagnosis,
+    diagnosis::{ClassRule, Diagnosis},
+    judge::{Judge, Metrics},
+    repeats::Repeats,
     replay::name_of,
     run::{Run, State},
 };
 use crate::{
-    data::{Target, Task},
-    kernel::{Ensemble, Kernel, Network, gpu::Adapter},
+    data::{Sampling, Task},
+    kernel::{Network, gpu::Adapter},
     network::Model,
     search::{
-        Finalist, Finished, Id, Judging, Score, Stage, StopReason, Verdict,
+        Finalist, Finished, Id, Interval, Judging, Metric, Score, Stage, StopReason, Trial,
         recipes::{Chosen, Recipe},
     },
 };
@@ -59,8 +61,25 @@ pub struct Summary {
     /// How many columns the search had, and those that the chosen member reads.
     pub columns: usize,
     pub chosen_columns: Vec<String>,
+    /// Nothing if every row was trained on.
+    pub diagnosis: Option<Diagnosis>,
     /// Of the chosen member.
-    pub diagnosis: Diagnosis,
+    #[serde(default)]
+    pub class_rule: Option<ClassRule>,
+    /// What the scores are in. Runs of release 0.1 do not say; see [`Self::metric`].
+    #[serde(default)]
+    pub metric: Option<Metric>,
+    /// Whether the interval of the diagnosed member's score fails to clear the baseline's.
+    #[serde(default)]
+    pub no_better_than_baseline: Option<bool>,
+    #[serde(default)]
+    pub sampling: Sampling,
+    /// If time seems to matter, although the rows were split at random.
+    #[serde(default)]
+    pub later_rows: Option<LaterRows>,
+    /// If more test rows repeat a training row than chance explains.
+    #[serde(default)]
+    pub repeats: Option<Repeats>,
     /// The strength of L2 in the first objective, times the number of rows.
     pub penalty: f32,
     pub continuation: Option<Continuation>,
@@ -117,15 +136,31 @@ pub struct Moment {
     pub seconds: f64,
 }
 
-/// Macro F1 or R². The mean squared errors are in the target's own units.
+/// The scores are in the summary's metric. The mean squared errors are in the target's own units.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Scores {
     pub validation_score: Option<f64>,
     pub test_score: Option<f64>,
+    /// The 95% interval of the test score.
+    #[serde(default)]
+    pub test_interval: Option<Interval>,
+    #[serde(default)]
+    pub test_metrics: Option<Metrics>,
     /// The cross-entropy, or the mean squared error of the scaled target.
     pub validation_loss: Option<f64>,
     pub validation_mse: Option<f64>,
     pub test_mse: Option<f64>,
+}
+
+/// How the ensemble's heaviest recipe does on the latest training rows, if it learns from the earlier ones alone.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LaterRows {
+    /// What to pass to `--ordered-by`.
+    pub ordered_by: String,
+    /// This is 0, and there is no score, before a search of recipes has ended, and in any other search.
+    pub rows: usize,
+    pub score: Option<f64>,
+    pub interval: Option<Interval>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -151,41 +186,44 @@ impl Percentiles {
     }
 }
 
+impl Summary {
+    pub fn metric(&self) -> Metric {
+        self.metric.unwrap_or(Metric::usual_for(self.task))
+    }
+}
+
+impl Scores {
+    /// A summary of release 0.1 has only its one test score, of the usual metric.
+    pub fn test_in(&self, metric: Metric) -> Option<f64> {
+        self.test_metrics.map_or(self.test_score, |metrics| metrics.get(metric))
+    }
+}
+
+impl LaterRows {
+    /// Nothing unless neighbouring rows or the `trial` show that time matters.
+    fn of(sampling: &Sampling, trial: Option<Trial>) -> Option<Self> {
+        let order = sampling.suspected_order.as_ref()?;
+        let trial = trial.unwrap_or_default();
+        let ordered_by = order.ordered_by.clone();
+        let Trial { rows, score, interval, is_worse } = trial;
+        (order.are_neighbours_alike || is_worse).then_some(Self { ordered_by, rows, score, interval })
+    }
+}
+
 impl Outcome {
-    /// The one place where test rows are read.
     pub(super) fn new(run: &Run, state: &State, finished: Finished, digest: String) -> Self {
         let problem = &state.setup.problem;
         let counts = state.coordinator.counts();
-        let kernel = &mut Kernel::new(state.setup.isa);
-        let unit = match run.encoding.target {
-            Target::Number { scale, .. } => Some(scale * scale),
-            Target::Classes { .. } => None,
-        };
-        let scores = |validation: Option<&Verdict>, test: Option<&Verdict>| Scores {
-            validation_score: validation.map(|verdict| verdict.score),
-            test_score: test.map(|verdict| verdict.score),
-            validation_loss: validation.map(|verdict| verdict.loss),
-            validation_mse: validation.and_then(|verdict| Some(verdict.loss * unit?)),
-            test_mse: test.and_then(|verdict| Some(verdict.loss * unit?)),
-        };
-        let Finished { front, chosen, best, linear, baseline, judging, judging_rows } = finished;
-        let mut test = |member: &Ensemble| Verdict::new(kernel, member, &run.test);
-        let has_validation = judging != Judging::Training;
-        let diagnosis = match &test(&front[chosen].ensemble) {
-            Some(verdict) => Diagnosis::new("test", &run.test, verdict, &run.encoding.target),
-            None => {
-                let rows = if has_validation && !front[chosen].is_distilled { "validation" } else { "training" };
-                Diagnosis::new(rows, &judging_rows, &front[chosen].verdict, &run.encoding.target)
-            }
-        };
-        let mut scores_of =
-            |member: &Ensemble, verdict: &Verdict| scores(has_validation.then_some(verdict), test(member).as_ref());
+        let judge = &mut Judge::new(run, &state.setup, &finished);
+        let Finished { front, chosen, best, linear, baseline, judging, judging_rows, on_later_rows, .. } = &finished;
+        let has_validation = *judging != Judging::Training;
+        let (diagnosis, no_better_than_baseline) = judge.diagnosis().unzip();
         let columns = |member: &Finalist| run.encoding.narrowed(&member.ensemble.read_inputs()).0.features;
         let member = |member: &Finalist| Member {
             neurons: member.ensemble.networks().flat_map(Network::hidden_widths).sum(),
             parameters: member.ensemble.parameters(),
             widths: member.ensemble.leader().hidden_widths(),
-            scores: scores_of(&member.ensemble, &member.verdict),
+            scores: judge.scores(member),
             objectives: member.score,
             training_loss: member.training_loss,
             id: member.id,
@@ -214,18 +252,24 @@ impl Outcome {
             stop_reason: None,
             digest,
             front: members,
-            chosen,
-            best,
-            baseline: scores_of(&problem.constant_network().into(), &baseline),
-            linear_baseline: linear.map(|linear| scores_of(&linear.ensemble, &linear.verdict)),
+            chosen: *chosen,
+            best: *best,
+            baseline: judge.baseline_scores(),
+            linear_baseline: linear.as_ref().map(|linear| judge.scores(linear)),
             validated_before_last_fit: false,
-            out_of_fold: judging == Judging::OutOfFold,
+            out_of_fold: *judging == Judging::OutOfFold,
             recipes: recipes.collect(),
             last_improved: search
                 .map(|search| Moment { generation: search.improved_in, seconds: state.improved_after }),
             columns: run.encoding.features.len(),
-            chosen_columns: columns(&front[chosen]).into_iter().map(|feature| feature.column).collect(),
+            chosen_columns: columns(&front[*chosen]).into_iter().map(|feature| feature.column).collect(),
             diagnosis,
+            class_rule: ClassRule::of(&front[*chosen], run.encoding.target.labels(), problem.scoring.rarer_class),
+            metric: Some(problem.reported_metric()),
+            no_better_than_baseline: no_better_than_baseline.flatten(),
+            sampling: run.sampling.clone(),
+            later_rows: LaterRows::of(&run.sampling, *on_later_rows),
+            repeats: judge.repeats(),
             continuation: Continuation::of(state),
             table: run.manifest.table.clone(),
             target: run.encoding.target.column().into(),
@@ -239,8 +283,11 @@ impl Outcome {
             seconds: state.seconds,
             generation_seconds: None,
         };
+        let Finished { front, chosen, best, .. } = finished;
         let (networks, logit_offsets) = front.into_iter().map(|member| (member.ensemble, member.logit_offsets)).unzip();
-        Self { summary, model: Model::new(run.encoding.clone(), logit_offsets, networks, chosen, best) }
+        let mut model = Model::new(run.encoding.clone(), logit_offsets, networks, chosen, best);
+        model.rarer_class = problem.scoring.rarer_class;
+        Self { summary, model }
     }
 }
 

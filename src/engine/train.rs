@@ -112,7 +112,7 @@ impl Prepared {
     }
 }
 
-fn describe(table: &str, Dataset { encoding, training, validation, test }: &Dataset) -> String {
+fn describe(table: &str, Dataset { encoding, training, validation, test, .. }: &Dataset) -> String {
     let classes = if encoding.outputs() > 1 { format!(" ({} classes)", encoding.outputs()) } else { String::new() };
     format!(
         "{table}: {} of {:?}{classes} from {} of its columns; {} training, {} validation and {} test rows",

@@ -8,6 +8,7 @@ mod space;
 mod stored;
 #[cfg(test)]
 mod tests;
+mod threshold;
 mod wiring;
 
 pub use genome::{Genome, Layout, Vector};
@@ -15,3 +16,4 @@ pub use model::{Choice, Model};
 pub use predictor::{Predictions, Predictor};
 pub use space::{Space, Start};
 pub(crate) use stored::PackedNetwork;
+pub(crate) use threshold::threshold_of;

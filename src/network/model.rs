@@ -25,6 +25,9 @@ pub struct Model {
     pub front: Vec<Ensemble>,
     pub chosen: usize,
     pub best: usize,
+    /// Of two classes, the one that had fewer training rows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rarer_class: Option<usize>,
 }
 
 /// Which member of the front to use.
@@ -53,7 +56,7 @@ impl Model {
             encoding.features.iter().flat_map(|feature| &feature.inputs).any(|input| input.measure.codes().is_some());
         let format =
             if !has_codes && front.iter().all(|member| member.lone().is_some_and(is_dense)) { 1 } else { FORMAT };
-        Self { format, encoding, logit_offsets, front, chosen, best }
+        Self { format, encoding, logit_offsets, front, chosen, best, rarer_class: None }
     }
 
     pub fn to_json(&self) -> Vec<u8> {
@@ -101,6 +104,9 @@ impl Model {
         if self.chosen.max(self.best) >= self.front.len() {
             return Err("`chosen` or `best` is not in the front".into());
         }
+        if self.rarer_class.is_some_and(|class| class > 1 || shape.1 != 2) {
+            return Err("`rarer_class` is not one of two classes".into());
+        }
         if self.logit_offsets.len() != self.front.len()
             || self.logit_offsets.iter().any(|logit_offsets| logit_offsets.len() != shape.1)
         {
@@ -124,7 +130,8 @@ impl Model {
     /// A model of one member, which names only the columns that it reads.
     pub fn only(&self, choice: Choice) -> Result<Self> {
         let (encoding, member) = self.alone(choice)?;
-        Ok(Self::new(encoding, vec![self.logit_offsets_of(choice)?.to_vec()], vec![member], 0, 0))
+        let logit_offsets = vec![self.logit_offsets_of(choice)?.to_vec()];
+        Ok(Self { rarer_class: self.rarer_class, ..Self::new(encoding, logit_offsets, vec![member], 0, 0) })
     }
 
     fn logit_offsets_of(&self, choice: Choice) -> Result<&[f32]> {

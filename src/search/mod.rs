@@ -13,12 +13,13 @@ mod portfolio;
 mod problem;
 pub mod recipes;
 pub mod scenario;
+mod scoring;
 mod setup;
 
 pub use continuation::Stage;
 pub use coordinator::{Coordinator, Counts, Limits, RecipeSearch, Share, Step, StopReason};
 pub use evaluation::{Evaluator, Partial, Unscored};
-pub use finish::{Finalist, Finished, Judging, Verdict, finish};
+pub use finish::{Finalist, Finished, Judging, Trial, Verdict, finish};
 pub use messages::{Crew, Evaluators, Fault, Request, Scope, Scored};
 pub use population::{Candidate, Id, Population, Score, hypervolume, ranking};
 pub use portfolio::{
@@ -29,4 +30,5 @@ pub use portfolio::{
 };
 pub use problem::Problem;
 pub use scenario::Scenario;
+pub use scoring::{Interval, Metric, Scorecard, Scoring};
 pub use setup::Setup;

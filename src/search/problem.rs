@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use nalgebra::DMatrix;
 
 use super::{
-    Scenario, Scope,
+    Metric, Scenario, Scope, Scoring,
     finish::mean_loss,
     hypervolume::{Frame, SizeScale},
     messages::Job,
@@ -28,6 +28,9 @@ pub struct Problem {
     /// One for each output. Over the training rows their mean is 1.
     pub class_weights: Vec<f32>,
     pub frame: Frame,
+    /// The user's own measure.
+    pub metric: Option<Metric>,
+    pub scoring: Scoring,
     /// For a search of recipes.
     folds: Option<CrossValidation>,
     /// The rows laid out for scoring, which a search of recipes never asks for.
@@ -39,8 +42,7 @@ pub struct Problem {
 /// A row's target and its weight.
 pub(super) fn label(rows: &Rows, class_weights: Option<&[f32]>, row: usize) -> (f32, f32) {
     let target = rows.targets[row];
-    let own_weight = rows.weights.as_ref().map_or(1.0, |weights| weights[row]);
-    (target, own_weight * class_weights.map_or(1.0, |weights| weights[target as usize]))
+    (target, rows.weight(row) * class_weights.map_or(1.0, |weights| weights[target as usize]))
 }
 
 /// Each class's share of the rows, or the mean of a numeric target.
@@ -84,7 +86,7 @@ impl Problem {
         let mut class_weights = vec![1.0; outputs];
         if task == Task::Classification {
             let shares = mean_target(&training, outputs);
-            let weights = shares.iter().map(|&share| libm::pow(share, -scenario.objective.class_weighting));
+            let weights = shares.iter().map(|&share| libm::pow(share, -scenario.objective.lean()));
             let mean: f64 = weights.clone().zip(&shares).map(|(weight, share)| weight * share).sum();
             class_weights = weights.map(|weight| (weight / mean) as f32).collect();
         }
@@ -93,6 +95,8 @@ impl Problem {
             space,
             loss: if task == Task::Regression { Loss::SquaredError } else { scenario.objective.loss },
             class_weights,
+            metric: scenario.objective.metric,
+            scoring: Scoring::of(&encoding.target, &training),
             training,
             validation: Arc::new(validation),
             frame: Frame { worst_loss: 1.0, size: SizeScale::Ignored },
@@ -127,6 +131,11 @@ impl Problem {
 
     pub(super) fn cross_validation(&self) -> &CrossValidation {
         self.folds.as_ref().expect("a search of recipes has folds")
+    }
+
+    /// What a member's scores are in.
+    pub fn reported_metric(&self) -> Metric {
+        self.metric.unwrap_or(Metric::usual_for(self.task))
     }
 
     /// The rows that the last continuation stage has.

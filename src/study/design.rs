@@ -18,7 +18,7 @@ use crate::{
     data::{MetaFeatures, Roles},
     engine::Source,
     memory::free_memory,
-    search::{Limits, Registry, scenario::require},
+    search::{Limits, Metric, Registry, scenario::require},
 };
 
 const MOST_RUNS: usize = 10_000_000;
@@ -230,23 +230,23 @@ fn check_table(
     variants: &[Variant<'_>],
     registry: &Registry,
 ) -> Result<(Sheet, Vec<Arc<Setting>>)> {
-    let TableEntry { name, file, target, task, ignore, categorical, numeric, dates, keep_case, keep_wild, .. } =
-        table.clone();
+    let TableEntry { name, file, .. } = table.clone();
     let test_fraction = if folds > 1 { 0.0 } else { plan.test_fraction.unwrap_or(Roles::default().test_fraction) };
     require(
         folds > 1 || (folds == 1 && test_fraction > 0.0),
         "it would have no test rows",
         "Raise folds or test_fraction.",
     )?;
-    let roles =
-        Roles { target, ignore, categorical, numeric, dates, keep_case, keep_wild, task, test_fraction, fold: None };
+    let roles = table.roles(test_fraction);
     let subject = Arc::new(Subject::open(&name, &file.unwrap_or_default(), &table.reading()?, roles, folds)?);
 
     let memory = free_memory();
     let check = |variant: &Variant<'_>| {
         let Variant { entry, source, method, .. } = variant;
         let own = entry.on.get(&name).map(changes).unwrap_or_default();
-        let all = [changes(&plan.set), changes(&table.set), entry.fixed(), own, variant.changes.clone()].concat();
+        let metric = table.metric.map(Metric::setting).into_iter().collect();
+        let all =
+            [changes(&plan.set), changes(&table.set), metric, entry.fixed(), own, variant.changes.clone()].concat();
         let budget: Limits = entry.budget.unwrap_or(plan.budget);
         let scenario = source.parse(&all, registry)?.limited(budget).checked(registry)?;
         require(scenario.stop != Limits::default(), "it would never stop", "Give the plan a [budget].")?;
@@ -258,6 +258,11 @@ fn check_table(
         check(variant).map_err(|error: Error| error.within(format!("method {:?}", variant.method.name)))
     });
     let settings: Vec<_> = checked.collect::<Result<_>>()?;
+    require(
+        settings.windows(2).all(|pair| pair[0].metric() == pair[1].metric()),
+        "its methods have different values of objective.metric, so their scores could not be compared",
+        "Give the table one `metric`, and take that key out of the methods.",
+    )?;
     let features = MetaFeatures::of(&subject.whole()?.0);
     let hashes = settings.iter().map(|setting| setting.hash).collect();
     Ok((Sheet { name, file_hash: subject.file_hash(), folds, features, settings: hashes }, settings))

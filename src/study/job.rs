@@ -14,7 +14,9 @@ use crate::{
     data::{Dataset, Fold, Preparation, ReadOptions, Roles, Rows, Table, Task, prepare},
     engine::{Changes, Options, Outcome, Prepared, REVISION, Replay, resume},
     kernel::Kernel,
-    search::{Registry, Scenario, Step, StopReason, Verdict, hypervolume::unit_area, superiority},
+    search::{
+        Metric, Registry, Scenario, Scorecard, Scoring, Step, StopReason, Verdict, hypervolume::unit_area, superiority,
+    },
     store::Folder,
 };
 
@@ -67,15 +69,36 @@ pub struct Setting {
 
 impl Setting {
     pub fn new(subject: &Arc<Subject>, method: &str, scenario: Scenario, member: Pick) -> Arc<Self> {
-        let Roles { target, ignore, categorical, numeric, dates, keep_case, keep_wild, task, test_fraction, fold: _ } =
-            &subject.roles;
+        let Roles {
+            target,
+            ignore,
+            categorical,
+            numeric,
+            dates,
+            keep_case,
+            keep_wild,
+            group,
+            ordered_by,
+            weight,
+            task,
+            test_fraction,
+            fold: _,
+            independent_rows: _,
+        } = &subject.roles;
         let columns = (target, ignore, categorical, numeric, dates, keep_case, task);
         // Released ids rest on this list. A new part must leave it as it is unless that part is set.
         // JSON sorts the keys, so their order in a file does not count.
         let all = serde_json::json!([REVISION, columns, test_fraction, subject.folds, identity(&scenario), member]);
-        let all = all.to_string() + if *keep_wild { "keep_wild" } else { "" };
+        let mut all = all.to_string() + if *keep_wild { "keep_wild" } else { "" };
+        if group.is_some() || !ordered_by.is_empty() || weight.is_some() {
+            all += &serde_json::json!([group, ordered_by, weight]).to_string();
+        }
         let hash = xxh3_64_with_seed(all.as_bytes(), subject.file_hash());
         Arc::new(Self { subject: subject.clone(), method: method.into(), scenario, member, hash })
+    }
+
+    pub fn metric(&self) -> Option<Metric> {
+        self.scenario.objective.metric
     }
 }
 
@@ -93,8 +116,9 @@ pub fn run_id(setting: u64, seed: u64, fold: usize) -> u64 {
 /// Of the reported member, on the test rows unless a name says otherwise.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Measures {
+    /// Higher is better, so a metric that is an error is negated.
     pub score: f64,
-    /// 1 − macro F1, or the mean squared error of a target scaled to [0, 1].
+    /// 1 − macro F1, or the mean squared error of a target scaled to [0, 1]. With a metric, how far that is from perfect.
     pub error: f64,
     pub training_error: f64,
     pub validation_score: Option<f64>,
@@ -211,16 +235,23 @@ impl Job {
         let place = if self.setting.member == Pick::Best { summary.best } else { summary.chosen };
         let span = f64::from(training.targets.max() - training.targets.min());
         let mut kernel = Kernel::new(options.isa);
+        let metric = summary.metric();
+        let signed = |score: f64| if metric.is_error() { -score } else { score };
+        let scoring = Scoring::of(&encoding.target, training);
         let mut judge = |rows: &Rows| {
             let verdict = Verdict::new(&mut kernel, &model.front[place], rows).expect("a study has such rows");
-            (
-                verdict.score,
-                if encoding.task() == Task::Regression { verdict.loss / (span * span) } else { 1.0 - verdict.score },
-            )
+            let score =
+                Scorecard::new(scoring, rows, &verdict.outputs, &model.logit_offsets[place]).score_or_worst(metric);
+            let is_squared_error = encoding.task() == Task::Regression && self.setting.metric().is_none();
+            (signed(score), if is_squared_error { verdict.loss / (span * span) } else { metric.error(score) })
         };
         let (score, error) = judge(test);
         let (_, training_error) = judge(training);
-        let front = || summary.front.iter().filter_map(|member| Some((member.parameters, member.scores.test_score?)));
+        let front = |metric: Metric| {
+            summary.front.iter().filter_map(move |member| Some((member.parameters, member.scores.test_in(metric)?)))
+        };
+        // The hypervolume needs a score that ends at 1.
+        let usual = Metric::usual_for(encoding.task());
         let size = |parameters: usize| libm::log(parameters.max(1) as f64) / libm::log(MOST_PARAMETERS);
         let member = &summary.front[place];
         let continuation = summary.continuation.as_ref();
@@ -228,9 +259,9 @@ impl Job {
             score,
             error,
             training_error,
-            validation_score: member.scores.validation_score,
-            score_picked_on_test: front().map(|(_, score)| score).fold(score, f64::max),
-            hypervolume: unit_area(front().map(|(parameters, score)| (size(parameters), 1.0 - score))),
+            validation_score: member.scores.validation_score.map(signed),
+            score_picked_on_test: front(metric).map(|(_, score)| signed(score)).fold(score, f64::max),
+            hypervolume: unit_area(front(usual).map(|(parameters, score)| (size(parameters), 1.0 - score))),
             parameters: member.parameters,
             widths: member.widths.clone(),
             generations: summary.generations,

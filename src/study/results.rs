@@ -19,9 +19,9 @@ use crate::{Result, data::inert};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Metric {
-    /// Test macro F1 or R²
+    /// Test macro F1 or R², or the table's own metric
     Score,
-    /// 1 − macro F1, or the mean squared error of a target scaled to [0, 1]
+    /// 1 − macro F1, or the mean squared error of a target scaled to [0, 1], or the error in the table's own metric
     Error,
     /// The same on the training rows
     TrainingError,

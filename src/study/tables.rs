@@ -6,8 +6,8 @@ use serde::Deserialize;
 
 use crate::{
     Error, Result,
-    data::{BUILT_IN, DateOrder, DecimalMark, ReadOptions, Table, Task},
-    search::scenario::require,
+    data::{BUILT_IN, DateOrder, DecimalMark, ReadOptions, Roles, Table, Task},
+    search::{Metric, scenario::require},
 };
 
 #[derive(Clone, Default, Deserialize)]
@@ -24,6 +24,11 @@ pub struct TableEntry {
     pub dates: Vec<String>,
     pub keep_case: bool,
     pub keep_wild: bool,
+    group: Option<String>,
+    /// A column, or several with commas between them.
+    ordered_by: Option<String>,
+    weight: Option<String>,
+    pub metric: Option<Metric>,
     /// A name or a number.
     sheet: Option<toml::Value>,
     encoding: Option<String>,
@@ -37,6 +42,27 @@ pub struct TableEntry {
 }
 
 impl TableEntry {
+    pub fn roles(&self, test_fraction: f64) -> Roles {
+        let own = self.clone();
+        Roles {
+            target: own.target,
+            ignore: own.ignore,
+            categorical: own.categorical,
+            numeric: own.numeric,
+            dates: own.dates,
+            keep_case: own.keep_case,
+            keep_wild: own.keep_wild,
+            group: own.group,
+            ordered_by: own.ordered_by.iter().flat_map(|names| names.split(',')).map(String::from).collect(),
+            weight: own.weight,
+            // A study splits only as its plan says, so that it can repeat a published design.
+            independent_rows: true,
+            task: own.task,
+            test_fraction,
+            fold: None,
+        }
+    }
+
     pub fn reading(&self) -> Result<ReadOptions> {
         let delimiter = self.delimiter.as_deref().map(str::parse).transpose();
         let encoding = self.encoding.as_deref().map(str::parse).transpose();

@@ -28,7 +28,8 @@ X = FRAME.iloc[:, :-2]
 
 @pytest.mark.parametrize("estimator", [BohtaClassifier(), BohtaRegressor()], ids=str)
 def test_scikit_learns_own_checks(estimator: Any) -> None:
-    results = check_estimator(estimator, on_fail=None, on_skip=None)
+    unequal = {"check_sample_weight_equivalence_on_dense_data": "copies of a row fall into other folds and batches"}
+    results = check_estimator(estimator, expected_failed_checks=unequal, on_fail=None, on_skip=None)
     assert len(results) > 40
     assert [(result["check_name"], result["exception"]) for result in results if result["status"] == "failed"] == []
 
@@ -47,7 +48,7 @@ def test_frames_give_the_result_of_the_program(tmp_path: Path) -> None:
     # Polars leaves the quotes in a name doubled.
     polars.columns = list(X)
     for frame in [X, X.astype({"prediction": "category"}), polars]:
-        model = BohtaClassifier().fit(frame, FRAME["label"])
+        model = BohtaClassifier(settings={"objective.class_weighting": 0.5}).fit(frame, FRAME["label"])
         assert model.summary_["digest"] == expected["digest"]
         assert model.score(frame, FRAME["label"]) > 0.8
     assert list(model.classes_) == sorted(LABELS)

@@ -14,7 +14,7 @@ fn built_in_tables_are_split_and_scaled() {
         let with = |scaling| {
             prepare(&table, None, &Roles::default(), &Preparation { scaling, seed: 0, ..PREPARATION }).unwrap().0
         };
-        let Dataset { encoding, training, validation, test } = with(Scaling::Standard);
+        let Dataset { encoding, training, validation, test, .. } = with(Scaling::Standard);
         assert_eq!((table.rows(), encoding.inputs(), encoding.outputs()), shape);
         assert_eq!([validation.len(), test.len()], [(shape.0 + 2) / 5; 2]);
         assert!(training.features.row_iter().all(|row| row.mean().abs() < 1e-5 && (row.variance() - 1.0).abs() < 1e-4));

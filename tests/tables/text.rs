@@ -61,7 +61,7 @@ fn a_file_as_people_save_it_gives_the_rows_of_the_clean_one() {
     ];
     let encoded = [("UTF-16", format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect())];
     let rows = |bytes: &[u8]| {
-        let (Dataset { encoding, training, validation, test }, _) = prepared(bytes, &Roles::default())?;
+        let (Dataset { encoding, training, validation, test, .. }, _) = prepared(bytes, &Roles::default())?;
         Result::<_>::Ok((training, validation, test, encoding.features[1].inputs.clone()))
     };
     let expected = rows(clean.as_bytes());

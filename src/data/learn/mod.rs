@@ -2,10 +2,10 @@
 
 pub(super) mod giveaway;
 pub(super) mod kinds;
-mod names;
-mod survey;
+pub(super) mod names;
+pub(super) mod survey;
 pub(super) mod target;
-mod trend;
+pub(super) mod trend;
 pub(super) mod wild;
 
 use std::cmp::Reverse;

@@ -6,6 +6,20 @@ const CODE: [&str; 12] =
 const LABEL: [&str; 6] = ["class", "classes", "label", "digit", "cluster", "group"];
 const COUNT: [&str; 10] = ["count", "counts", "num", "n", "qty", "quantity", "total", "age", "years", "days"];
 const CALENDAR: [&str; 8] = ["year", "month", "week", "day", "date", "hour", "minute", "time"];
+const SUBJECT: [&str; 12] = [
+    "patient",
+    "subject",
+    "participant",
+    "person",
+    "respondent",
+    "speaker",
+    "user",
+    "customer",
+    "client",
+    "student",
+    "donor",
+    "animal",
+];
 
 /// In lower case, from `StoreID`, `store_id` or `Store id 2`.
 fn words(name: &str) -> Vec<String> {
@@ -34,6 +48,17 @@ fn has(name: &str, wanted: &[&str]) -> bool {
 /// A "price index" or a "Reynolds number" is a measurement, but then its values are seldom whole and all different.
 pub fn is_identifier(name: &str) -> bool {
     ends_with(name, &IDENTIFIER)
+}
+
+/// Such as `patient` or `SubjectID`, but not `patient_age`.
+pub fn is_subject(name: &str) -> bool {
+    match &words(name)[..] {
+        [noun] => SUBJECT.contains(&noun.as_str()),
+        [noun, last] => {
+            SUBJECT.contains(&noun.as_str()) && (is_identifier(last) || ["code", "name"].contains(&last.as_str()))
+        }
+        _ => false,
+    }
 }
 
 pub fn is_code(name: &str) -> bool {

@@ -27,6 +27,11 @@ pub enum Clocks {
     Durations,
 }
 
+/// What the cells in `rows` measure, unless they are words.
+pub fn amounts_in<'a>(source: &Source<'a>, rows: &[usize]) -> Option<Quantity<'a>> {
+    if let Content::Amounts(quantity) = content(source, rows, Clocks::Times) { Some(quantity) } else { None }
+}
+
 pub fn content<'a>(source: &Source<'a>, rows: &[usize], clocks: Clocks) -> Content<'a> {
     let parsed: Vec<usize> = rows.iter().copied().filter(|&row| !source.is_plain(row)).collect();
     // Beside 38:41, both 12:30 and "45 min" are durations too.

@@ -29,7 +29,7 @@ impl MetaFeatures {
     ];
 
     /// The test rows are counted, and never read.
-    pub fn of(Dataset { encoding, training, validation, test }: &Dataset) -> Self {
+    pub fn of(Dataset { encoding, training, validation, test, .. }: &Dataset) -> Self {
         let known = [training, validation];
         let rows = (training.len() + validation.len() + test.len()) as f64;
         let inputs = encoding.inputs() as f64;

@@ -1,21 +1,27 @@
 //! From a table to encoded training, validation and test rows.
 
+pub(super) mod dependence;
 pub(super) mod meta;
 pub(super) mod order;
+pub(super) mod rows;
+pub(super) mod sampling;
+mod signs;
 mod wild_rows;
 
 use std::borrow::Cow;
 
-use nalgebra::{DMatrix, DVector};
+use nalgebra::DMatrix;
 
 use self::{
     order::{Fold, Split},
+    rows::Rows,
+    sampling::{Sample, Sampling, TABLE_ORDER, shared_groups},
     wild_rows::WildRows,
 };
 use crate::{
     Error, Result,
     data::{
-        Categories, Encoder, Encoding, Kind, Notation, Scaling, Table, Task, counted,
+        Categories, Encoder, Encoding, Kind, Notation, Scaling, Table, Task,
         encode::{encoder::Feed, lexicon::Lexicon},
         learn::{
             Learner, Remarks, giveaway,
@@ -30,7 +36,7 @@ use crate::{
 /// What the user says of a table's columns and rows.
 #[derive(Clone, Debug)]
 pub struct Roles {
-    /// By default the last column that is not ignored.
+    /// By default the last column that has no other role.
     pub target: Option<String>,
     pub ignore: Vec<String>,
     /// Columns to read as categories, whatever they look like.
@@ -43,6 +49,14 @@ pub struct Roles {
     pub keep_case: bool,
     /// Whether to take every number as it stands, and look for no wild values or gap codes.
     pub keep_wild: bool,
+    /// Rows that share this column's value stay on one side of every split and fold. It is no input.
+    pub group: Option<String>,
+    /// Rows are predicted only from earlier ones in the order of these columns, of which the first counts most.
+    pub ordered_by: Vec<String>,
+    /// The column of each row's weight in losses and scores. It is no input.
+    pub weight: Option<String>,
+    /// Whether to look for no signs of repeated subjects or of time.
+    pub independent_rows: bool,
     /// By default inferred from the target.
     pub task: Option<Task>,
     /// 0 keeps no test rows.
@@ -61,6 +75,10 @@ impl Default for Roles {
             dates: Vec::new(),
             keep_case: false,
             keep_wild: false,
+            group: None,
+            ordered_by: Vec::new(),
+            weight: None,
+            independent_rows: false,
             task: None,
             test_fraction: 0.2,
             fold: None,
@@ -88,38 +106,11 @@ impl Default for Preparation {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Dataset {
     pub encoding: Encoding,
+    pub sampling: Sampling,
     /// In a stratified order, so that every prefix is a fair subset.
     pub training: Rows,
     pub validation: Rows,
     pub test: Rows,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Rows {
-    /// Inputs by rows: one row of the table in each column of the matrix.
-    pub features: DMatrix<f32>,
-    /// The class index, or the scaled target.
-    pub targets: DVector<f32>,
-    /// The probabilities that a teacher gave each row, to be learnt in place of its class. Shaped like `features`.
-    pub soft_targets: Option<DMatrix<f32>>,
-    /// Each row's weight in losses. Without them every row weighs 1.
-    pub weights: Option<DVector<f32>>,
-    /// Rows with the same number stay in one fold.
-    pub groups: Option<Vec<u32>>,
-}
-
-impl Rows {
-    pub fn new(features: DMatrix<f32>, targets: impl Into<DVector<f32>>) -> Self {
-        Self { features, targets: targets.into(), soft_targets: None, weights: None, groups: None }
-    }
-
-    pub fn len(&self) -> usize {
-        self.targets.len()
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.targets.is_empty()
-    }
 }
 
 /// Splits and encodes `table`, and returns notices for the user beside the result.
@@ -143,40 +134,38 @@ fn prepare_from(
     preparation: &Preparation,
 ) -> Result<(Dataset, Vec<String>)> {
     let table = &*whole;
-    let test_fraction = if test.is_some() { 0.0 } else { roles.test_fraction };
-    check_fraction("test", test_fraction)?;
+    let roles = &Roles { test_fraction: if test.is_some() { 0.0 } else { roles.test_fraction }, ..roles.clone() };
+    check_fraction("test", roles.test_fraction)?;
     check_fraction("validation", preparation.validation_fraction)?;
-    let columns = Columns::assign(table, roles)?;
+    let mut columns = Columns::assign(table, roles)?;
     let mut notices = table.notices.clone();
 
     let (target, inputs) = settle_target(table, columns.target, &columns.inputs, Purpose::Target, Notation::default());
     let answers = Answers::read(target, &inputs, columns.task, roles, &mut notices)?;
-    let rows = answers.rows();
-    let targets = &answers.values;
-    let task = answers.task();
-    let validation_fraction = preparation.validation_fraction;
-    let split = match roles.fold {
-        None => Split::new(&rows, targets, task, preparation.seed, test_fraction, validation_fraction),
-        Some(fold) => Split::folded(&rows, targets, task, preparation.seed, test_fraction, validation_fraction, fold),
-    };
-    let mut split = split.ok_or_else(|| {
-        let cause = format!("{} has too few rows to split: {} with a target", table.name(), counted(rows.len(), "row"));
-        Error::input(cause, "Add rows, or hold fewer back with --test-fraction 0.")
-    })?;
+    let mut sample = Sample::read(table, &mut columns, &answers, roles, &mut notices)?;
+    let mut split = sample.split(table, &answers, roles, preparation, &mut notices)?;
 
     let (encoding, inputs) = learn_encoding(table, &columns, &answers, &mut split, roles, preparation, &mut notices)?;
-    let parts = [&split.training, &split.validation, &split.test];
-    let [training, validation, held] = parts.map(|rows| encoding.target.encode(&answers, rows));
-    let targets = [training?, validation?, held?];
-    let own_test = test.map(|test| own_test_rows(test, &encoding, &inputs, &answers, &mut notices)).transpose()?;
+    if !roles.independent_rows {
+        let features = inputs.iter().zip(&encoding.features);
+        let dates = features.filter(|(_, feature)| matches!(feature.kind, Kind::Date { .. }));
+        sample.suspect_order(table, &columns, dates.map(|((source, _), _)| *source).collect(), &answers, &split);
+    }
+    let unit_weight = sample.mean_weight(&split.training);
+    let [training, validation, held] = [&split.training, &split.validation, &split.test]
+        .map(|rows| Ok(sample.rows_at(rows, encoding.target.encode(&answers, rows)?, unit_weight)));
+    let mut parts = [training?, validation?, held?];
+    let sampling = sample.into_sampling();
+    let own_test =
+        test.map(|test| own_test_rows(test, &encoding, &sampling, &inputs, &answers, &mut notices)).transpose()?;
+    notices.extend(test.and_then(|test| shared_groups(table, test, &sampling, roles.keep_case)));
     let columns: Vec<_> = inputs.iter().map(|(source, _)| (source.column, source.notation)).collect();
-    drop((rows, answers, inputs));
-    let mut parts = encode_parts(whole, &encoding, &columns, split)?.into_iter().zip(targets);
-    let [training, validation, held] = [(); 3].map(|()| {
-        let (features, targets) = parts.next().expect("a split has three parts");
-        Rows::new(features, targets)
-    });
-    Ok((Dataset { encoding, training, validation, test: own_test.unwrap_or(held) }, notices))
+    drop((answers, inputs));
+    for (rows, features) in parts.iter_mut().zip(encode_parts(whole, &encoding, &columns, split)?) {
+        rows.features = features;
+    }
+    let [training, validation, held] = parts;
+    Ok((Dataset { encoding, sampling, training, validation, test: own_test.unwrap_or(held) }, notices))
 }
 
 /// The inputs of the training, validation and test rows. Each feature has a column of `table`, in some notation.
@@ -228,6 +217,11 @@ struct Columns {
     target: usize,
     task: Option<Task>,
     inputs: Vec<usize>,
+    ignored: Vec<usize>,
+    group: Option<usize>,
+    weight: Option<usize>,
+    /// Nothing stands for the table's own order.
+    ordered_by: Vec<Option<usize>>,
     /// For every column of the table.
     declared: Vec<Declared>,
 }
@@ -259,23 +253,41 @@ impl Columns {
                 }
             }
         }
+        let group = roles.group.as_ref().map(|name| table.require(name, "to group by")).transpose()?;
+        let weight = roles.weight.as_ref().map(|name| table.require(name, "to weigh the rows by")).transpose()?;
+        let ordering = |name: &String| match table.require(name, "to order by") {
+            Err(_) if name == TABLE_ORDER => Ok(None),
+            found => found.map(Some),
+        };
+        let ordered_by: Vec<_> = roles.ordered_by.iter().map(ordering).collect::<Result<_>>()?;
+        let other_flag = |column: usize| match Some(column) {
+            _ if ignored[column] => Some("--ignore"),
+            column if column == group => Some("--group"),
+            column if column == weight => Some("--weight"),
+            _ => None,
+        };
+        let target_flag = |column| other_flag(column).or(ordered_by.contains(&Some(column)).then_some("--ordered-by"));
         let target = match &roles.target {
             Some(name) => table.require(name, "to take as the target")?,
-            None => ignored.iter().rposition(|ignored| !ignored).ok_or_else(|| no_inputs(table, &[]))?,
+            None => (0..table.width())
+                .rfind(|&column| target_flag(column).is_none())
+                .ok_or_else(|| no_inputs(table, &[]))?,
         };
-        if ignored[target] {
-            return Err(clash(target, "--target and --ignore"));
+        if let Some(flag) = target_flag(target) {
+            return Err(clash(target, &format!("--target and {flag}")));
         }
         let task = roles.task.or(match declared[target] {
             Declared::Nothing | Declared::Dates => None,
             Declared::Numeric => Some(Task::Regression),
             Declared::Categorical => Some(Task::Classification),
         });
-        let inputs: Vec<usize> = (0..table.width()).filter(|&column| column != target && !ignored[column]).collect();
+        let inputs: Vec<usize> =
+            (0..table.width()).filter(|&column| column != target && other_flag(column).is_none()).collect();
         if inputs.is_empty() {
             return Err(no_inputs(table, &[]));
         }
-        Ok(Self { target, task, inputs, declared })
+        let ignored = (0..table.width()).filter(|&column| ignored[column]).collect();
+        Ok(Self { target, task, inputs, ignored, group, weight, ordered_by, declared })
     }
 }
 
@@ -391,6 +403,7 @@ fn survey_inputs<'a>(
 fn own_test_rows<'a>(
     test: &'a Table,
     encoding: &Encoding,
+    sampling: &Sampling,
     inputs: &[InputColumn],
     trained: &Answers<'a>,
     notices: &mut Vec<String>,
@@ -399,13 +412,14 @@ fn own_test_rows<'a>(
     let target = test.require(encoding.target.column(), "to test against")?;
     let (source, others) = settle_target(test, target, &encoding.columns_in(test)?, Purpose::Model, encoding.notation);
     let answers = trained.read_alike(source, notices)?;
-    let mut rows = answers.rows();
-    if rows.is_empty() {
+    if answers.rows().is_empty() {
         return Err(Error::input(
             format!("{}: the target is empty", source.place()),
             "Give test rows with their answers.",
         ));
     }
+    let sample = Sample::of_test(test, sampling, &answers, encoding.keep_case, notices)?;
+    let mut rows = sample.rows.clone();
     let mut wild = WildRows::default();
     others.iter().zip(inputs).for_each(|(source, (_, reading))| wild.look_in(source, reading, &rows));
     wild.remove_from(&mut rows, &answers);
@@ -414,5 +428,6 @@ fn own_test_rows<'a>(
     let mut encoder = Encoder::new(encoding.clone());
     let features = encoder.encode_rows(test, &rows)?;
     notices.extend(encoder.notices());
-    Ok(Rows::new(features, encoding.target.encode(&answers, &rows)?))
+    let targets = encoding.target.encode(&answers, &rows)?;
+    Ok(Rows { features, ..sample.rows_at(&rows, targets, sample.mean_weight(&rows)) })
 }

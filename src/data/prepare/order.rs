@@ -18,6 +18,13 @@ pub fn stratified_order(targets: &[f32], task: Task, stream: &mut Stream) -> Vec
     order_by(targets.len(), |row| f64::from(targets[row as usize]), task, stream)
 }
 
+/// Some of a table's `rows` in such an order. Their targets are `targets[row]`.
+pub(super) fn stratified(rows: &[usize], targets: &[f64], task: Task, seed: u64, purpose: &str) -> Vec<usize> {
+    let mut stream = random::stream(seed, 0, 0, purpose);
+    let order = order_by(rows.len(), |slot| targets[rows[slot as usize]], task, &mut stream);
+    order.into_iter().map(|slot| rows[slot as usize]).collect()
+}
+
 fn order_by(count: usize, target: impl Fn(u32) -> f64, task: Task, stream: &mut Stream) -> Vec<u32> {
     // Each row carries its target, since looking that up in a shuffled order would miss the cache.
     let mut rows: Vec<(f64, u32)> = (0..count as u32).map(|row| (target(row), row)).collect();
@@ -61,11 +68,7 @@ impl Split {
     /// Splits `rows`, whose targets are `targets[row]`. The validation share is of the rows that are not for testing.
     /// Nothing if there are too few rows to fill each part that was asked for.
     pub fn new(rows: &[usize], targets: &[f64], task: Task, seed: u64, test: f64, validation: f64) -> Option<Self> {
-        let ordered = |rows: &[usize], purpose| -> Vec<usize> {
-            let mut stream = random::stream(seed, 0, 0, purpose);
-            let order = order_by(rows.len(), |slot| targets[rows[slot as usize]], task, &mut stream);
-            order.into_iter().map(|slot| rows[slot as usize]).collect()
-        };
+        let ordered = |rows: &[usize], purpose| stratified(rows, targets, task, seed, purpose);
         let order = ordered(rows, "split");
         // The last row of each class stays for training, however small the class.
         let mut free = order;

@@ -98,8 +98,7 @@ impl Frames {
     }
 
     pub fn portrait(&self, network: &Ensemble) -> Result<Portrait> {
-        let run = self.replay.run()?;
-        Ok(Portrait::new(network, &run.encoding, run.setup_of(0)))
+        Ok(Portrait::new(network, self.replay.run()?))
     }
 
     /// `count` generations from 0 to `last`, evenly spaced. One moves by up to a quarter of the spacing

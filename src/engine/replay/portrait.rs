@@ -5,8 +5,9 @@ use serde::Serialize;
 
 use crate::{
     data::{Encoding, Measure, Rows, Target},
+    engine::run::Run,
     kernel::{Activation, Ensemble, Kernel, Layer, Network},
-    search::{Setup, Verdict},
+    search::Scorecard,
 };
 
 /// More neurons in a column, or classes in a table, cannot be told apart.
@@ -21,7 +22,7 @@ pub struct Portrait {
     /// Which rows `score` and `fit` are of: the validation rows, or the training rows if there are none.
     rows: &'static str,
     row_count: usize,
-    /// Macro F1 or R².
+    /// In the run's metric.
     score: Option<f64>,
     fit: Fit,
 }
@@ -56,20 +57,23 @@ enum Fit {
 }
 
 impl Portrait {
-    pub(super) fn new(member: &Ensemble, encoding: &Encoding, setup: &Setup) -> Self {
+    pub(super) fn new(member: &Ensemble, run: &Run) -> Self {
+        let encoding = &run.encoding;
+        let setup = run.setup_of(0);
         let problem = &setup.problem;
         let kernel = &mut Kernel::new(setup.isa);
-        let (name, rows) = match problem.validation.is_empty() {
-            true => ("training", &problem.training),
-            false => ("validation", &problem.validation),
-        };
+        // Only a run that has no other rows is shown on those that it trained on.
+        let parts = [("validation", &*problem.validation), ("test", &run.test)];
+        let (name, rows) =
+            parts.into_iter().find(|(_, rows)| !rows.is_empty()).unwrap_or(("training", &problem.training));
+        let outputs = kernel.apply(member, &rows.features);
         Self {
             parameters: member.parameters(),
             columns: columns(member.leader(), encoding),
             rows: name,
             row_count: rows.len(),
-            score: Verdict::new(kernel, member, rows).map(|verdict| verdict.score),
-            fit: Fit::new(&kernel.apply(member, &rows.features), rows, &encoding.target),
+            score: Scorecard::new(problem.scoring, rows, &outputs, &[]).score(problem.reported_metric()),
+            fit: Fit::new(&outputs, rows, &encoding.target),
         }
     }
 }
@@ -145,9 +149,10 @@ impl Fit {
                 Self::Residuals { points: (0..count).map(|point| pair(point * rows.len() / count)).collect() }
             }
             Target::Classes { labels, .. } => {
-                let mut sizes = vec![0.0; labels.len()];
+                // A test row may have a class that training did not see.
+                let mut sizes = vec![0.0; labels.len() + 1];
                 rows.targets.iter().for_each(|&class| sizes[class as usize] += 1.0);
-                let has_rest = labels.len() > MOST_SHOWN;
+                let has_rest = sizes.pop() != Some(0.0) || labels.len() > MOST_SHOWN;
                 let shown = heaviest(&sizes, MOST_SHOWN - usize::from(has_rest));
                 let labels = shown.iter().map(|&class| Some(labels[class].clone())).chain(has_rest.then_some(None));
                 let labels: Vec<_> = labels.collect();

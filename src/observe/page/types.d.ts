@@ -33,6 +33,7 @@ type Status = {
   table: string;
   target: string;
   task: "classification" | "regression";
+  metric: "macro-f1" | "accuracy" | "auc" | "average-precision" | "log-loss" | "r2" | "rmse" | "mae" | null;
   scenario: string;
   seed: number;
   seconds: number;

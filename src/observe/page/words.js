@@ -12,8 +12,19 @@ export const idOf = ([generation, maker, slot]) => ({ generation, maker, slot })
 /** @type {(a: Id, b: Id | undefined) => boolean} */
 export const isSame = (a, b) => a.generation === b?.generation && a.maker === b.maker && a.slot === b.slot;
 
+const METRICS = {
+  "macro-f1": "F1",
+  accuracy: "accuracy",
+  auc: "AUC",
+  "average-precision": "AP",
+  "log-loss": "log loss",
+  r2: "R²",
+  rmse: "RMSE",
+  mae: "MAE",
+};
+
 /** @param {Run} run */
-export const measureName = (run) => (run.status.task === "regression" ? "R²" : "F1");
+export const measureName = ({ status }) => METRICS[status.metric ?? (status.task === "regression" ? "r2" : "macro-f1")];
 
 /** @param {Run} run */
 export function lossName(run) {

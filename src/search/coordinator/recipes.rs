@@ -67,7 +67,7 @@ impl RecipeSearch {
         (setup.scenario.continuation.growth == Growth::Adaptive).then(|| rows.min(setup.problem.known_rows()))
     }
 
-    pub(super) fn race(&self, generation: u64, stage_rows: usize) -> Race {
+    pub(in crate::search) fn race(&self, generation: u64, stage_rows: usize) -> Race {
         Race { ensemble: self.selection.clone(), stage_rows, age: self.age(generation) }
     }
 
@@ -90,7 +90,8 @@ impl RecipeSearch {
         if let Some(fit) =
             fits.iter().find(|fit| fit.candidate.id == scored[0].candidate.id && crate::knob("NOLINEAR", 0.0) == 0.0)
         {
-            let network = refit(&race, fit, dispatcher, evaluators).await?;
+            let all_rows = 0..dispatcher.setup.problem.known_rows();
+            let network = refit(&race, fit, vec![all_rows], dispatcher, evaluators).await?;
             self.linear = network.map(|network| Linear { network, fit: fit.clone() });
         }
         self.admit(fits, dispatcher.generation(), dispatcher.setup);

@@ -1,7 +1,13 @@
 //! The policies that pick the best and the recommended member of a front, which runs from small to large.
 
-use super::{Finalist, losses::excess};
-use crate::search::scenario::{ChoiceRule, Policy};
+use super::{Finalist, Verdict, losses::excess};
+use crate::search::{
+    Metric,
+    scenario::{ChoiceRule, Policy},
+};
+
+/// Where the classes all but separate, one row decides the error. So this share of a constant's does not count.
+const NEGLIGIBLE: f64 = 0.05;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Picks {
@@ -9,10 +15,12 @@ pub struct Picks {
     pub chosen: usize,
 }
 
-pub fn choose(front: &[Finalist], policy: &Policy, constant_loss: f64) -> Picks {
-    match policy.choice {
-        ChoiceRule::Score => by_score(front),
-        ChoiceRule::Loss => by_loss(front, policy.tolerance, constant_loss),
+/// The user's `metric` overrules the policy's rule.
+pub fn choose(front: &[Finalist], policy: &Policy, metric: Option<Metric>, constant: &Verdict) -> Picks {
+    match (metric, policy.choice) {
+        (Some(metric), _) => by_metric(front, metric, policy.tolerance, constant.score),
+        (None, ChoiceRule::Score) => by_score(front),
+        (None, ChoiceRule::Loss) => by_loss(front, policy.tolerance, constant.loss),
     }
 }
 
@@ -31,19 +39,37 @@ fn by_score(front: &[Finalist]) -> Picks {
 
 /// The best has the lowest loss. The recommended one gives up `tolerance` of its error to be ten times smaller.
 fn by_loss(front: &[Finalist], tolerance: f64, constant_loss: f64) -> Picks {
-    /// Where the classes all but separate, one row decides the loss, so its last bit does not count.
-    const NEGLIGIBLE: f64 = 0.05;
     // How fast the error that users go by, such as the RMSE or 1 − AUC, follows the loss.
     let (power, floor) = match front[0].ensemble.outputs() {
         1 => (0.5, f64::MIN_POSITIVE),
         2 => (2.0, NEGLIGIBLE * constant_loss),
         _ => (1.0, NEGLIGIBLE * constant_loss),
     };
-    let cost = |member: &Finalist| {
-        power * libm::log(member.verdict.loss + floor) + tolerance * libm::log10(member.ensemble.parameters() as f64)
+    by_error(front, tolerance, |member| member.verdict.loss, |loss| power * libm::log(loss + floor))
+}
+
+/// The same by the error in the user's own measure.
+fn by_metric(front: &[Finalist], metric: Metric, tolerance: f64, constant_score: f64) -> Picks {
+    let (power, floor) = match metric {
+        // What R² lacks is a squared error.
+        Metric::R2 => (0.5, f64::MIN_POSITIVE),
+        Metric::Rmse | Metric::Mae => (1.0, f64::MIN_POSITIVE),
+        _ => (1.0, NEGLIGIBLE * metric.error(constant_score) + f64::MIN_POSITIVE),
     };
+    by_error(front, tolerance, |member| member.error(Some(metric)), |error| power * libm::log(error + floor))
+}
+
+/// `log_error` takes an `error` to the logarithm of what users feel of it.
+fn by_error(
+    front: &[Finalist],
+    tolerance: f64,
+    error: impl Fn(&Finalist) -> f64,
+    log_error: impl Fn(f64) -> f64,
+) -> Picks {
+    let cost =
+        |member: &Finalist| log_error(error(member)) + tolerance * libm::log10(member.ensemble.parameters() as f64);
     let least = |value: &dyn Fn(&Finalist) -> f64| {
         (0..front.len()).min_by(|&a, &b| value(&front[a]).total_cmp(&value(&front[b]))).unwrap_or(0)
     };
-    Picks { best: least(&|member| member.verdict.loss), chosen: least(&cost) }
+    Picks { best: least(&error), chosen: least(&cost) }
 }

@@ -2,11 +2,11 @@
 
 use nalgebra::DMatrix;
 
-use super::{Finalist, Finished, Judging, Verdict, baseline, lift::lifts};
+use super::{Finalist, Finished, Judging, Verdict, baseline, later, lift::lifts, shift};
 use crate::{
     kernel::{Ensemble, Kernel, Network},
     search::{
-        Counts, Evaluators, Fault, Id, Score, Setup,
+        Counts, Evaluators, Fault, Id, Metric, Score, Setup,
         coordinator::RecipeSearch,
         messages::Dispatcher,
         recipes::{Student, distil},
@@ -27,6 +27,8 @@ pub async fn finish(
         finalist(setup, linear.fit.candidate.id, Network::clone(&linear.network).into(), linear.fit.outputs.clone())
     });
     let mut front: Vec<_> = linear.iter().cloned().collect();
+    let mut ensemble = None;
+    let mut on_later_rows = None;
     if let Some(selection) = &search.selection {
         let id = selection.members[0].fit.candidate.id;
         let teacher = finalist(setup, id, selection.ensemble(|_| true), selection.outputs.clone());
@@ -35,17 +37,29 @@ pub async fn finish(
             false => &search.students,
         };
         front.extend(students.iter().map(|student| student_finalist(setup, student, &teacher)));
-        front.push(teacher);
+        if last {
+            let heaviest = &selection.members[0].fit;
+            let race = search.race(heaviest.candidate.id.generation, table.rows.len());
+            on_later_rows = later::trial(&race, heaviest, &teacher.logit_offsets, dispatcher, evaluators).await?;
+        }
+        front.push(teacher.clone());
+        ensemble = Some(teacher);
     }
     front.sort_by_key(|member| member.score.size);
     let mut lowest = f64::INFINITY;
     front.retain(|member| {
-        let is_better = member.verdict.loss < lowest;
-        lowest = lowest.min(member.verdict.loss);
+        let error = member.error(setup.problem.metric);
+        let is_better = error < lowest;
+        lowest = lowest.min(error);
         is_better
     });
     let baseline = baseline(setup, &table.rows, table.held_out_rows(), None);
-    Ok(Finished { linear, ..Finished::new(front, baseline, Judging::OutOfFold, table.rows.clone(), setup) })
+    Ok(Finished {
+        linear,
+        teacher: ensemble,
+        on_later_rows,
+        ..Finished::new(front, baseline, Judging::OutOfFold, table.rows.clone(), setup)
+    })
 }
 
 /// A member whose answers on the held-out rows are `outputs`.
@@ -61,7 +75,10 @@ fn finalist(setup: &Setup, id: Id, mut ensemble: Ensemble, mut outputs: DMatrix<
         score: Score { loss: loss as f32, size: ensemble.parameters() as u32 },
         ensemble,
         training_loss: loss as f32,
-        verdict: Verdict { loss, ..Verdict::of_outputs(outputs, rows, None) },
+        verdict: Verdict {
+            loss,
+            ..Verdict::of_outputs(outputs, rows, None).in_metric(&setup.problem, rows, &logit_offsets)
+        },
         is_distilled: false,
         logit_offsets,
     }
@@ -80,10 +97,18 @@ fn student_finalist(setup: &Setup, student: &Student, teacher: &Finalist) -> Fin
     if crate::knob("SHOW", 0.0) > 0.0 {
         eprintln!("student {} own {} teacher {} div {}", member.score.size, own.loss, teacher_loss, student.divergence);
     }
-    own.score = match table.outputs() {
-        1 if teacher.verdict.loss > 0.0 => 1.0 - (1.0 - teacher.verdict.score) * loss / teacher.verdict.loss,
-        _ => own.score.min(teacher.verdict.score),
+    let metric = setup.problem.reported_metric();
+    // The teacher's error grows with the loss. How macro F1 does is not known, so it grows only if it is to choose.
+    let growth = match metric {
+        _ if teacher.verdict.loss <= 0.0 => 1.0,
+        Metric::MacroF1 if setup.problem.metric.is_none() => 1.0,
+        Metric::Rmse | Metric::Mae => (loss / teacher.verdict.loss).sqrt(),
+        _ => loss / teacher.verdict.loss,
     };
+    own.score = metric.error(metric.error(own.score).max(metric.error(teacher.verdict.score) * growth));
+    if table.outputs() > 1 {
+        own.score = own.score.max(0.0);
+    }
     own.loss = loss;
     member.score.loss = loss as f32;
     member
@@ -94,9 +119,9 @@ fn student_finalist(setup: &Setup, student: &Student, teacher: &Finalist) -> Fin
 fn lean_to_rare_classes(setup: &Setup, outputs: &mut DMatrix<f32>) -> Vec<f32> {
     let problem = &setup.problem;
     let mut offsets = vec![0.0; outputs.nrows()];
-    if outputs.nrows() > 1 && setup.scenario.objective.class_weighting > 0.0 {
+    if outputs.nrows() > 1 && setup.scenario.objective.lean() > 0.0 {
         let mut add = |shifts: Vec<f32>, outputs: &mut DMatrix<f32>| {
-            outputs.row_iter_mut().zip(&shifts).for_each(|(mut class, &shift)| class.add_scalar_mut(shift));
+            shift(outputs, &shifts);
             offsets.iter_mut().zip(shifts).for_each(|(offset, shift)| *offset += shift);
         };
         add(problem.class_weights.iter().map(|&weight| libm::logf(weight)).collect(), outputs);

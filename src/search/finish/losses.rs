@@ -61,6 +61,11 @@ pub fn excess(own: &[f32], other: &[f32]) -> (f64, f64) {
     (mean, differences().map(|difference| (difference - mean) * (difference - mean)).sum::<f64>().sqrt() / count)
 }
 
+/// Adds to each class's outputs.
+pub fn shift(outputs: &mut DMatrix<f32>, shifts: &[f32]) {
+    outputs.row_iter_mut().zip(shifts).for_each(|(mut class, &shift)| class.add_scalar_mut(shift));
+}
+
 /// Each column as probabilities.
 pub fn softmax(mut outputs: DMatrix<f32>) -> DMatrix<f32> {
     let width = outputs.nrows();

@@ -2,6 +2,7 @@
 
 mod choice;
 mod ensemble;
+mod later;
 mod lift;
 mod losses;
 mod population;
@@ -11,10 +12,11 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-pub(super) use losses::{excess, mean_loss, row_losses, softmax};
+pub use later::Trial;
+pub(super) use losses::{excess, mean_loss, row_losses, shift, softmax};
 pub use verdict::Verdict;
 
-use super::{Coordinator, Evaluators, Fault, Id, Score, Setup, messages::Dispatcher};
+use super::{Coordinator, Evaluators, Fault, Id, Metric, Score, Setup, messages::Dispatcher};
 use crate::{
     data::Rows,
     kernel::{Ensemble, Kernel},
@@ -55,11 +57,22 @@ pub struct Finished {
     pub best: usize,
     /// A linear model on all inputs, for comparison, if the search has made one.
     pub linear: Option<Finalist>,
+    /// The ensemble, whether or not it is on the front.
+    pub teacher: Option<Finalist>,
     /// The verdict on always answering the commonest class, or the mean.
     pub baseline: Verdict,
     pub judging: Judging,
     /// The verdicts are on the first of these.
     pub judging_rows: Arc<Rows>,
+    /// At the end of a search of recipes, if time may matter in a table that was split at random.
+    pub on_later_rows: Option<Trial>,
+}
+
+impl Finalist {
+    /// What the front is ranked by: the error in the user's `metric`, or else the loss.
+    fn error(&self, metric: Option<Metric>) -> f64 {
+        metric.map_or(self.verdict.loss, |metric| metric.error(self.verdict.score))
+    }
 }
 
 impl Finished {
@@ -77,15 +90,26 @@ impl Finished {
                 logit_offsets: vec![0.0; baseline.outputs.nrows()],
             });
         }
-        let choice::Picks { best, chosen } = choice::choose(&front, &setup.scenario.policy, baseline.loss);
-        Self { front, chosen, best, linear: None, baseline, judging, judging_rows: rows }
+        let choice::Picks { best, chosen } =
+            choice::choose(&front, &setup.scenario.policy, setup.problem.metric, &baseline);
+        Self {
+            front,
+            chosen,
+            best,
+            linear: None,
+            teacher: None,
+            baseline,
+            judging,
+            judging_rows: rows,
+            on_later_rows: None,
+        }
     }
 }
 
 /// The verdict on a constant answer, for the first `count` of `rows`.
 fn baseline(setup: &Setup, rows: &Rows, count: usize, class_weights: Option<&[f32]>) -> Verdict {
     let outputs = Kernel::new(setup.isa).apply_to(&setup.problem.constant_network().into(), &rows.features, 0..count);
-    Verdict::of_outputs(outputs, rows, class_weights)
+    Verdict::of_outputs(outputs, rows, class_weights).in_metric(&setup.problem, rows, &[])
 }
 
 /// Only the `last` call of a run pays for any more training.

@@ -44,14 +44,16 @@ pub async fn finish(
         let network = problem.space.compile(&member.genome);
         let training_loss = (member.score.loss - network.penalty(all_rows.l2)).max(0.0);
         let ensemble = network.into();
+        let logit_offsets: Vec<_> = problem.class_weights.iter().map(|&weight| libm::logf(weight)).collect();
+        let verdict = Verdict::of_outputs(kernel.apply(&ensemble, &rows.features), rows, class_weights);
         Finalist {
             id: member.id,
             score: member.score,
             training_loss,
-            verdict: Verdict::of_outputs(kernel.apply(&ensemble, &rows.features), rows, class_weights),
+            verdict: verdict.in_metric(problem, rows, &logit_offsets),
             ensemble,
             is_distilled: false,
-            logit_offsets: problem.class_weights.iter().map(|&weight| libm::logf(weight)).collect(),
+            logit_offsets,
         }
     };
     let front = population.front().into_iter().map(finalist).collect();

@@ -1,16 +1,17 @@
-//! The scores that users see: macro F1 or R².
+//! How a member did on some rows: its score, its loss and its answers.
 
 use nalgebra::DMatrix;
 
 use super::losses::{mean, row_losses};
 use crate::{
-    data::Rows,
-    kernel::{ClassCounts, Ensemble, Kernel, macro_f1},
+    data::{Rows, Task},
+    kernel::{Ensemble, Kernel},
+    search::{Metric, Problem, Scorecard, Scoring},
 };
 
-/// How one member did on some rows.
 #[derive(Clone, Debug)]
 pub struct Verdict {
+    /// Macro F1 or R², but for a member of a front the user's metric, if there is one.
     pub score: f64,
     /// The mean squared error in the target's scaled units, or the cross-entropy.
     pub loss: f64,
@@ -29,29 +30,35 @@ impl Verdict {
     /// For `outputs` on the first of `rows`. The loss weighs each row by its class if given `class_weights`.
     pub(super) fn of_outputs(outputs: DMatrix<f32>, rows: &Rows, class_weights: Option<&[f32]>) -> Self {
         let targets = &rows.targets.as_slice()[..outputs.ncols()];
+        let task = if outputs.nrows() == 1 { Task::Regression } else { Task::Classification };
+        let card = Scorecard::new(Scoring::default(), rows, &outputs, &[]);
+        let score = card.score_or_worst(Metric::usual_for(task));
         let mut losses = row_losses(&outputs, rows, 0);
-        if outputs.nrows() == 1 {
-            let loss = mean(&losses);
-            let centre = mean(targets);
-            let squares = targets.iter().map(|&target| (f64::from(target) - centre) * (f64::from(target) - centre));
-            let variance = squares.sum::<f64>() / targets.len() as f64;
-            let score = if variance > 0.0 { 1.0 - loss / variance } else { f64::from(loss == 0.0) };
-            return Self { score, loss, outputs, errors: losses };
-        }
-        let predicted: Vec<_> = outputs.column_iter().map(|row| row.argmax().0).collect();
-        let pairs = || predicted.iter().zip(targets).map(|(&predicted, &target)| (predicted, target as usize));
-        // A test row may have a class that the network has no output for.
-        let mut classes = vec![ClassCounts::default(); outputs.nrows().max(rows.targets.max() as usize + 1)];
-        for (predicted, actual) in pairs() {
-            classes[predicted].predicted += 1;
-            classes[actual].actual += 1;
-            classes[actual].correct += u32::from(predicted == actual);
-        }
-        let errors =
-            pairs().map(|(predicted, actual)| f32::from(predicted != actual) / classes[actual].actual as f32).collect();
-        if let Some(class_weights) = class_weights {
+        let errors = match task {
+            Task::Regression => losses.clone(),
+            Task::Classification => mistakes(card.predicted(), rows, outputs.nrows()),
+        };
+        if let Some(class_weights) = class_weights.filter(|_| task == Task::Classification) {
             losses.iter_mut().zip(targets).for_each(|(loss, &class)| *loss *= class_weights[class as usize]);
         }
-        Self { score: macro_f1(&classes), loss: mean(&losses), outputs, errors }
+        let mean_weight = rows.weights.as_ref().map_or(1.0, |weights| mean(&weights.as_slice()[..targets.len()]));
+        Self { score, loss: mean(&losses) / mean_weight, outputs, errors }
     }
+
+    /// The same with the score that the user asked for.
+    pub(super) fn in_metric(self, problem: &Problem, rows: &Rows, logit_offsets: &[f32]) -> Self {
+        let Some(metric) = problem.metric else { return self };
+        let score = Scorecard::new(problem.scoring, rows, &self.outputs, logit_offsets).score_or_worst(metric);
+        Self { score, ..self }
+    }
+}
+
+/// For each row that is misclassified, its share of its class.
+fn mistakes(predicted: &[usize], rows: &Rows, classes: usize) -> Vec<f32> {
+    let actual = |row: usize| rows.targets[row] as usize;
+    // A test row may have a class that the network has no output for.
+    let mut sizes = vec![0.0; classes + 1];
+    (0..predicted.len()).for_each(|row| sizes[actual(row)] += f64::from(rows.weight(row)));
+    let share = |row: usize| f32::from(predicted[row] != actual(row)) * rows.weight(row) / sizes[actual(row)] as f32;
+    (0..predicted.len()).map(share).collect()
 }

@@ -40,7 +40,7 @@ pub struct CrossFit {
     pub checkpoint: usize,
     /// Its networks and outputs have this built in.
     pub temperature: Temperature,
-    /// One for each fold.
+    /// One for each fold. If the rows have times, each has been trained again on all of them.
     pub networks: Vec<Arc<Network>>,
     /// For each held-out row, a column from the network that did not train on it.
     pub outputs: DMatrix<f32>,

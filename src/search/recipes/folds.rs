@@ -1,12 +1,10 @@
 //! The rows of a search of recipes, and the folds that they are cut into.
 
-use std::{collections::BTreeMap, ops::Range, sync::Arc};
-
-use nalgebra::{DMatrix, DVector};
+use std::{cmp::Reverse, collections::BTreeMap, ops::Range, sync::Arc};
 
 use super::inputs::Profile;
 use crate::{
-    data::{Encoding, Rows, Target, stratified_order},
+    data::{self, Cut, Encoding, Rows, Target, Timeline, stratified_order},
     kernel::{Exponential, Link},
     random::stream,
     search::scenario::{Folds, Scenario},
@@ -38,24 +36,21 @@ impl CrossValidation {
     pub fn new(scenario: &Scenario, encoding: &Encoding, training: &Arc<Rows>, validation: &Rows) -> Self {
         let mut rows = training.clone();
         if !validation.is_empty() {
-            let joined = joined(training, validation);
+            let joined = training.joined(validation);
             let order = stratified_order(joined.targets.as_slice(), encoding.task(), &mut stream(0, 0, 0, "folds"));
-            rows = Arc::new(reordered(&joined, &order));
+            rows = Arc::new(joined.select(&Vec::from_iter(order.into_iter().map(|row| row as usize))));
         }
         let count = fold_count(scenario.recipes.folds, rows.len());
-        let ends = match &rows.groups {
-            None => (1..=count).map(|fold| fold * rows.len() / count).collect(),
-            Some(groups) => {
-                let (order, ends) = by_group(groups, count);
-                rows = Arc::new(reordered(&rows, &order));
-                ends
-            }
+        let (order, mut folds) = match (&rows.times, &rows.groups) {
+            (Some(times), groups) => in_time(times, groups.as_deref(), count),
+            (None, Some(groups)) => by_group(groups, count),
+            (None, None) => (Vec::new(), ending_at((1..=count).map(|fold| fold * rows.len() / count), rows.len())),
         };
-        let held_out = [0].iter().chain(&ends).zip(&ends).map(|(&start, &end)| start..end);
-        let fold =
-            |held_out: Range<usize>| Fold { trained: vec![held_out.end..rows.len(), 0..held_out.start], held_out };
+        if !order.is_empty() {
+            rows = Arc::new(rows.select(&order));
+        }
         let enough = crate::knob("ENOUGH", ENOUGH_HELD_OUT as f32) as usize;
-        let folds = held_out.take_while(|held_out| held_out.start < enough).map(fold).collect();
+        folds.retain(|fold| fold.held_out.start < enough);
 
         let mut inputs = 0;
         let columns = encoding.features.iter().map(|feature| {
@@ -83,6 +78,11 @@ impl CrossValidation {
 }
 
 impl Fold {
+    /// Some `rows` as runs of neighbours.
+    pub fn runs(rows: &[usize]) -> Vec<Range<usize>> {
+        rows.chunk_by(|a, b| a + 1 == *b).map(|run| run[0]..run[0] + run.len()).collect()
+    }
+
     /// At most `most` of its training rows.
     pub fn leading(&self, mut most: usize) -> Vec<Range<usize>> {
         let shorten = |rows: &Range<usize>| {
@@ -104,8 +104,18 @@ fn fold_count(folds: Folds, rows: usize) -> usize {
     count.min(rows)
 }
 
-/// An order in which each of up to `count` folds is a run of whole groups, and where those runs end.
-fn by_group(groups: &[u32], count: usize) -> (Vec<u32>, Vec<usize>) {
+/// Folds that each hold out one run of `rows` rows, and train on all the others.
+fn ending_at(ends: impl Iterator<Item = usize>, rows: usize) -> Vec<Fold> {
+    let mut start = 0;
+    let fold = |end: usize| {
+        let held_out = std::mem::replace(&mut start, end)..end;
+        Fold { trained: vec![end..rows, 0..held_out.start], held_out }
+    };
+    ends.map(fold).collect()
+}
+
+/// An order, and up to `count` folds that each hold out a run of whole groups in it.
+fn by_group(groups: &[u32], count: usize) -> (Vec<usize>, Vec<Fold>) {
     let mut sizes = BTreeMap::new();
     groups.iter().for_each(|group| *sizes.entry(group).or_insert(0) += 1);
     let mut filled = vec![0; count];
@@ -117,35 +127,38 @@ fn by_group(groups: &[u32], count: usize) -> (Vec<u32>, Vec<usize>) {
             emptiest
         });
     }
-    let mut order: Vec<_> = (0..groups.len() as u32).collect();
-    order.sort_by_cached_key(|&row| fold_of[&groups[row as usize]]);
+    let mut order: Vec<_> = (0..groups.len()).collect();
+    order.sort_by_cached_key(|&row| fold_of[&groups[row]]);
     let ends = filled.iter().filter(|&&rows| rows > 0).scan(0, |end, rows| {
         *end += rows;
         Some(*end)
     });
-    (order, ends.collect())
+    (order, ending_at(ends, groups.len()))
 }
 
-fn joined(first: &Rows, second: &Rows) -> Rows {
-    let both = |first: &[f32], second: &[f32]| [first, second].concat();
-    let features = both(first.features.as_slice(), second.features.as_slice());
-    let features = DMatrix::from_vec(first.features.nrows(), first.len() + second.len(), features);
-    let weights = first.weights.as_ref().zip(second.weights.as_ref());
-    Rows {
-        weights: weights.map(|(first, second)| both(first.as_slice(), second.as_slice()).into()),
-        groups: first.groups.as_ref().zip(second.groups.as_ref()).map(|(first, second)| [&first[..], second].concat()),
-        ..Rows::new(features, both(first.targets.as_slice(), second.targets.as_slice()))
-    }
-}
+/// An order, and up to `count` folds that each hold out a period and train on what came before it. The latest period
+/// and the latest rows come first, so a stage of a continuation trains on the rows just before those held out.
+fn in_time(times: &[u32], groups: Option<&[u32]>, count: usize) -> (Vec<usize>, Vec<Fold>) {
+    let mut latest_first: Vec<_> = (0..times.len()).collect();
+    latest_first.sort_by_key(|&row| Reverse(times[row]));
+    let timeline = Timeline::new(&latest_first, times, groups);
+    let cuts = (0..count).rev().map(|index| timeline.fold(data::Fold { index, count }));
+    let cuts: Vec<_> = cuts.filter(Cut::is_sound).collect();
 
-fn reordered(rows: &Rows, order: &[u32]) -> Rows {
-    let order: Vec<_> = order.iter().map(|&row| row as usize).collect();
-    let pick = |values: &DVector<f32>| values.select_rows(&order);
-    Rows {
-        weights: rows.weights.as_ref().map(pick),
-        groups: rows.groups.as_ref().map(|groups| order.iter().map(|&row| groups[row]).collect()),
-        ..Rows::new(rows.features.select_columns(&order), pick(&rows.targets))
+    let mut order = Vec::with_capacity(times.len());
+    let mut places = vec![usize::MAX; times.len()];
+    for &row in cuts.iter().flat_map(|cut| &cut.held_out).chain(&latest_first) {
+        if places[row] == usize::MAX {
+            places[row] = order.len();
+            order.push(row);
+        }
     }
+    let fold = |cut: &Cut| {
+        let first = places[cut.held_out[0]];
+        let trained: Vec<_> = cut.trained.iter().map(|&row| places[row]).collect();
+        Fold { trained: Fold::runs(&trained), held_out: first..first + cut.held_out.len() }
+    };
+    (order, cuts.iter().map(fold).collect())
 }
 
 /// Answers may pass the known targets by a margin, but not an end at which many rows pile up, and not zero.
@@ -181,9 +194,28 @@ mod tests {
     #[test]
     fn a_group_stays_in_one_fold() {
         let groups = [7, 3, 7, 7, 1, 3, 9, 9, 2];
-        let (order, ends) = by_group(&groups, 3);
-        let ordered: Vec<_> = order.iter().map(|&row| groups[row as usize]).collect();
+        let (order, folds) = by_group(&groups, 3);
+        let ordered: Vec<_> = order.iter().map(|&row| groups[row]).collect();
         assert_eq!(ordered, [7, 7, 7, 3, 3, 2, 1, 9, 9]);
-        assert_eq!(ends, [3, 6, 9]);
+        assert_eq!(Vec::from_iter(folds.into_iter().map(|fold| fold.held_out)), [0..3, 3..6, 6..9]);
+    }
+
+    #[test]
+    fn folds_in_time_follow_each_other_and_train_on_earlier_rows_of_other_groups() {
+        let times: Vec<u32> = (0..200).map(|row| row * 7 % 40).collect();
+        let groups: Vec<u32> = (0..200).map(|row| row % 11).collect();
+        for groups in [None, Some(&groups[..])] {
+            let (order, folds) = in_time(&times, groups, 4);
+            assert_eq!((order.len(), folds.len(), folds[0].held_out.start), (200, 4, 0));
+            assert!(folds.windows(2).all(|pair| pair[0].held_out.end == pair[1].held_out.start));
+            for fold in folds {
+                let trained: Vec<_> = fold.trained.into_iter().flatten().map(|place| order[place]).collect();
+                assert!(trained.is_sorted_by_key(|&row| Reverse(times[row])));
+                for &held in &order[fold.held_out] {
+                    let is_apart = |row: usize| groups.is_none_or(|groups| groups[row] != groups[held]);
+                    assert!(trained.iter().all(|&row| times[row] < times[held] && is_apart(row)));
+                }
+            }
+        }
     }
 }

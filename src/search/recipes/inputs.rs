@@ -2,7 +2,7 @@
 
 use crate::data::{Encoding, Rows};
 
-/// The rows are in a stratified order, so this many of the first are a fair sample.
+/// Unless they are in the order of time, this many of the first rows are a fair sample.
 const SAMPLE_ROWS: usize = 16_384;
 const MOST_POINTS: usize = 256;
 
@@ -28,8 +28,9 @@ pub struct Quantiles(Vec<(f32, f32)>);
 impl Profile {
     pub fn all(encoding: &Encoding, rows: &Rows) -> Vec<Self> {
         let inputs = encoding.features.iter().flat_map(|feature| &feature.inputs);
+        let stride = if rows.times.is_some() { rows.len().div_ceil(SAMPLE_ROWS) } else { 1 };
         let profile = |(input, values): (&crate::data::Input, nalgebra::MatrixView1xX<'_, f32, _, _>)| {
-            let mut sample: Vec<f32> = values.iter().take(SAMPLE_ROWS).copied().collect();
+            let mut sample: Vec<f32> = values.iter().step_by(stride).take(SAMPLE_ROWS).copied().collect();
             let count = sample.len() as f32;
             let mean = sample.iter().sum::<f32>() / count;
             let variance = sample.iter().map(|value| (value - mean) * (value - mean)).sum::<f32>() / count;

@@ -18,7 +18,7 @@ mod weighing;
 pub(super) use blueprint::MOST_WEIGHTS;
 pub(super) use distil::{Student, distil};
 pub use fit::{Checkpoint, CrossFit, Fit};
-pub use folds::CrossValidation;
+pub use folds::{CrossValidation, Fold};
 pub(super) use race::{Race, refit};
 pub use recipe::Recipe;
 pub use selection::{Chosen, Selection};

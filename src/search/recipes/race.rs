@@ -106,6 +106,10 @@ impl Race {
             }
         }
 
+        if table.rows.times.is_some() {
+            self.catch_up(&mut racers, dispatcher, evaluators).await?;
+        }
+
         let answers: Vec<_> = racers.into_iter().map(|racer| finish(racer, table, dispatcher)).collect();
         dispatcher.note(first_exchange, purpose, table.held_out_rows(), &requests, &answers);
         Ok(answers)
@@ -142,6 +146,36 @@ impl Race {
             seed: seed(&racer.candidate, place, setup),
         };
         Request::again(&racer.candidate).fitted(fit)
+    }
+
+    /// A fold in time has not learnt from the latest rows, which tell most about those to come. So each network of a
+    /// recipe that has finished gives way to one that is trained for as long on all rows. Its answers stay.
+    async fn catch_up(
+        &self,
+        racers: &mut [Racer],
+        dispatcher: &mut Dispatcher<'_>,
+        evaluators: &impl Evaluators,
+    ) -> Result<(), Fault> {
+        let setup = dispatcher.setup;
+        let table = setup.problem.cross_validation();
+        let running = racers.iter_mut().filter(|racer| racer.is_running);
+        let finished: Vec<_> = running.filter_map(|racer| Some((racer.best_checkpoint()?, racer))).collect();
+        let latest = 0..table.rows.len().min(self.stage_rows);
+        let requests = finished.iter().flat_map(|(best, racer)| {
+            let latest = &latest;
+            (0..table.folds.len()).map(move |fold| again(racer, vec![latest.clone()], best + 1, fold, setup))
+        });
+        let scored = table.folds[0].held_out.len();
+        let mut answers = dispatcher.fit(evaluators, Purpose::Fold, scored, requests.collect()).await?.into_iter();
+        for (best, racer) in finished {
+            for (fold, answer) in racer.folds.iter_mut().zip(answers.by_ref()) {
+                racer.trained_rows += answer.trained_rows;
+                if let Some(checkpoint) = answer.checkpoints.get(best) {
+                    fold[best].network = checkpoint.network.clone();
+                }
+            }
+        }
+        Ok(())
     }
 
     /// A recipe that drops out is scored by how far it was behind the ensemble on the rows so far.
@@ -200,28 +234,36 @@ fn finish(mut racer: Racer, table: &CrossValidation, dispatcher: &mut Dispatcher
     Scored { trained_rows: racer.trained_rows, ..Scored::of(racer.candidate) }
 }
 
-/// One network by the recipe of `cross_fit`, on all the rows. Nothing if it diverges.
+/// One more network by a racer's recipe, which ends at the checkpoint `checkpoints`.
+fn again(racer: &Racer, trained: Vec<Range<usize>>, checkpoints: usize, draw: usize, setup: &Setup) -> Request {
+    let table = setup.problem.cross_validation();
+    let fit = Fit {
+        blueprint: racer.blueprint.clone(),
+        rows: table.rows.clone(),
+        trained,
+        scored: table.folds[0].held_out.clone(),
+        checkpoints,
+        partner: None,
+        stops_early: false,
+        seed: seed(&racer.candidate, table.folds.len() + draw, setup),
+    };
+    Request::again(&racer.candidate).fitted(fit)
+}
+
+/// One network by the recipe of `cross_fit`, on the `trained` rows. Nothing if it diverges.
 pub async fn refit(
     race: &Race,
     cross_fit: &CrossFit,
+    trained: Vec<Range<usize>>,
     dispatcher: &mut Dispatcher<'_>,
     evaluators: &impl Evaluators,
 ) -> Result<Option<Arc<Network>>, Fault> {
     let setup = dispatcher.setup;
+    let racer = race.racer(&Request::again(&cross_fit.candidate), setup);
+    let request = again(&racer, trained, cross_fit.checkpoint, 0, setup);
     let table = setup.problem.cross_validation();
-    let request = Request::again(&cross_fit.candidate);
-    let all_rows = 0..table.rows.len();
-    let fit = Fit {
-        blueprint: race.racer(&request, setup).blueprint,
-        rows: table.rows.clone(),
-        trained: vec![all_rows],
-        scored: table.folds[0].held_out.clone(),
-        checkpoints: cross_fit.checkpoint,
-        partner: None,
-        stops_early: false,
-        seed: seed(&cross_fit.candidate, table.folds.len(), setup),
-    };
-    let answers = dispatcher.fit(evaluators, Purpose::Fold, fit.scored.len(), vec![request.fitted(fit)]).await?;
+    let scored = table.folds[0].held_out.len();
+    let answers = dispatcher.fit(evaluators, Purpose::Fold, scored, vec![request]).await?;
     let last = answers[0].checkpoints.get(cross_fit.checkpoint - 1);
     Ok(last.map(|last| cross_fit.temperature.built_into(&last.network, &table.constant).into()))
 }

@@ -72,7 +72,7 @@ impl Quadratic {
                 moves.clear();
                 for row in first..mixed.ncols().min(first + part_rows) {
                     let places = row * width..(row + 1) * width;
-                    let weight = rows.weights.as_ref().map_or(1.0, |weights| weights[row]);
+                    let weight = rows.weight(row);
                     let shift = |place: usize| own[place] - mixed[place];
                     match &probabilities {
                         None => {

@@ -7,7 +7,7 @@ use crate::{
     Error, Result,
     data::{Categories, Dataset, Scaling, Task},
     kernel::{Activation, Loss},
-    search::{Problem, Registry},
+    search::{Metric, Problem, Registry},
 };
 
 const MOST_MEMBERS: usize = 60_000;
@@ -197,6 +197,12 @@ impl Scenario {
                 "Raise data.validation, or pass --generations or --evaluations.",
             )?;
             require(self.refine.when == Moment::Never, "refine.when needs validation rows, and there are none", mend)?;
+        }
+        let suited = Metric::all_for(encoding.task());
+        if let Some(metric) = self.objective.metric.filter(|metric| !suited.contains(metric)) {
+            let names: Vec<_> = suited.iter().map(Metric::to_string).collect();
+            let cause = format!("the metric {metric} does not suit a {}", encoding.task());
+            return Err(Error::input(cause, format!("Choose one of {}, or pass --task.", names.join(", "))));
         }
         match encoding.task() {
             Task::Classification => require(

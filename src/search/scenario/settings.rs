@@ -10,7 +10,7 @@ use crate::{
     kernel::{Activation, Loss},
     network,
     random::Draw,
-    search::{Counts, recipes::Recipe},
+    search::{Counts, Metric, recipes::Recipe},
 };
 
 /// Declares a table of settings with each default beside its key. Unknown keys are refused.
@@ -188,7 +188,16 @@ settings!(Objective {
     /// The strength of L2 in the first objective, times the number of rows.
     penalty: f64 = 0.0,
     size: Size = Size::Neurons,
+    /// What the front is scored and chosen by. Without one, the scores are macro F1 or R², and `policy.choice` chooses.
+    metric: Option<Metric> = None,
 });
+
+impl Objective {
+    /// The `class_weighting` in force. Only macro F1 gains from leaning to rare classes.
+    pub fn lean(&self) -> f64 {
+        if self.metric.is_none_or(|metric| metric == Metric::MacroF1) { self.class_weighting } else { 0.0 }
+    }
+}
 
 words!(Size { Neurons, Parameters });
 

@@ -32,6 +32,9 @@ function ancestryChart(run, line, width, height) {
   return root;
 }
 
+/** @type {Record<string, string>} */
+const ROWS = { training: "Training", validation: "Validation", test: "Test" };
+
 /** @type {(run: Run, shown: NonNullable<typeof state.member>) => [string, string][]} */
 function scoresOf(run, { id, place, profile }) {
   const [member, measure] = [state.front?.members[place ?? -1], measureName(run)];
@@ -42,7 +45,7 @@ function scoresOf(run, { id, place, profile }) {
     ["Parameters", profile && count(profile.parameters)],
     [member ? "Training loss" : "Loss on the subset", figure(loss)],
     [
-      `${profile?.rows === "training" ? "Training" : "Validation"} ${measure}`,
+      `${ROWS[member?.validation_score == null && profile ? profile.rows : "validation"]} ${measure}`,
       profile && score(member?.validation_score ?? profile.score),
     ],
     [`Test ${measure}`, member?.test_score != null && score(member.test_score)],
@@ -80,7 +83,7 @@ export function memberPanel() {
     fill(fit.heading, profile.fit.kind === "residuals" ? "Residuals" : "Confusion matrix");
     fill(
       fit.about,
-      `On ${drawn < profile.row_count ? `${count(drawn)} of ` : ""}${counted(profile.row_count, `${profile.rows} row`)}${scored === profile.score ? "." : ", after the last fit."}`,
+      `On ${drawn < profile.row_count ? `${count(drawn)} of ` : ""}${counted(profile.row_count, `${profile.rows} row`)}${scored === profile.score || profile.rows === "test" ? "." : ", after the last fit."}`,
     );
     fit.show(
       (width, height) => fitChart(profile.fit, run.status.target, width, height),
