@@ -2,7 +2,7 @@
 //!
 //! Sub-algorithms compete for offspring on growing subsets of the data, and the result is a front of
 //! accuracy against size. [`train`] runs a search, [`resume`] and [`fork`] carry one on, [`Replay`]
-//! looks back at one, and [`Model`] predicts. To add a way of breeding, see [`breeding`].
+//! looks back at one, [`Model`] predicts, and [`Explainer`] says why. To add a way of breeding, see [`breeding`].
 //!
 //! ```
 //! use bohta::{Choice, Column, Options, Plan, Predictions, Table};
@@ -25,6 +25,7 @@ mod codec;
 pub mod data;
 pub mod engine;
 mod error;
+pub mod explain;
 pub mod export;
 mod files;
 pub mod kernel;
@@ -38,9 +39,13 @@ pub mod study;
 mod ticker;
 
 pub use data::{Column, ReadOptions, Roles, Table, Task, View};
-pub use engine::{Changes, Device, Options, Outcome, Plan, Replay, Summary, fork, resume, status, train};
+pub use engine::{
+    Changes, Device, Options, Outcome, Plan, Replay, Summary, explain, fork, load_model_with_intervals, resume, status,
+    train,
+};
 pub use error::{Error, Result};
-pub use network::{Choice, Model, Predictions, Predictor};
+pub use explain::{Explainer, Explanation};
+pub use network::{Choice, Interval, Model, Predictions, Predictor};
 pub use search::{Limits, Metric, Registry, Scenario, SubAlgorithm};
 pub use store::load_model;
 

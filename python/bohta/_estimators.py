@@ -31,7 +31,12 @@ from ._columns import (
 
 
 class DataWarning(UserWarning):
-    """Rows to predict had gaps, or categories that training did not see."""
+    """Rows to predict had gaps, categories that training did not see, or values far outside its range."""
+
+
+def _warn(notices: list[str], stacklevel: int = 3) -> None:
+    for notice in notices:
+        warnings.warn(notice, DataWarning, stacklevel=stacklevel)
 
 
 def _plain(value: Any) -> Any:
@@ -157,6 +162,30 @@ class _Bohta(BaseEstimator):  # type: ignore[misc]
             self._thresholded = (self._model, self.threshold, self._model.with_threshold(self.threshold))
         return self._thresholded[2]
 
+    def explain(self, X: Any, y: Any) -> dict[str, Any]:
+        """What `bohta explain --json` prints for `member`. Give rows that it was not fitted on."""
+        columns = self._read_columns(X)
+        target = column_or_1d(y)
+        if self._model.labels():
+            target = np.array([str(label).strip() for label in target], object)
+        text, notices = _bohta.explanation(self._model, str(self.member), columns, cells_of(target))
+        _warn(notices)
+        explanation: dict[str, Any] = json.loads(text)
+        return explanation
+
+    def contributions(self, X: Any, label: Any = None) -> dict[str, Any]:
+        """What each of `columns` added to each row's `answer`: `base` plus a row of `contributions` is that answer.
+
+        A classifier's answer is the probability of `label`, or else of the `class` that it predicts for the row.
+        """
+        columns = self._read_columns(X)
+        label = None if label is None else str(label).strip()
+        text, notices = _bohta.contributions(self._model, str(self.member), columns, label)
+        _warn(notices)
+        found: dict[str, Any] = json.loads(text)
+        rows = found.pop("rows")
+        return found | {key: np.array([row[key] for row in rows]) for key in rows[0]}
+
     def _target(self, X: Any, y: Any) -> NDArray[Any]:
         # A fit that fails must not leave the last model beside new columns or classes.
         if hasattr(self, "_model"):
@@ -233,9 +262,16 @@ class _Bohta(BaseEstimator):  # type: ignore[misc]
             else:
                 columns = selected(X, model.places(member))
                 answers, notices = model.predict_columns(member, columns, probabilities, self.allow_unseen)
-        for notice in notices:
-            warnings.warn(notice, DataWarning, stacklevel=3)
+        _warn(notices, stacklevel=4)
         return answers
+
+    def _read_columns(self, X: Any) -> list[tuple[str, NDArray[Any]]]:
+        """The columns that `member` reads, under their names."""
+        check_is_fitted(self)
+        places = self._model.places(str(self.member))
+        names = [self._names[place] for place in places]
+        cells = named(X, names) if isinstance(X, dict) else selected(checked(self, X, reset=False), places)
+        return list(zip(names, cells, strict=True))
 
     def _is_as_fitted(self, X: Any) -> bool:
         if hasattr(self, "feature_names_in_"):
@@ -287,3 +323,10 @@ class BohtaRegressor(RegressorMixin, _Bohta):  # type: ignore[misc]
 
     def predict(self, X: Any) -> NDArray[np.float64]:
         return self._apply(X)
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> NDArray[np.float64]:
+        """A lower and an upper end for each row, which hold the true value in the share `coverage` of such rows."""
+        columns = self._read_columns(X)
+        ends, notices = _bohta.intervals(self._model, str(self.member), columns, coverage, self.allow_unseen)
+        _warn(notices)
+        return ends.reshape(-1, 2)

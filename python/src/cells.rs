@@ -1,6 +1,6 @@
 //! NumPy's arrays as the library's columns. Numbers stay where they are.
 
-use bohta::View;
+use bohta::{Column, View};
 use foldhash::HashMap;
 use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArray, prelude::*};
 use pyo3::{
@@ -46,6 +46,13 @@ impl<'py> Cells<'py> {
             Self::Coded(places, texts) => View::Coded { places, texts },
         })
     }
+}
+
+/// Arrays under the names of their columns.
+pub type Named<'py> = Vec<(String, Bound<'py, PyAny>)>;
+
+pub fn copied(columns: Named<'_>) -> PyResult<Vec<(String, Column)>> {
+    columns.into_iter().map(|(name, array)| Ok((name, Cells::new(&array)?.view()?.to_column()))).collect()
 }
 
 /// Nothing for an object that a double would not spell exactly.

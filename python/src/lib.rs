@@ -1,6 +1,7 @@
 //! The extension module under the estimators: columns and settings in, one library call, plain data out.
 
 mod cells;
+mod explain;
 mod model;
 
 use std::{
@@ -13,11 +14,11 @@ use std::{
 };
 
 use bohta::{
-    Changes, Column, Error, Limits, Options, Outcome, Plan, Replay, Roles, Table, Task,
+    Changes, Error, Limits, Options, Outcome, Plan, Replay, Roles, Table, Task,
     engine::Source,
     store::{Change, Directory, Disk, Folder, RealDisk, data_hash},
 };
-use cells::Cells;
+use cells::{Named, copied};
 use pyo3::{
     exceptions::{PyOSError, PyValueError},
     prelude::*,
@@ -104,14 +105,9 @@ fn search(table: Table, settings: Settings, options: &Options) -> bohta::Result<
 /// Searches with the last column as the target. Returns the model, the summary, the roster and the history as JSON,
 /// and the notices.
 #[pyfunction]
-fn train(
-    py: Python<'_>,
-    columns: Vec<(String, Bound<'_, PyAny>)>,
-    settings: &str,
-) -> PyResult<(Vec<u8>, String, Vec<String>)> {
+fn train(py: Python<'_>, columns: Named<'_>, settings: &str) -> PyResult<(Vec<u8>, String, Vec<String>)> {
     let settings: Settings = serde_json::from_str(settings).map_err(|why| PyValueError::new_err(why.to_string()))?;
-    let copied = columns.into_iter().map(|(name, array)| Ok((name, Cells::new(&array)?.view()?.to_column())));
-    let columns: Vec<(String, Column)> = copied.collect::<PyResult<_>>()?;
+    let columns = copied(columns)?;
     let notices = Arc::new(Mutex::new(Vec::new()));
     let mut options = Options::default();
     let noted = notices.clone();
@@ -153,5 +149,9 @@ fn train(
 #[pymodule]
 mod _bohta {
     #[pymodule_export]
-    use super::{model::Model, train};
+    use super::{
+        explain::{contributions, explanation, intervals},
+        model::Model,
+        train,
+    };
 }

@@ -23,7 +23,7 @@ type Answer<'py> = (Bound<'py, PyAny>, Vec<String>);
 
 #[pyclass(frozen, module = "bohta._bohta")]
 pub struct Model {
-    model: bohta::Model,
+    pub model: bohta::Model,
     /// All the columns that it was fitted on, in order.
     names: Vec<String>,
     /// For each member, the places among those of the columns that it reads.
@@ -108,7 +108,7 @@ impl Model {
 }
 
 impl Model {
-    fn place(&self, member: &str) -> PyResult<usize> {
+    pub fn place(&self, member: &str) -> PyResult<usize> {
         let choice: Choice =
             member.parse().map_err(|why| PyValueError::new_err(format!("member={member:?}: {why}")))?;
         choice.place(self.model.chosen, self.model.best, self.model.front.len()).map_err(raised)

@@ -112,7 +112,7 @@ fn print_errors(out: Out<'_>, Diagnosis { rows, errors, .. }: &Diagnosis) -> Don
     }
 }
 
-fn short(text: &str, most: usize) -> String {
+pub fn short(text: &str, most: usize) -> String {
     let start = || shown(text).chars().take(most - 1).collect::<String>();
     if text.chars().count() > most { start() + "…" } else { shown(text) }
 }

@@ -4,6 +4,8 @@ mod adapters;
 mod columns;
 mod compare;
 mod diagnosis;
+mod explain;
+mod explanation;
 mod export;
 mod flags;
 mod fork;
@@ -11,6 +13,7 @@ mod front;
 mod inspect;
 mod leaders;
 mod output;
+mod plots;
 mod predict;
 mod replay;
 mod report;
@@ -51,8 +54,11 @@ enum Command {
     #[command(after_help = examples(&["train penguins", "train sales.xlsx --sheet 2024 --target price --ignore notes", "train plants.csv --time 2h --out friday"]))]
     Train(Box<train::Train>),
     /// Print a model's predictions for a table, as CSV
-    #[command(after_help = examples(&["predict friday new.csv --keep id --probabilities > predictions.csv"]))]
+    #[command(after_help = examples(&["predict friday new.csv --keep id --probabilities > predictions.csv", "predict sales new.csv --interval 0.9"]))]
     Predict(predict::Predict),
+    /// Show which columns matter, how each moves the answer, and why a row got its answer
+    #[command(after_help = examples(&["explain friday", "explain friday --member 0", "explain friday --rows new.csv"]))]
+    Explain(explain::Explain),
     /// Write one network as JSON, ONNX or a C header that takes raw columns
     #[command(after_help = examples(&["export friday --format onnx --out plants.onnx", "export friday --member 0 --out plants.h"]))]
     Export(export::Export),
@@ -123,6 +129,7 @@ pub fn run(registry: Registry, arguments: impl IntoIterator<Item = impl Into<OsS
     let done: Done = match command {
         Command::Train(train) => train.run(registry, &mut out),
         Command::Predict(predict) => predict.run(&mut out),
+        Command::Explain(explain) => explain.run(&mut out),
         Command::Export(export) => export.run(),
         Command::Adapters(adapters) => adapters.run(&mut out),
         Command::Completions { shell } => completions(shell, &mut out),

@@ -11,7 +11,8 @@ use super::{
 use crate::{
     Error,
     data::{Reader, Target, inert},
-    network::{Choice, Model, Predictions},
+    engine::load_model_with_intervals,
+    network::{Choice, Interval, Model, Predictions},
     store::load_model,
 };
 
@@ -31,6 +32,9 @@ pub struct Predict {
     /// Of two classes, predict the rarer from this probability on [default: the one that `train` printed]
     #[arg(long, value_name = "P")]
     threshold: Option<f64>,
+    /// Add the columns lower and upper, which hold the true number in this share of the rows, such as 0.9
+    #[arg(long, value_name = "SHARE")]
+    interval: Option<f64>,
     /// Columns of the table to copy in front of each prediction, such as an identifier
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     keep: Vec<String>,
@@ -41,9 +45,16 @@ pub struct Predict {
     reading: ReadFlags,
 }
 
+/// For one batch.
+enum Answers {
+    Points(Predictions<u32>),
+    Intervals(Vec<Interval>),
+}
+
 impl Predict {
     pub fn run(self, out: Out<'_>) -> Done {
-        let model = load_model(&self.model)?;
+        let model =
+            if self.interval.is_some() { load_model_with_intervals(&self.model) } else { load_model(&self.model) }?;
         let model = self.threshold.into_iter().try_fold(model, Model::with_threshold)?;
         let classes = match &model.encoding.target {
             Target::Classes { labels, .. } if self.probabilities => &labels[..],
@@ -64,15 +75,19 @@ impl Predict {
         let kept = self.keep.iter().map(|name| reader.heading().require(name, "to keep"));
         let kept: Vec<usize> = kept.collect::<Result<_, _>>()?;
         let own = ["prediction".into()].into_iter().chain(classes.iter().map(|label| format!("probability_{label}")));
+        let ends = self.interval.iter().flat_map(|_| ["lower", "upper"].map(String::from));
+        let own: Vec<String> = own.chain(ends).collect();
+        let blanks = vec![""; own.len()];
         let mut titles =
             Some(kept.iter().map(|&column| inert(names[column]).into()).chain(own).collect::<Vec<String>>());
 
         let mut csv = csv::WriterBuilder::new().has_headers(false).from_writer(out);
         for batch in reader {
             let batch = batch?;
-            let predictions = match model.encoding.takes_for_summary(&batch) {
-                true => None,
-                false => Some(predictor.predict(&batch)?),
+            let predictions = match self.interval {
+                _ if model.encoding.takes_for_summary(&batch) => None,
+                Some(coverage) => Some(Answers::Intervals(predictor.predict_intervals(&batch, coverage)?)),
+                None => Some(Answers::Points(predictor.predict(&batch)?)),
             };
             // A sorted file may have a long stretch of one new category, so the first batch speaks for all.
             predictor.allow_unseen(true);
@@ -81,9 +96,10 @@ impl Predict {
             for row in 0..batch.rows() {
                 let cells: Vec<_> = kept.iter().map(|&column| inert(batch.cell(column, row))).collect();
                 match &predictions {
-                    None => csv.serialize((cells, vec![""; 1 + classes.len()]))?,
-                    Some(Predictions::Numbers(numbers)) => csv.serialize((cells, numbers[row]))?,
-                    Some(Predictions::Classes { labels: places, probabilities }) => {
+                    None => csv.serialize((cells, &blanks))?,
+                    Some(Answers::Intervals(intervals)) => csv.serialize((cells, intervals[row]))?,
+                    Some(Answers::Points(Predictions::Numbers(numbers))) => csv.serialize((cells, numbers[row]))?,
+                    Some(Answers::Points(Predictions::Classes { labels: places, probabilities })) => {
                         let shares = &probabilities.as_slice()[row * classes.len()..][..classes.len()];
                         csv.serialize((cells, &labels[places[row] as usize], shares))?;
                     }

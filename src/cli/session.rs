@@ -8,6 +8,7 @@ use std::{
 use clap::Args;
 
 use super::{
+    explanation::print_top_columns,
     flags::{DeviceFlags, LimitFlags, MachineFlags},
     front,
     output::{Done, Failure, Out, json, notice, typed},
@@ -16,7 +17,8 @@ use super::{
 };
 use crate::{
     Result,
-    engine::{Options, Outcome},
+    engine::{Options, Outcome, importances},
+    network::Choice,
     observe::{Board, Monitor, Progress, Server, Viewer},
     search::{Registry, StopReason},
     store::Folder,
@@ -72,15 +74,17 @@ impl Session {
         let outcome = search(&options);
         drop((progress, monitor));
         let has_moved = locked.get().is_some_and(Folder::has_moved);
-        drop(locked);
         let summary = outcome?.summary;
+        let interrupted = summary.stop_reason == Some(StopReason::Interrupted);
+        let explained = locked.get().filter(|_| !self.json && !interrupted);
+        let top_columns = explained.map(|folder| importances(folder, Choice::Chosen));
+        drop(locked);
 
         let run = if has_moved { "RUN".into() } else { typed(folder) };
         let saved = match has_moved {
             true => format!("{} was moved meanwhile, and the run is saved in its new place.", typed(folder)),
             false => format!("Saved in {run}."),
         };
-        let interrupted = summary.stop_reason == Some(StopReason::Interrupted);
         let next = match interrupted {
             true => format!("To go on:\n  bohta resume {run}"),
             false => format!("To predict:\n  bohta predict {run} {}", data.map_or("DATA".into(), typed)),
@@ -92,6 +96,11 @@ impl Session {
             }
         } else {
             front::print(out, &summary)?;
+            match top_columns {
+                Some(Ok(importances)) => print_top_columns(out, &importances, &run)?,
+                Some(Err(error)) => notice(&format!("The columns could not be ranked: {}", error.cause())),
+                None => {}
+            }
             writeln!(out, "\n{saved} {next}")?;
         }
         if interrupted {

@@ -18,6 +18,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use encode::decoding::{decimal, power_of_ten_within, rounded};
 pub use encode::encoder::Encoder;
 pub use encode::encoding::{Encoding, Feature, Input, Kind, Measure};
 pub(crate) use encode::lexicon::UNLISTED;
@@ -61,20 +62,26 @@ impl fmt::Display for Task {
     }
 }
 
+/// At most `most` of the places below `count`, at even steps from the first.
+pub(crate) fn evenly(count: usize, most: usize) -> impl Iterator<Item = usize> {
+    let kept = count.min(most);
+    (0..kept).map(move |place| place * count / kept)
+}
+
 /// "1 row", "2 rows".
-fn counted(count: usize, noun: &str) -> String {
+pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// Text from a table as a message shows it: in quotes, on one line, and cut short.
-fn quoted(text: &str) -> String {
+pub(crate) fn quoted(text: &str) -> String {
     const SHOWN: usize = 60;
     let start: String = text.chars().take(SHOWN).map(|letter| if letter.is_control() { ' ' } else { letter }).collect();
     format!("\"{start}{}\"", if text.chars().nth(SHOWN).is_some() { "..." } else { "" })
 }
 
 /// The first few of `texts`, quoted, and how many more there are.
-fn listed<'a>(texts: impl IntoIterator<Item = &'a str>) -> String {
+pub(crate) fn listed<'a>(texts: impl IntoIterator<Item = &'a str>) -> String {
     let mut texts = texts.into_iter();
     let shown = texts.by_ref().take(12).map(quoted).collect::<Vec<_>>().join(", ");
     match texts.count() {

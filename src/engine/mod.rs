@@ -5,6 +5,7 @@ mod actors;
 mod changes;
 mod device;
 pub mod diagnosis;
+mod evidence;
 mod fork;
 mod judge;
 mod launch;
@@ -19,10 +20,13 @@ mod source;
 mod status;
 pub mod summary;
 mod train;
+mod uncertainty;
 mod warm_start;
 
 pub use changes::Changes;
 pub use device::Device;
+pub use evidence::explain;
+pub(crate) use evidence::importances;
 pub use fork::fork;
 pub use judge::Metrics;
 pub use options::{Options, Seen};
@@ -33,6 +37,7 @@ pub use source::Source;
 pub use status::{Condition, Status, status};
 pub use summary::{Outcome, Summary};
 pub use train::{Plan, Prepared, train};
+pub use uncertainty::load_model_with_intervals;
 
 /// Raise this whenever the kernel or the coordinator computes other bits for every method. Each method has a revision
 /// of its own too. The golden digests in the tests say when.

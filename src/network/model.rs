@@ -4,7 +4,7 @@ use std::{fmt, path::Path, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Predictions, Predictor};
+use super::{Intervals, Predictions, Predictor, Ranges};
 use crate::{
     Error, Result,
     data::{Encoding, Table},
@@ -28,6 +28,12 @@ pub struct Model {
     /// Of two classes, the one that had fewer training rows.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rarer_class: Option<usize>,
+    /// Of the training rows. Only a search of recipes saves them.
+    #[serde(default, skip_serializing_if = "Ranges::is_empty")]
+    pub ranges: Ranges,
+    /// One for each member, or none. Only a search of recipes for a number saves them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub intervals: Vec<Intervals>,
 }
 
 /// Which member of the front to use.
@@ -56,7 +62,7 @@ impl Model {
             encoding.features.iter().flat_map(|feature| &feature.inputs).any(|input| input.measure.codes().is_some());
         let format =
             if !has_codes && front.iter().all(|member| member.lone().is_some_and(is_dense)) { 1 } else { FORMAT };
-        Self { format, encoding, logit_offsets, front, chosen, best, rarer_class: None }
+        Self { format, encoding, logit_offsets, front, chosen, best, rarer_class: None, ranges: Ranges::new(), intervals: Vec::new() }
     }
 
     pub fn to_json(&self) -> Vec<u8> {
@@ -112,6 +118,10 @@ impl Model {
         {
             return Err("each output of each member needs a skew".into());
         }
+        let fits = |(intervals, member): (&Intervals, &Ensemble)| intervals.is_sound(&member.read_inputs());
+        if ![0, self.front.len()].contains(&self.intervals.len()) || !self.intervals.iter().zip(&self.front).all(fits) {
+            return Err("the intervals do not fit the members".into());
+        }
         Ok(self)
     }
 
@@ -130,8 +140,22 @@ impl Model {
     /// A model of one member, which names only the columns that it reads.
     pub fn only(&self, choice: Choice) -> Result<Self> {
         let (encoding, member) = self.alone(choice)?;
-        let logit_offsets = vec![self.logit_offsets_of(choice)?.to_vec()];
-        Ok(Self { rarer_class: self.rarer_class, ..Self::new(encoding, logit_offsets, vec![member], 0, 0) })
+        let known = encoding.features.iter().filter_map(|feature| self.ranges.get_key_value(&feature.column));
+        let ranges = known.map(|(column, range)| (column.clone(), *range)).collect();
+        let places = member.read_inputs();
+        let intervals =
+            self.intervals_of(choice)?.map(|intervals| intervals.renumbered(|input| places[input as usize]));
+        let model = Self::new(encoding, vec![self.logit_offsets_of(choice)?.to_vec()], vec![member], 0, 0);
+        Ok(Self { rarer_class: self.rarer_class, ranges, intervals: intervals.into_iter().collect(), ..model })
+    }
+
+    /// A member's intervals, with each input at its place among those that the member reads.
+    fn intervals_of(&self, choice: Choice) -> Result<Option<Intervals>> {
+        let place = choice.place(self.chosen, self.best, self.front.len())?;
+        Ok(self.intervals.get(place).map(|intervals| {
+            let read = self.front[place].read_inputs();
+            intervals.renumbered(|input| read.partition_point(|&other| other < input) as u32)
+        }))
     }
 
     fn logit_offsets_of(&self, choice: Choice) -> Result<&[f32]> {
@@ -140,10 +164,11 @@ impl Model {
 
     pub fn predictor(&self, choice: Choice) -> Result<Predictor> {
         let (encoding, member) = self.alone(choice)?;
-        Ok(Predictor::new(encoding, member, self.logit_offsets_of(choice)?.to_vec()))
+        let logit_offsets = self.logit_offsets_of(choice)?.to_vec();
+        Ok(Predictor::new(encoding, member, logit_offsets, &self.ranges, self.intervals_of(choice)?))
     }
 
-    /// One prediction for each row of `table`, and notices about gaps and unseen categories.
+    /// One prediction for each row of `table`, and notices about gaps, unseen categories and far values.
     pub fn predict(&self, table: &Table, choice: Choice) -> Result<(Predictions<&str>, Vec<String>)> {
         let mut predictor = self.predictor(choice)?;
         let names = self.encoding.target.labels();

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use nalgebra::DMatrix;
 
+use super::{Interval, Intervals, Ranges, ranges::RangeWatch};
 use crate::{
     Error, Result,
     data::{Encoder, Encoding, Table, Target, View},
@@ -26,6 +27,7 @@ pub struct Predictor {
     pub gives_probabilities: bool,
     encoder: Encoder,
     member: Member,
+    intervals: Option<Intervals>,
 }
 
 struct Member {
@@ -33,6 +35,7 @@ struct Member {
     logit_offsets: Vec<f32>,
     ensemble: Ensemble,
     kernel: Kernel,
+    watch: RangeWatch,
 }
 
 /// Predictions so far.
@@ -43,13 +46,20 @@ struct Answers {
 }
 
 impl Predictor {
-    pub(super) fn new(encoding: Encoding, ensemble: Ensemble, logit_offsets: Vec<f32>) -> Self {
+    pub(super) fn new(
+        encoding: Encoding,
+        ensemble: Ensemble,
+        logit_offsets: Vec<f32>,
+        ranges: &Ranges,
+        intervals: Option<Intervals>,
+    ) -> Self {
         let target = encoding.target.clone();
         let read = ensemble.read_inputs();
+        let watch = RangeWatch::new(&encoding, &read, ranges);
         let encoder = Encoder::selecting(encoding, Some(&read));
         let ensemble = ensemble.renumbered(&(0..read.len() as u32).collect::<Vec<_>>(), read.len());
-        let member = Member { target, logit_offsets, ensemble, kernel: Kernel::new(Isa::default()) };
-        Self { gives_probabilities: true, encoder, member }
+        let member = Member { target, logit_offsets, ensemble, kernel: Kernel::new(Isa::default()), watch };
+        Self { gives_probabilities: true, encoder, member, intervals }
     }
 
     /// The columns that it reads.
@@ -62,9 +72,10 @@ impl Predictor {
         self.member.target.labels()
     }
 
-    /// The gaps and unseen categories in all that it has predicted.
+    /// The gaps, unseen categories and rows far outside the training range in all that it has predicted.
     pub fn notices(&self) -> Vec<String> {
-        self.encoder.notices()
+        let are_bounded = self.member.ensemble.networks().all(|network| network.input_limit.is_some());
+        [self.encoder.notices(), self.member.watch.notices(are_bounded)].concat()
     }
 
     /// Whether to answer even if nearly every cell of a column is a gap or a new category. At first that is an error.
@@ -75,6 +86,7 @@ impl Predictor {
     /// Forgets those, and how the batches so far spelled numbers and dates.
     pub fn restart(&mut self) {
         self.encoder.restart();
+        self.member.watch.restart();
     }
 
     /// Columns are found by name, and others are ignored.
@@ -92,6 +104,29 @@ impl Predictor {
         self.encoder
             .chunks_of_views(name, views, |rows, inputs| self.member.answer(rows, inputs, &mut answers, place))?;
         Ok(answers.into())
+    }
+
+    /// Like [`Self::predict`], with an interval that holds the true number in the share `coverage` of such rows.
+    pub fn predict_intervals(&mut self, table: &Table, coverage: f64) -> Result<Vec<Interval>> {
+        let Target::Number { offset, scale, .. } = self.member.target else {
+            return Err(Error::input("the model predicts a class, not a number", "Ask for probabilities instead."));
+        };
+        let mut answers = self.room_for(table.rows());
+        let intervals = self.intervals.as_ref().ok_or_else(|| {
+            let mend = "Train with the default scenario, or give the folder of a run that held validation rows out.";
+            Error::input("the model has no record of its errors on held-out rows, which intervals need", mend)
+        })?;
+        let link = self.member.ensemble.leader().link;
+        let bracket = intervals.at(coverage, link, |output| offset + scale * f64::from(output))?;
+        let mut found = Vec::with_capacity(table.rows());
+        self.encoder.chunks(table, |rows, inputs| {
+            self.member.answer(rows.clone(), inputs, &mut answers, |row| table.place_of_row(row))?;
+            found.extend(answers.numbers.drain(..).enumerate().map(|(row, prediction)| {
+                bracket.around(prediction, |input| inputs[input * rows.len() + row], self.member.watch.is_far(row))
+            }));
+            Ok(())
+        })?;
+        Ok(found)
     }
 
     fn room_for(&self, rows: usize) -> Answers {
@@ -112,7 +147,8 @@ impl Member {
         Answers { numbers, classes, probabilities }: &mut Answers,
         place_of_row: impl Fn(usize) -> String,
     ) -> Result<()> {
-        let Self { target, logit_offsets, ensemble, kernel } = self;
+        let Self { target, logit_offsets, ensemble, kernel, watch } = self;
+        watch.look(rows.clone(), inputs, &place_of_row);
         let count = rows.len();
         let done = match (&*target, probabilities) {
             (&Target::Number { offset, scale, .. }, _) => {

@@ -11,7 +11,7 @@ use crate::data::{
 };
 
 // A category is read as the position of its input or its place in a code's list, or as one of these. A gap is NaN.
-const BASELINE: f64 = -1.0;
+pub const BASELINE: f64 = -1.0;
 pub const UNLISTED: f64 = -2.0;
 
 /// Past these, spellings are not remembered, so that a stream of new ones takes flat memory.

@@ -1,5 +1,6 @@
 //! How the columns of any table become a network's inputs, once an encoding has been learnt.
 
+pub mod decoding;
 pub mod encoder;
 pub mod encoding;
 pub mod lexicon;

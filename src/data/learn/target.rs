@@ -175,6 +175,27 @@ impl<'a> Answers<'a> {
         Self::in_form(source, self.form.clone(), notices)
     }
 
+    /// Reads a saved model's `target`, with every number as it stands.
+    pub fn read_as(source: Source<'a>, target: &Target, keep_case: bool, notices: &mut Vec<String>) -> Result<Self> {
+        let form = match target {
+            Target::Classes { labels, .. } => {
+                let keys: Vec<String> =
+                    labels.iter().map(|label| cell::category_key(label, keep_case).into()).collect();
+                // Labels such as 250.0 and 250.00 were kept apart by their spelling.
+                let are_distinct = BTreeSet::from_iter(&keys).len() == keys.len();
+                Form::Classes { keys: if are_distinct { keys } else { labels.clone() }, keep_case }
+            }
+            Target::Number { .. } => {
+                let quantity = match survey::content(&source, &source.table.examples(), Clocks::Durations) {
+                    Content::Amounts(quantity @ Quantity::Number(_)) => quantity,
+                    _ => Quantity::Number(None),
+                };
+                Form::Number { quantity, extremes: Extremes::default() }
+            }
+        };
+        Self::in_form(source, form, notices)
+    }
+
     fn in_form(source: Source<'a>, form: Form<'a>, notices: &mut Vec<String>) -> Result<Self> {
         let rows = source.table.examples();
         let mut values = match &form {

@@ -1,6 +1,7 @@
 //! From a table to encoded training, validation and test rows.
 
 pub(super) mod dependence;
+mod examples;
 pub(super) mod meta;
 pub(super) mod order;
 pub(super) mod rows;

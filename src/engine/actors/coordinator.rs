@@ -16,6 +16,7 @@ use crate::{
         Outcome,
         run::{Run, State},
         summary::Percentiles,
+        uncertainty::Uncertainty,
     },
     search::{Fault, StopReason, finish},
     store::{Header, Snapshot},
@@ -285,7 +286,9 @@ impl CoordinatorActor {
         let state = &shell.state;
         let finished =
             finish(&state.coordinator, &state.setup, self.team(myself, &mut shell.team, state)?, last).await?;
+        let uncertainty = Uncertainty::of(&finished, &self.run.encoding);
         let mut outcome = Outcome::new(&self.run, state, finished, state.digest());
+        uncertainty.add_to(&mut outcome.model);
         let summary = &mut outcome.summary;
         summary.stop_reason = stop_reason;
         summary.seconds = shell.seconds_at(Instant::now());
