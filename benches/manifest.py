@@ -1,6 +1,6 @@
 """The tables that a manifest lists, and one run of the bohta program on them.
 
-A manifest is a CSV with the columns code, file, task and target. Its optional columns ignore and leaks name
+A manifest is a CSV with the columns code (or name), file, task and target. Its optional columns ignore and leaks name
 columns to leave out, separated by spaces. Each file is relative to the manifest.
 """
 
@@ -40,16 +40,17 @@ def argument_parser(description: str | None) -> argparse.ArgumentParser:
 
 def read_manifest(path: Path) -> dict[str, Table]:
     with path.open(newline="") as file:
-        return {
-            row["code"]: Table(
-                row["code"],
+        tables = [
+            Table(
+                row.get("code") or row["name"],
                 path.parent / row["file"],
                 row["task"],
                 row["target"],
                 (*row.get("ignore", "").split(), *row.get("leaks", "").split()),
             )
             for row in csv.DictReader(file)
-        }
+        ]
+    return {table.code: table for table in tables}
 
 
 def child_seconds() -> float:

@@ -28,6 +28,7 @@ mod error;
 pub mod explain;
 pub mod export;
 mod files;
+pub mod int8;
 pub mod kernel;
 mod memory;
 pub mod network;
@@ -46,7 +47,7 @@ pub use engine::{
 pub use error::{Error, Result};
 pub use explain::{Explainer, Explanation};
 pub use network::{Choice, Interval, Model, Predictions, Predictor};
-pub use search::{Limits, Metric, Registry, Scenario, SubAlgorithm};
+pub use search::{Limits, Metric, Registry, Scenario, SubAlgorithm, scenario::FrontLimits};
 pub use store::load_model;
 
 pub fn knob(name: &'static str, default: f32) -> f32 {

@@ -76,6 +76,9 @@ class _Bohta(BaseEstimator):  # type: ignore[misc]
     independent_rows = False
     # The model under the last `threshold` that was used.
     _thresholded: tuple[_bohta.Model, float, _bohta.Model] | None = None
+    max_parameters: int | None = None
+    max_columns: int | None = None
+    max_bytes: int | None = None
 
     def __init__(
         self,
@@ -85,6 +88,9 @@ class _Bohta(BaseEstimator):  # type: ignore[misc]
         generations: int | None = None,
         evaluations: int | None = None,
         time: float | None = None,
+        max_parameters: int | None = None,
+        max_columns: int | None = None,
+        max_bytes: int | None = None,
         member: Literal["chosen", "best"] | int = "chosen",
         test_fraction: float = 0.0,
         random_state: int | np.random.RandomState | None = 0,
@@ -103,6 +109,7 @@ class _Bohta(BaseEstimator):  # type: ignore[misc]
         scenario: A built-in scenario, or the path of a TOML file.
         settings: Changes to its keys, such as {"network.hidden": [16]}.
         generations, evaluations, time: Any one replaces its stopping rule. `time` is in seconds.
+        max_parameters, max_columns, max_bytes: Limits on every member. With `max_bytes`, members predict in integers.
         member: The network that predicts: "chosen", "best" or a place in `front_`. It may be changed after `fit`.
         test_fraction: The share of the rows kept for the test scores in `front_`.
         random_state: One seed gives one result.
@@ -122,6 +129,9 @@ class _Bohta(BaseEstimator):  # type: ignore[misc]
         self.generations = generations
         self.evaluations = evaluations
         self.time = time
+        self.max_parameters = max_parameters
+        self.max_columns = max_columns
+        self.max_bytes = max_bytes
         self.member = member
         self.test_fraction = test_fraction
         self.random_state = random_state
@@ -150,10 +160,15 @@ class _Bohta(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         return self._model.json()
 
-    def export(self, path: str | PathLike[str], format: Literal["json", "onnx", "c"] | None = None) -> None:
+    def export(
+        self,
+        path: str | PathLike[str],
+        format: Literal["json", "onnx", "c"] | None = None,
+        precision: Literal["float", "int8"] | None = None,
+    ) -> None:
         """Writes `member` as a file that takes raw columns, by default in the format that its extension names."""
         check_is_fitted(self)
-        self._answering_model().write(str(self.member), format, path)
+        self._answering_model().write(str(self.member), format, precision, path)
 
     def _answering_model(self) -> _bohta.Model:
         if self.threshold is None:
@@ -207,6 +222,8 @@ class _Bohta(BaseEstimator):  # type: ignore[misc]
         if self.resume and self.run_dir is None:
             raise ValueError("resume=True needs a run_dir")
         seed = self.random_state
+        limits = {f"front.{key}": getattr(self, key) for key in ["max_parameters", "max_columns", "max_bytes"]}
+        changes = {**(self.settings or {}), **{key: most for key, most in limits.items() if most is not None}}
         settings = {
             "task": task,
             "categorical": columns.categorical,

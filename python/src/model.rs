@@ -4,7 +4,7 @@ use std::{path::PathBuf, sync::Mutex};
 
 use bohta::{
     Choice, Predictions, Predictor, View,
-    export::{self, Format},
+    export::{self, Format, Precision},
 };
 use foldhash::HashMap;
 use numpy::PyArray1;
@@ -100,10 +100,16 @@ impl Model {
         self.predict(array.py(), member, &views, probabilities, allow_unseen)
     }
 
-    fn write(&self, member: &str, format: Option<&str>, path: PathBuf) -> PyResult<()> {
+    fn write(&self, member: &str, format: Option<&str>, precision: Option<&str>, path: PathBuf) -> PyResult<()> {
         let named = |name| Format::named(name).ok_or_else(|| PyValueError::new_err("format must be json, onnx or c"));
         let member = Choice::Index(self.place(member)?);
-        export::write(&self.model, member, format.map(named).transpose()?, &path).map_err(raised)
+        let model = match precision {
+            None => self.model.only(member),
+            Some("float") => export::in_precision(&self.model, member, Precision::Float),
+            Some("int8") => export::in_precision(&self.model, member, Precision::Int8),
+            Some(_) => return Err(PyValueError::new_err("precision must be float or int8")),
+        };
+        export::write(&model.map_err(raised)?, Choice::Chosen, format.map(named).transpose()?, &path).map_err(raised)
     }
 }
 

@@ -12,7 +12,7 @@ use crate::{
         Isa,
         gpu::{self, Gpu, Portions},
     },
-    search::{Limits, Registry},
+    search::{Limits, Registry, scenario::FrontLimits},
 };
 
 #[derive(Args)]
@@ -34,6 +34,27 @@ pub struct LimitFlags {
 impl LimitFlags {
     pub fn limits(&self) -> Limits {
         Limits { generations: self.generations, evaluations: self.evaluations, time: self.time, ..Limits::default() }
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Size (these hold for every member of the front)")]
+pub struct FrontFlags {
+    /// The most numbers that a member stores
+    #[arg(long, value_name = "N")]
+    max_parameters: Option<usize>,
+    /// The most columns that a member reads
+    #[arg(long, value_name = "N")]
+    max_columns: Option<usize>,
+    /// The most flash that a member's int8 header links to on a Cortex-M0+; members then predict in integers
+    #[arg(long, value_name = "N")]
+    max_bytes: Option<usize>,
+}
+
+impl FrontFlags {
+    pub fn limits(&self) -> FrontLimits {
+        let Self { max_parameters, max_columns, max_bytes } = *self;
+        FrontLimits { max_parameters, max_columns, max_bytes }
     }
 }
 

@@ -79,7 +79,9 @@ fn print_front(out: Out<'_>, summary: &Summary) -> Done {
     let titles = titles.into_iter().zip(cells(&summary.baseline));
     let titles = titles.map(|(title, cell)| if cell.is_empty() { cell } else { title });
 
-    let mut rows = vec![[row!["member", "hidden layers", "columns", "parameters"], titles.collect()].concat()];
+    let bytes_title = if summary.front[0].bytes.is_some() { "bytes" } else { "" };
+    let mut rows =
+        vec![[row!["member", "hidden layers", "columns", "parameters", bytes_title], titles.collect()].concat()];
     for (place, member) in summary.front.iter().enumerate() {
         let mark = match (place == summary.chosen, place == summary.best) {
             (true, true) => "<- chosen and best",
@@ -89,14 +91,15 @@ fn print_front(out: Out<'_>, summary: &Summary) -> Done {
         };
         let shape =
             if member.averaged > 1 { format!("ensemble of {}", member.averaged) } else { layers(&member.widths) };
-        let size = row![place, shape, member.columns, HumanCount(member.parameters as u64)];
+        let bytes = member.bytes.map_or(String::new(), |bytes| HumanCount(bytes as u64).to_string());
+        let size = row![place, shape, member.columns, HumanCount(member.parameters as u64), bytes];
         rows.push([size, cells(&member.scores), row![mark]].concat());
     }
     let linear = summary.linear_baseline.iter().map(|scores| ("linear model", summary.columns, scores));
     for (name, columns, scores) in linear.chain([(constant, 0, &summary.baseline)]) {
-        rows.push([row!["baseline", name, columns, ""], cells(scores)].concat());
+        rows.push([row!["baseline", name, columns, "", ""], cells(scores)].concat());
     }
-    table(out, &rows, &[1, 8])?;
+    table(out, &rows, &[1, 9])?;
     if summary.validated_before_last_fit {
         writeln!(out, "\n  * Taken before a last fit, in which each network also learnt from the validation rows.")?;
     } else if summary.out_of_fold {

@@ -6,7 +6,7 @@ use clap::Args;
 use mimalloc::sys::mi_option_purge_delay;
 
 use super::{
-    flags::{ReadFlags, RoleFlags},
+    flags::{FrontFlags, ReadFlags, RoleFlags},
     output::{Done, Out},
     session::Session,
 };
@@ -50,6 +50,8 @@ pub struct Train {
     #[arg(long, value_name = "RUN")]
     out: Option<PathBuf>,
     #[command(flatten)]
+    front: FrontFlags,
+    #[command(flatten)]
     session: Session,
     #[command(flatten)]
     reading: ReadFlags,
@@ -58,7 +60,8 @@ pub struct Train {
 impl Train {
     pub fn run(self, registry: Registry, out: Out<'_>) -> Done {
         let source = Source::read(&self.scenario, Path::new(""))?;
-        let changes: Vec<_> = self.set.into_iter().chain(self.metric.map(Metric::setting)).collect();
+        let metric = self.metric.map(Metric::setting).into_iter().collect();
+        let changes = [self.set, metric, self.front.limits().changes()].concat();
         let scenario = source.parse(&changes, &registry)?.limited(self.session.limits.limits());
         let scenario = self.from.iter().try_fold(scenario, |scenario, run| scenario.starting_from(run))?;
         let table = Table::open(&self.data, &self.reading.options())?;

@@ -16,8 +16,17 @@ use crate::{
 };
 
 /// The population, its networks and their scores mean nothing under other values of these.
-const FIXED: [&str; 8] =
-    ["population", "policy.candidates", "recipes.folds", "network", "objective", "data", "continuation", "horizon"];
+const FIXED: [&str; 9] = [
+    "population",
+    "policy.candidates",
+    "recipes.folds",
+    "network",
+    "objective",
+    "front",
+    "data",
+    "continuation",
+    "horizon",
+];
 
 /// Runs on from generation `at` of the run in `root`, in the new folder `out`. The parent is only read.
 pub fn fork(root: &Path, at: u64, out: &Path, changes: &Changes, options: &Options) -> Result<Outcome> {

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     data::{Rows, Task},
-    kernel::{Ensemble, Kernel},
+    kernel::Kernel,
     network::threshold_of,
     search::{Finalist, Finished, Judging, Metric, Problem, Scorecard, Setup, Verdict},
 };
@@ -74,23 +74,26 @@ pub struct Judge<'a> {
 impl<'a> Judge<'a> {
     pub fn new(run: &'a Run, setup: &'a Setup, finished: &'a Finished) -> Self {
         let mut kernel = Kernel::new(setup.isa);
-        let chosen = Verdict::new(&mut kernel, &finished.front[finished.chosen].ensemble, &run.test);
+        let Finalist { ensemble, int8, .. } = &finished.front[finished.chosen];
+        let chosen = Verdict::as_predicted(&mut kernel, ensemble, int8.as_ref(), &run.encoding, &run.test);
         Self { run, problem: &setup.problem, finished, kernel, chosen }
     }
 
     pub fn scores(&mut self, member: &Finalist) -> Scores {
-        self.scores_of(&member.ensemble, &member.logit_offsets, &member.verdict)
+        let Run { encoding, test, .. } = self.run;
+        let test = Verdict::as_predicted(&mut self.kernel, &member.ensemble, member.int8.as_ref(), encoding, test);
+        self.scores_of(test, &member.logit_offsets, &member.verdict)
     }
 
     pub fn baseline_scores(&mut self) -> Scores {
-        self.scores_of(&self.problem.constant_network().into(), &[], &self.finished.baseline)
+        let test = Verdict::new(&mut self.kernel, &self.problem.constant_network().into(), &self.run.test);
+        self.scores_of(test, &[], &self.finished.baseline)
     }
 
-    fn scores_of(&mut self, member: &Ensemble, logit_offsets: &[f32], validation: &Verdict) -> Scores {
+    fn scores_of(&self, test: Option<Verdict>, logit_offsets: &[f32], validation: &Verdict) -> Scores {
         let Problem { task, scoring, .. } = *self.problem;
         let metric = self.problem.reported_metric();
         let validation = Some(validation).filter(|_| self.finished.judging != Judging::Training);
-        let test = Verdict::new(&mut self.kernel, member, &self.run.test);
         let card = test.as_ref().map(|test| Scorecard::new(scoring, &self.run.test, &test.outputs, logit_offsets));
         let test_metrics = card.as_ref().map(|card| Metrics::of(card, task));
         let mse =

@@ -101,6 +101,9 @@ pub struct Summary {
 pub struct Member {
     pub neurons: usize,
     pub parameters: usize,
+    /// The flash of a Cortex-M0+ program that only calls its int8 header's `NAME_answer`. Release 0.1 stored none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bytes: Option<usize>,
     /// Of the hidden layers, in an ensemble's heaviest network.
     pub widths: Vec<usize>,
     #[serde(flatten)]
@@ -222,6 +225,7 @@ impl Outcome {
         let member = |member: &Finalist| Member {
             neurons: member.ensemble.networks().flat_map(Network::hidden_widths).sum(),
             parameters: member.ensemble.parameters(),
+            bytes: Some(member.bytes(&run.encoding)),
             widths: member.ensemble.leader().hidden_widths(),
             scores: judge.scores(member),
             objectives: member.score,
@@ -261,7 +265,7 @@ impl Outcome {
             recipes: recipes.collect(),
             last_improved: search
                 .map(|search| Moment { generation: search.improved_in, seconds: state.improved_after }),
-            columns: run.encoding.features.len(),
+            columns: linear.as_ref().map_or(run.encoding.features.len(), |linear| columns(linear).len()),
             chosen_columns: columns(&front[*chosen]).into_iter().map(|feature| feature.column).collect(),
             diagnosis,
             class_rule: ClassRule::of(&front[*chosen], run.encoding.target.labels(), problem.scoring.rarer_class),
@@ -284,8 +288,9 @@ impl Outcome {
             generation_seconds: None,
         };
         let Finished { front, chosen, best, .. } = finished;
+        let int8 = front.iter().filter_map(|member| member.int8.clone()).collect();
         let (networks, logit_offsets) = front.into_iter().map(|member| (member.ensemble, member.logit_offsets)).unzip();
-        let mut model = Model::new(run.encoding.clone(), logit_offsets, networks, chosen, best);
+        let mut model = Model::new(run.encoding.clone(), logit_offsets, networks, chosen, best).with_int8(int8);
         model.rarer_class = problem.scoring.rarer_class;
         Self { summary, model }
     }

@@ -1,11 +1,14 @@
 //! One member of a model as a file for other programs. Each takes raw columns and holds no training rows.
 
 mod c;
-mod graph;
+mod columns;
+mod layers;
 mod onnx;
-mod onnx_dates;
+mod precision;
 
 use std::path::Path;
+
+pub use precision::{Precision, Rounded, answered_rows, in_precision};
 
 use crate::{Choice, Error, Model, Result, files};
 
@@ -31,13 +34,17 @@ impl Format {
     }
 }
 
-/// The file's contents. `name` starts every name in a C header.
+/// The file's contents, which compute as the member predicts. `name` starts every name in a C header.
 pub fn to_bytes(model: &Model, member: Choice, format: Format, name: &str) -> Result<Vec<u8>> {
     let model = model.only(member)?;
+    let quantised = model.int8(Choice::Chosen)?;
     Ok(match format {
         Format::Json => model.to_json(),
-        Format::Onnx => onnx::file(&model),
-        Format::C => c::header(&model, name).into_bytes(),
+        Format::Onnx => onnx::file(&model, quantised),
+        Format::C => match quantised {
+            Some(quantised) => c::int8_header(&model, quantised, name).into_bytes(),
+            None => c::float_header(&model, name).into_bytes(),
+        },
     })
 }
 

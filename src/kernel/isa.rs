@@ -2,7 +2,51 @@
 
 use std::{fmt, str::FromStr};
 
-use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd::Level;
+
+/// Compiles `work` for each set that is worth its own code, and runs the one for `level`.
+///
+/// SSE4.2 shares the baseline's code. Both spend their time imitating the fused multiply-add, and that imitation is
+/// most of the time that the kernel takes to compile.
+#[cfg(target_arch = "x86_64")]
+macro_rules! dispatch {
+    ($level:expr, $simd:pat => $work:expr) => {{
+        use fearless_simd::{Level, Simd};
+        match $level {
+            Level::Avx512(simd) => Simd::vectorize(
+                simd,
+                #[inline(always)]
+                || {
+                    let $simd = simd;
+                    $work
+                },
+            ),
+            Level::Avx2(simd) => Simd::vectorize(
+                simd,
+                #[inline(always)]
+                || {
+                    let $simd = simd;
+                    $work
+                },
+            ),
+            level => {
+                let simd = level.as_sse2().expect("x86-64 has SSE2");
+                Simd::vectorize(
+                    simd,
+                    #[inline(always)]
+                    || {
+                        let $simd = simd;
+                        $work
+                    },
+                )
+            }
+        }
+    }};
+}
+#[cfg(target_arch = "x86_64")]
+pub(crate) use dispatch;
+#[cfg(not(target_arch = "x86_64"))]
+pub(crate) use fearless_simd::dispatch;
 
 /// A set of vector instructions that this machine has. The choice changes speed, never a result.
 #[derive(Clone, Copy, Debug)]
@@ -17,9 +61,9 @@ impl Isa {
         let best = Level::new();
         #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
         let sets = [
-            ("avx512", best.as_avx512().map(Simd::level)),
-            ("avx2", best.as_avx2().map(Simd::level)),
-            ("sse4.2", best.as_sse4_2().map(Simd::level)),
+            ("avx512", best.as_avx512().map(fearless_simd::Simd::level)),
+            ("avx2", best.as_avx2().map(fearless_simd::Simd::level)),
+            ("sse4.2", best.as_sse4_2().map(fearless_simd::Simd::level)),
             ("baseline", Some(Level::baseline())),
         ];
         #[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]

@@ -2,7 +2,9 @@
 
 use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
-use fearless_simd::{dispatch, prelude::*};
+use fearless_simd::prelude::*;
+
+use crate::kernel::dispatch;
 
 use super::{
     BLOCK_ROWS, Isa,

@@ -24,6 +24,7 @@ mod training;
 pub use blocks::{BLOCK_ROWS, Blocks, Span};
 pub use ensemble::{Ensemble, Weighted};
 pub use isa::Isa;
+pub(crate) use isa::dispatch;
 pub use layers::{
     curve::Curve,
     dense::{Activation, Layer},
@@ -38,7 +39,6 @@ pub use tally::{STRETCH_ROWS, Subtotal};
 pub use training::{Basis, CurveSettings, Descent, Extras, LookupSettings, Moments, Rule, ScaleSettings, flushed};
 
 use blocks::{Strip, grow};
-use fearless_simd::dispatch;
 use tally::{Tally, rows_of_class};
 
 /// Runs networks over rows. It holds only scratch space: no result depends on an earlier call.

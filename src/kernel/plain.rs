@@ -1,27 +1,19 @@
 //! The forward pass and the losses in plain nalgebra: the oracle of the tests, and the baseline of
-//! the benchmarks. Its products are not bit-stable across machines, so no search may use it.
+//! the benchmarks. Its products are not bit-stable across machines, so no search may use `outputs`.
 
 use nalgebra::DMatrix;
 
-use super::{Activation, ClassCounts, Exponential, Link, Loss, Network, macro_f1};
+use super::{Activation, ClassCounts, Curve, Exponential, Layer, Link, Loss, Network, macro_f1};
 
 /// The last layer's values, with one column for each column of `features`.
 pub fn outputs(network: &Network, features: &DMatrix<f32>) -> DMatrix<f32> {
     let mut values = network.selection.as_ref().map(|selection| embedded(network, selection, features));
     for layer in network.layers() {
         let weights = layer.weights();
-        let slopes = layer.slopes();
         let mut nets = weights.rows(1, layer.inputs).transpose() * values.as_ref().unwrap_or(features);
         for row in nets.as_mut_slice().chunks_exact_mut(layer.outputs) {
             for (neuron, value) in row.iter_mut().enumerate() {
-                let net = *value + weights[(0, neuron)];
-                *value = match layer.activation {
-                    Activation::Linear => net,
-                    Activation::Sigmoid => 1.0 / (1.0 + libm::expf(-net)),
-                    Activation::Tanh => libm::tanhf(net),
-                    Activation::HardSwish => net * (net / 4.0 + 0.5).clamp(0.0, 1.0),
-                    _ => net * slopes[(usize::from(net >= 0.0), neuron)],
-                };
+                *value = activated(&layer, neuron, *value + weights[(0, neuron)]);
             }
         }
         values = Some(nets);
@@ -36,18 +28,32 @@ pub fn outputs(network: &Network, features: &DMatrix<f32>) -> DMatrix<f32> {
     outputs
 }
 
+pub fn activated(layer: &Layer, neuron: usize, net: f32) -> f32 {
+    match layer.activation {
+        Activation::Linear => net,
+        Activation::Sigmoid => 1.0 / (1.0 + libm::expf(-net)),
+        Activation::Tanh => libm::tanhf(net),
+        Activation::HardSwish => net * (net / 4.0 + 0.5).clamp(0.0, 1.0),
+        _ => net * layer.slopes()[(usize::from(net >= 0.0), neuron)],
+    }
+}
+
+/// The values that a curve gives for an input.
+pub fn heights(curve: &Curve, value: f32) -> impl Iterator<Item = f32> {
+    let knot = curve.knots.partition_point(|&knot| knot <= value).clamp(1, curve.knots.len() - 1);
+    let fraction = (value - curve.knots[knot - 1]) / (curve.knots[knot] - curve.knots[knot - 1]);
+    let (before, after) = curve.values[(knot - 1) * curve.width()..].split_at(curve.width());
+    before.iter().zip(after).map(move |(a, b)| a + fraction.clamp(0.0, 1.0) * (b - a))
+}
+
 /// What the first dense layer receives.
-fn embedded(network: &Network, selection: &[u32], features: &DMatrix<f32>) -> DMatrix<f32> {
+pub fn embedded(network: &Network, selection: &[u32], features: &DMatrix<f32>) -> DMatrix<f32> {
     let limit = network.input_limit.unwrap_or(f32::INFINITY);
     let mut values = Vec::new();
     for row in features.column_iter() {
         values.extend(selection.iter().map(|&place| row[place as usize].clamp(-limit, limit)));
         for curve in &network.curves {
-            let value = row[curve.input as usize];
-            let knot = curve.knots.partition_point(|&knot| knot <= value).clamp(1, curve.knots.len() - 1);
-            let fraction = (value - curve.knots[knot - 1]) / (curve.knots[knot] - curve.knots[knot - 1]);
-            let (before, after) = curve.values[(knot - 1) * curve.width()..].split_at(curve.width());
-            values.extend(before.iter().zip(after).map(|(a, b)| a + fraction.clamp(0.0, 1.0) * (b - a)));
+            values.extend(heights(curve, row[curve.input as usize]));
         }
         for lookup in &network.lookups {
             values.extend(&lookup.values[row[lookup.input as usize] as usize * lookup.width..][..lookup.width]);

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use fearless_simd::{dispatch, prelude::*};
+use fearless_simd::prelude::*;
+
+use crate::kernel::dispatch;
 use nalgebra::DMatrix;
 
 use super::{

@@ -8,6 +8,7 @@ use super::{Intervals, Predictions, Predictor, Ranges};
 use crate::{
     Error, Result,
     data::{Encoding, Table},
+    int8::Quantised,
     kernel::{Activation, Ensemble, Network},
 };
 
@@ -23,6 +24,9 @@ pub struct Model {
     pub logit_offsets: Vec<Vec<f32>>,
     /// From small to large.
     pub front: Vec<Ensemble>,
+    /// Empty, or each member in the integers that it was trained for, and in which it then predicts.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    int8: Vec<Quantised>,
     pub chosen: usize,
     pub best: usize,
     /// Of two classes, the one that had fewer training rows.
@@ -62,7 +66,28 @@ impl Model {
             encoding.features.iter().flat_map(|feature| &feature.inputs).any(|input| input.measure.codes().is_some());
         let format =
             if !has_codes && front.iter().all(|member| member.lone().is_some_and(is_dense)) { 1 } else { FORMAT };
-        Self { format, encoding, logit_offsets, front, chosen, best, rarer_class: None, ranges: Ranges::new(), intervals: Vec::new() }
+        Self {
+            format,
+            encoding,
+            logit_offsets,
+            front,
+            int8: Vec::new(),
+            chosen,
+            best,
+            rarer_class: None,
+            ranges: Ranges::new(),
+            intervals: Vec::new(),
+        }
+    }
+
+    /// The same with each member's form in integers, if they have one.
+    pub fn with_int8(self, int8: Vec<Quantised>) -> Self {
+        Self { format: if int8.is_empty() { self.format } else { FORMAT }, int8, ..self }
+    }
+
+    /// Nothing unless the member was trained for integers.
+    pub fn int8(&self, choice: Choice) -> Result<Option<&Quantised>> {
+        Ok(self.int8.get(choice.place(self.chosen, self.best, self.front.len())?))
     }
 
     pub fn to_json(&self) -> Vec<u8> {
@@ -122,6 +147,11 @@ impl Model {
         if ![0, self.front.len()].contains(&self.intervals.len()) || !self.intervals.iter().zip(&self.front).all(fits) {
             return Err("the intervals do not fit the members".into());
         }
+        let fits =
+            |(int8, member): (&Quantised, &Ensemble)| int8.fits(&self.encoding.narrowed(&member.read_inputs()).0);
+        if ![0, self.front.len()].contains(&self.int8.len()) || !self.int8.iter().zip(&self.front).all(fits) {
+            return Err("`int8` does not fit the front".into());
+        }
         Ok(self)
     }
 
@@ -145,7 +175,8 @@ impl Model {
         let places = member.read_inputs();
         let intervals =
             self.intervals_of(choice)?.map(|intervals| intervals.renumbered(|input| places[input as usize]));
-        let model = Self::new(encoding, vec![self.logit_offsets_of(choice)?.to_vec()], vec![member], 0, 0);
+        let model = Self::new(encoding, vec![self.logit_offsets_of(choice)?.to_vec()], vec![member], 0, 0)
+            .with_int8(self.int8(choice)?.into_iter().cloned().collect());
         Ok(Self { rarer_class: self.rarer_class, ranges, intervals: intervals.into_iter().collect(), ..model })
     }
 
@@ -165,7 +196,14 @@ impl Model {
     pub fn predictor(&self, choice: Choice) -> Result<Predictor> {
         let (encoding, member) = self.alone(choice)?;
         let logit_offsets = self.logit_offsets_of(choice)?.to_vec();
-        Ok(Predictor::new(encoding, member, logit_offsets, &self.ranges, self.intervals_of(choice)?))
+        Ok(Predictor::new(
+            encoding,
+            member,
+            logit_offsets,
+            &self.ranges,
+            self.intervals_of(choice)?,
+            self.int8(choice)?.cloned(),
+        ))
     }
 
     /// One prediction for each row of `table`, and notices about gaps, unseen categories and far values.

@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use nalgebra::DMatrix;
 
-use super::{Interval, Intervals, Ranges, ranges::RangeWatch};
+use super::{Interval, Intervals, Ranges, in_integers, ranges::RangeWatch};
 use crate::{
     Error, Result,
     data::{Encoder, Encoding, Table, Target, View},
+    int8::Quantised,
     kernel::{Ensemble, Isa, Kernel, Overflow},
 };
 
@@ -28,6 +29,8 @@ pub struct Predictor {
     encoder: Encoder,
     member: Member,
     intervals: Option<Intervals>,
+    /// It answers in the member's place.
+    quantised: Option<Quantised>,
 }
 
 struct Member {
@@ -52,6 +55,7 @@ impl Predictor {
         logit_offsets: Vec<f32>,
         ranges: &Ranges,
         intervals: Option<Intervals>,
+        quantised: Option<Quantised>,
     ) -> Self {
         let target = encoding.target.clone();
         let read = ensemble.read_inputs();
@@ -59,7 +63,7 @@ impl Predictor {
         let encoder = Encoder::selecting(encoding, Some(&read));
         let ensemble = ensemble.renumbered(&(0..read.len() as u32).collect::<Vec<_>>(), read.len());
         let member = Member { target, logit_offsets, ensemble, kernel: Kernel::new(Isa::default()), watch };
-        Self { gives_probabilities: true, encoder, member, intervals }
+        Self { gives_probabilities: true, encoder, member, intervals, quantised }
     }
 
     /// The columns that it reads.
@@ -91,6 +95,9 @@ impl Predictor {
 
     /// Columns are found by name, and others are ignored.
     pub fn predict(&mut self, table: &Table) -> Result<Predictions<u32>> {
+        if self.quantised.is_some() {
+            return self.in_integers(|encoder| encoder.chunks(table, |_, _| Ok(())));
+        }
         let mut answers = self.room_for(table.rows());
         let place = |row| table.place_of_row(row);
         self.encoder.chunks(table, |rows, inputs| self.member.answer(rows, inputs, &mut answers, place))?;
@@ -99,6 +106,9 @@ impl Predictor {
 
     /// Takes a view of each of [`Self::columns`], in that order. Messages call them `name`, and count rows from 1.
     pub fn predict_views(&mut self, name: &str, views: &[View]) -> Result<Predictions<u32>> {
+        if self.quantised.is_some() {
+            return self.in_integers(|encoder| encoder.chunks_of_views(name, views, |_, _| Ok(())));
+        }
         let mut answers = self.room_for(views.first().map_or(0, View::rows));
         let place = |row: usize| format!("{name}, row {}", row + 1);
         self.encoder
@@ -127,6 +137,12 @@ impl Predictor {
             Ok(())
         })?;
         Ok(found)
+    }
+
+    fn in_integers(&mut self, read: impl FnOnce(&mut Encoder) -> Result<()>) -> Result<Predictions<u32>> {
+        let values = self.encoder.keeping_values(read)?;
+        let quantised = self.quantised.as_ref().expect("the member has been rounded");
+        Ok(in_integers::predict(quantised, &values, self.gives_probabilities.then_some(&self.member.logit_offsets)))
     }
 
     fn room_for(&self, rows: usize) -> Answers {

@@ -2,7 +2,9 @@
 
 use std::{collections::BTreeMap, ops::Range};
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::Level;
+
+use crate::kernel::dispatch;
 use nalgebra::DMatrix;
 
 use crate::data::{Encoding, Feature, Input, Kind, Measure, counted, power_of_ten_within, quoted, rounded};

@@ -21,6 +21,7 @@ use crate::{
 
 pub struct Problem {
     pub task: Task,
+    pub encoding: Encoding,
     pub space: Space,
     pub loss: Loss,
     pub training: Arc<Rows>,
@@ -92,6 +93,7 @@ impl Problem {
         }
         let mut problem = Self {
             task,
+            encoding: encoding.clone(),
             space,
             loss: if task == Task::Regression { Loss::SquaredError } else { scenario.objective.loss },
             class_weights,
@@ -186,7 +188,7 @@ impl Problem {
         let size = match self.size {
             _ if !scenario.network.has_switches() => SizeScale::Ignored,
             Size::Neurons => SizeScale::Linear { largest: layout.hidden().iter().sum::<usize>() as u32 },
-            Size::Parameters => SizeScale::Logarithmic { largest: layout.genes() as u32 },
+            Size::Parameters | Size::Columns => SizeScale::Logarithmic { largest: layout.genes() as u32 },
         };
         Frame { worst_loss: constant[0], size }
     }
@@ -194,7 +196,7 @@ impl Problem {
     pub fn size(&self, neurons: usize, network: &Network) -> u32 {
         match self.size {
             Size::Neurons => neurons as u32,
-            Size::Parameters => network.parameters() as u32,
+            Size::Parameters | Size::Columns => network.parameters() as u32,
         }
     }
 

@@ -245,8 +245,7 @@ fn check_table(
         let Variant { entry, source, method, .. } = variant;
         let own = entry.on.get(&name).map(changes).unwrap_or_default();
         let metric = table.metric.map(Metric::setting).into_iter().collect();
-        let all =
-            [changes(&plan.set), changes(&table.set), metric, entry.fixed(), own, variant.changes.clone()].concat();
+        let all = [plan.changes(), changes(&table.set), metric, entry.fixed(), own, variant.changes.clone()].concat();
         let budget: Limits = entry.budget.unwrap_or(plan.budget);
         let scenario = source.parse(&all, registry)?.limited(budget).checked(registry)?;
         require(scenario.stop != Limits::default(), "it would never stop", "Give the plan a [budget].")?;

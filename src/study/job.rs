@@ -239,7 +239,9 @@ impl Job {
         let signed = |score: f64| if metric.is_error() { -score } else { score };
         let scoring = Scoring::of(&encoding.target, training);
         let mut judge = |rows: &Rows| {
-            let verdict = Verdict::new(&mut kernel, &model.front[place], rows).expect("a study has such rows");
+            let int8 = model.int8(crate::Choice::Index(place)).ok().flatten();
+            let verdict = Verdict::as_predicted(&mut kernel, &model.front[place], int8, encoding, rows);
+            let verdict = verdict.expect("a study has such rows");
             let score =
                 Scorecard::new(scoring, rows, &verdict.outputs, &model.logit_offsets[place]).score_or_worst(metric);
             let is_squared_error = encoding.task() == Task::Regression && self.setting.metric().is_none();

@@ -8,7 +8,7 @@ use std::{
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use toml::{Table, Value};
 
-use crate::{Error, Result, engine::Source, search::Limits};
+use crate::{Error, FrontLimits, Result, engine::Source, search::Limits};
 
 const MOST_METHODS: usize = 10_000;
 
@@ -24,6 +24,9 @@ pub struct PlanFile {
     pub test_fraction: Option<f64>,
     #[serde(default)]
     pub budget: Limits,
+    pub max_parameters: Option<usize>,
+    pub max_columns: Option<usize>,
+    pub max_bytes: Option<usize>,
     #[serde(default)]
     pub set: Table,
     #[serde(default)]
@@ -77,6 +80,12 @@ pub struct Method {
 }
 
 impl PlanFile {
+    /// The changes to the scenario of every run.
+    pub fn changes(&self) -> Vec<String> {
+        let Self { max_parameters, max_columns, max_bytes, .. } = *self;
+        [FrontLimits { max_parameters, max_columns, max_bytes }.changes(), changes(&self.set)].concat()
+    }
+
     pub fn read(path: &Path) -> Result<Self> {
         toml::from_str(&Source::text_of(path)?).map_err(|error| {
             Error::input(error.to_string().trim_end(), "Correct that. docs/studies.md lists the keys of a plan.")

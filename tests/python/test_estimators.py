@@ -161,3 +161,15 @@ def test_a_scenario_file_is_read_as_the_program_reads_it(tmp_path: Path) -> None
     file.write_text("populaton = 5")
     with pytest.raises(ValueError, match=r"mine: scenario key populaton"):
         BohtaClassifier(file).fit(X, y)
+
+
+def test_limits_hold_and_either_precision_exports(tmp_path: Path) -> None:
+    model = BohtaRegressor(max_bytes=900, max_columns=2, max_parameters=100).fit(X, FRAME["amount"])
+    assert all(one["bytes"] <= 900 and one["columns"] <= 2 and one["parameters"] <= 100 for one in model.front_)
+    assert model.score(X, FRAME["amount"]) > 0.5
+    model.export(tmp_path / "own.h")
+    model.export(tmp_path / "float.h", precision="float")
+    assert "own_answer" in (tmp_path / "own.h").read_text()
+    assert "float_answer" not in (tmp_path / "float.h").read_text()
+    with pytest.raises(ValueError, match="The least --max-bytes"):
+        BohtaRegressor(max_bytes=100).fit(X, FRAME["amount"])

@@ -165,3 +165,11 @@ fn the_slurm_script_runs_its_shard_whatever_the_folder_is_called() {
     assert!(!lab.path().join("ran").exists());
     assert_eq!(bohta::study::slurm::tasks_for(1_000_000), 1000);
 }
+
+#[test]
+fn a_plan_limits_the_members_of_every_run() {
+    let lab =
+        Lab::new("seeds = 1\ntables = ['iris']\nmethods = ['auto']\nmax_parameters = 10\nset.recipes.work = 0.01\n");
+    lab.run("study plan.toml --out s");
+    assert!(lab.results("s")[0]["parameters"].parse::<u32>().unwrap() <= 10);
+}

@@ -26,8 +26,7 @@ impl Encoding {
 impl Input {
     /// The shortest number that the network receives as `scaled`.
     pub(crate) fn unscaled(&self, scaled: f32) -> f64 {
-        let bent = self.offset + self.scale * f64::from(scaled);
-        let value = self.bend.map_or(bent, |bend| bend.centre + bend.width * libm::sinh(bent));
+        let value = self.scaling().reading_of(scaled);
         let mut candidates = [0.0].into_iter().chain((1..=16).map(|digits| rounded(value, digits)));
         candidates.find(|&candidate| self.scaled(candidate) == scaled).unwrap_or(value)
     }
@@ -45,7 +44,7 @@ impl Feature {
             Kind::Number { fill, .. } | Kind::Date { fill } => fill,
             Kind::Category { .. } => super::lexicon::BASELINE,
         };
-        self.inputs.iter().enumerate().map(|(position, input)| input.scaled(self.measure(position, value))).collect()
+        self.formulas().map(|formula| formula.scaled(formula.read(value))).collect()
     }
 
     /// The median, or the commonest category.

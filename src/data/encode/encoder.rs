@@ -5,7 +5,9 @@
 
 use std::ops::Range;
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::Level;
+
+use crate::kernel::dispatch;
 use nalgebra::DMatrix;
 
 use super::{
@@ -47,6 +49,8 @@ struct Track {
     lexicon: Lexicon,
     notation: Notation,
     stand_ins: StandIns,
+    /// The values as they were read, if they are wanted.
+    kept: Option<Vec<f64>>,
 }
 
 /// Where one feature's cells come from.
@@ -76,6 +80,7 @@ impl Encoder {
                 lexicon: Lexicon::new(feature, encoding.keep_case),
                 notation: Notation::default(),
                 stand_ins: StandIns::default(),
+                kept: None,
             }
         };
         let tracks = encoding.features.iter().map(&mut track).collect();
@@ -111,6 +116,14 @@ impl Encoder {
             track.notation = Notation::default();
             track.stand_ins = StandIns::default();
         }
+    }
+
+    /// Does `work`, and returns each feature's values as they were read in it.
+    pub(crate) fn keeping_values(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<Vec<Vec<f64>>> {
+        self.tracks.iter_mut().for_each(|track| track.kept = Some(Vec::new()));
+        let done = work(self);
+        let values = self.tracks.iter_mut().filter_map(|track| track.kept.take()).collect();
+        done.map(|()| values)
     }
 
     pub(crate) fn encode_rows(&mut self, table: &Table, rows: &[usize]) -> Result<DMatrix<f32>> {
@@ -324,7 +337,7 @@ impl Track {
 
         let (gaps, unlisted, unsound) = dispatch!(level, _ => {
             for (&position, input) in self.positions.iter().zip(inputs.chunks_exact_mut(rows.len())) {
-                feature.scale(position, values, input);
+                feature.formula(position).apply(values, input);
             }
             let unlisted = if is_category { count(values, |value| value == UNLISTED) } else { 0 };
             let unsound = count(values, is_too_large) + count(inputs, |input| !input.is_finite());
@@ -334,6 +347,9 @@ impl Track {
             let overflows = |row: usize| inputs[row..].iter().step_by(rows.len()).any(|input| !input.is_finite());
             let row = (0..rows.len()).find(|&row| is_too_large(values[row]) || overflows(row)).unwrap_or(0);
             return Err(with_cell(origin, rows.start + row, |source, row| source.too_large(row))?);
+        }
+        if let Some(kept) = &mut self.kept {
+            kept.extend_from_slice(values);
         }
         self.stand_ins.gaps += gaps;
         self.stand_ins.unlisted += unlisted;

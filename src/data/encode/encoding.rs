@@ -11,7 +11,7 @@ use crate::{
     data::{
         Asinh, Encoder, Notation, Table, Target, Task,
         parse::{
-            cell, date,
+            cell,
             source::{Quantity, Source},
         },
         quoted,
@@ -134,6 +134,16 @@ impl Encoding {
         self.features.iter().flat_map(|feature| feature.inputs.iter().map(|_| feature.column.as_str())).collect()
     }
 
+    /// The places among the features of those that the rising `inputs` come from.
+    pub fn columns_of(&self, inputs: &[u32]) -> Vec<usize> {
+        let owners =
+            self.features.iter().enumerate().flat_map(|(place, feature)| feature.inputs.iter().map(move |_| place));
+        let owners: Vec<_> = owners.collect();
+        let mut columns: Vec<_> = inputs.iter().map(|&input| owners[input as usize]).collect();
+        columns.dedup();
+        columns
+    }
+
     /// The encoding of only the columns that `inputs` come from, and the places of those inputs in it.
     pub fn narrowed(&self, inputs: &[u32]) -> (Self, Vec<u32>) {
         let mut features = Vec::new();
@@ -200,19 +210,6 @@ impl Encoding {
     }
 }
 
-impl Input {
-    /// What the network receives.
-    #[inline(always)]
-    pub(crate) fn scaled(&self, measure: f64) -> f32 {
-        self.straight(self.bend.map_or(measure, |bend| bend.apply(measure)))
-    }
-
-    #[inline(always)]
-    fn straight(&self, bent: f64) -> f32 {
-        ((bent - self.offset) / self.scale) as f32
-    }
-}
-
 impl Feature {
     /// Appends one number for each cell in `rows`, with NaN for a gap.
     pub(crate) fn read(
@@ -249,74 +246,6 @@ impl Feature {
             .chain(["NaN", "NaT"].into_iter().chain(cell::ERRORS).map(String::from));
         let coded = spellings.map(|text| (lexicon.look_up(&text), text));
         coded.filter(|(code, _)| *code != UNLISTED).map(|(code, text)| (text, code)).collect()
-    }
-
-    /// The input at `position` for each of `values` from [`Self::read`]. The common cases have loops without branches.
-    #[inline(always)]
-    pub(crate) fn scale(&self, position: usize, values: &[f64], scaled: &mut [f32]) {
-        #[inline(always)]
-        fn each(values: &[f64], scaled: &mut [f32], of: impl Fn(f64) -> f32) {
-            for (slot, &value) in scaled.iter_mut().zip(values) {
-                *slot = of(value);
-            }
-        }
-        let input = &self.inputs[position];
-        let fill = self.measure(position, f64::NAN);
-        // Adding zero turns -0 into 0.
-        let filled = |value: f64| if value.is_nan() { fill } else { value + 0.0 };
-        match (&input.measure, input.bend) {
-            (Measure::Value, None) => each(
-                values,
-                scaled,
-                #[inline(always)]
-                |value| input.straight(filled(value)),
-            ),
-            (Measure::Value, Some(bend)) => {
-                each(
-                    values,
-                    scaled,
-                    #[inline(always)]
-                    |value| input.straight(bend.apply(filled(value))),
-                );
-            }
-            (Measure::Is(_), _) => {
-                let on = input.scaled(1.0);
-                let off = input.scaled(0.0);
-                let own = position as f64;
-                each(
-                    values,
-                    scaled,
-                    #[inline(always)]
-                    |value| if value == own { on } else { off },
-                );
-            }
-            _ => each(
-                values,
-                scaled,
-                #[inline(always)]
-                |value| input.scaled(self.measure(position, value)),
-            ),
-        }
-    }
-
-    /// The unscaled input at `position`, for a value from [`Self::read`].
-    #[inline]
-    pub(crate) fn measure(&self, position: usize, value: f64) -> f64 {
-        let filled = match self.kind {
-            Kind::Number { fill, .. } | Kind::Date { fill } if value.is_nan() => fill,
-            _ => value,
-        };
-        match self.inputs[position].measure {
-            Measure::Value => filled,
-            Measure::Month => date::month(filled),
-            Measure::Weekday => date::weekday(filled),
-            Measure::Hour => date::hour(filled),
-            Measure::Gap => f64::from(value.is_nan()),
-            Measure::Is(_) => f64::from(value == position as f64),
-            Measure::Other => f64::from(value == UNLISTED),
-            Measure::Code(_) if value.is_nan() => 0.0,
-            Measure::Code(_) => value + Measure::FIRST_LISTED_CODE as f64,
-        }
     }
 
     fn fault(&self) -> Option<&'static str> {

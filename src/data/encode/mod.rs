@@ -3,6 +3,7 @@
 pub mod decoding;
 pub mod encoder;
 pub mod encoding;
+pub mod formula;
 pub mod lexicon;
 pub mod scaling;
 mod stand_ins;

@@ -116,9 +116,10 @@ impl Learner<'_> {
                 Measure::Other => flag(unlisted),
                 Measure::Gap => flag(gaps),
                 Measure::Code(_) => Some((None, 0.0, 1.0)),
-                _ => self
-                    .scaling
-                    .fit_input(&values.iter().map(|&value| feature.measure(position, value)).collect::<Vec<_>>()),
+                _ => {
+                    let formula = feature.formula(position);
+                    self.scaling.fit_input(&values.iter().map(|&value| formula.read(value)).collect::<Vec<_>>())
+                }
             }?;
             Some(Input { measure: input.measure.clone(), bend, offset, scale })
         });

@@ -183,7 +183,7 @@ impl<'a> Answers<'a> {
                     labels.iter().map(|label| cell::category_key(label, keep_case).into()).collect();
                 // Labels such as 250.0 and 250.00 were kept apart by their spelling.
                 let are_distinct = BTreeSet::from_iter(&keys).len() == keys.len();
-                Form::Classes { keys: if are_distinct { keys } else { labels.clone() }, keep_case }
+                Form::Classes { keys: if are_distinct { keys } else { labels.clone() }, keep_case, gap_code: None }
             }
             Target::Number { .. } => {
                 let quantity = match survey::content(&source, &source.table.examples(), Clocks::Durations) {

@@ -1,6 +1,8 @@
 //! A network on its way down the gradient.
 
-use fearless_simd::{dispatch, prelude::*};
+use fearless_simd::prelude::*;
+
+use crate::kernel::dispatch;
 
 use super::{
     CurveSettings, LookupSettings, Moments, Rule, ScaleSettings,

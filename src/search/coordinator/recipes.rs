@@ -8,7 +8,7 @@ use crate::{
     search::{
         Evaluators, Fault, Request, Scored, Setup,
         messages::{Allotment, Dispatcher, Purpose},
-        recipes::{CrossFit, Race, Recipe, Selection, Student, distil, refit},
+        recipes::{CrossFit, Race, Recipe, Selection, Student, allowed_inputs, distil, refit},
         scenario::{Finish, Growth},
     },
 };
@@ -68,7 +68,9 @@ impl RecipeSearch {
     }
 
     pub(in crate::search) fn race(&self, generation: u64, stage_rows: usize) -> Race {
-        Race { ensemble: self.selection.clone(), stage_rows, age: self.age(generation) }
+        // The first recipes settle which columns are read.
+        let inputs = self.selection.as_ref().map(|selection| selection.inputs().into());
+        Race { ensemble: self.selection.clone(), stage_rows, age: self.age(generation), inputs }
     }
 
     /// Races the first population, of which a linear model takes the first place.
@@ -84,7 +86,8 @@ impl RecipeSearch {
             requests.pop();
             requests.insert(0, Request::new(linear.genome(), []));
         }
-        let race = self.race(dispatcher.generation(), stage_rows);
+        let inputs = allowed_inputs(dispatcher, evaluators).await?;
+        let race = Race { inputs, ..self.race(dispatcher.generation(), stage_rows) };
         let scored = race.run(dispatcher, evaluators, Purpose::Start, requests, 1).await?;
         let fits = std::mem::take(&mut dispatcher.cross_fits);
         if let Some(fit) =

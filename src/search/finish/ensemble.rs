@@ -2,7 +2,7 @@
 
 use nalgebra::DMatrix;
 
-use super::{Finalist, Finished, Judging, Verdict, baseline, later, lift::lifts, shift};
+use super::{Finalist, Finished, Judging, Verdict, baseline, later, lift::lifts, limited, shift};
 use crate::{
     kernel::{Ensemble, Kernel, Network},
     search::{
@@ -45,7 +45,8 @@ pub async fn finish(
         front.push(teacher.clone());
         ensemble = Some(teacher);
     }
-    front.sort_by_key(|member| member.score.size);
+    let mut front = limited::admitted(front, setup);
+    front.sort_by(|a, b| a.score.size.cmp(&b.score.size).then(a.verdict.loss.total_cmp(&b.verdict.loss)));
     let mut lowest = f64::INFINITY;
     front.retain(|member| {
         let error = member.error(setup.problem.metric);
@@ -80,6 +81,7 @@ fn finalist(setup: &Setup, id: Id, mut ensemble: Ensemble, mut outputs: DMatrix<
             ..Verdict::of_outputs(outputs, rows, None).in_metric(&setup.problem, rows, &logit_offsets)
         },
         is_distilled: false,
+        int8: None,
         logit_offsets,
     }
 }

@@ -4,6 +4,7 @@ mod choice;
 mod ensemble;
 mod later;
 mod lift;
+mod limited;
 mod losses;
 mod population;
 mod verdict;
@@ -19,6 +20,7 @@ pub use verdict::Verdict;
 use super::{Coordinator, Evaluators, Fault, Id, Metric, Score, Setup, messages::Dispatcher};
 use crate::{
     data::Rows,
+    int8::Quantised,
     kernel::{Ensemble, Kernel},
 };
 
@@ -38,6 +40,8 @@ pub struct Finalist {
     pub is_distilled: bool,
     /// What class weights and lifts have added to each class's output, beyond its log-probability.
     pub logit_offsets: Vec<f32>,
+    /// Under a limit on bytes, the integers that it is scored and predicts in.
+    pub int8: Option<Quantised>,
 }
 
 /// Which rows the verdicts are on.
@@ -80,7 +84,7 @@ impl Finished {
     fn new(mut front: Vec<Finalist>, baseline: Verdict, judging: Judging, rows: Arc<Rows>, setup: &Setup) -> Self {
         if front.is_empty() {
             let loss = setup.problem.frame.worst_loss;
-            front.push(Finalist {
+            let constant = Finalist {
                 id: Id::default(),
                 ensemble: setup.problem.constant_network().into(),
                 score: Score { loss, size: 0 },
@@ -88,7 +92,9 @@ impl Finished {
                 verdict: baseline.clone(),
                 is_distilled: false,
                 logit_offsets: vec![0.0; baseline.outputs.nrows()],
-            });
+                int8: None,
+            };
+            front.push(limited::constant(constant, setup));
         }
         let choice::Picks { best, chosen } =
             choice::choose(&front, &setup.scenario.policy, setup.problem.metric, &baseline);

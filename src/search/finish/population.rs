@@ -53,6 +53,7 @@ pub async fn finish(
             verdict: verdict.in_metric(problem, rows, &logit_offsets),
             ensemble,
             is_distilled: false,
+            int8: None,
             logit_offsets,
         }
     };

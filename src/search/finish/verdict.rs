@@ -4,7 +4,8 @@ use nalgebra::DMatrix;
 
 use super::losses::{mean, row_losses};
 use crate::{
-    data::{Rows, Task},
+    data::{Encoding, Rows, Task},
+    int8::Quantised,
     kernel::{Ensemble, Kernel},
     search::{Metric, Problem, Scorecard, Scoring},
 };
@@ -27,8 +28,20 @@ impl Verdict {
         (!rows.is_empty()).then(|| Self::of_outputs(kernel.apply(member, &rows.features), rows, None))
     }
 
+    /// The same for a member that predicts as `int8` does, if there is one.
+    pub fn as_predicted(
+        kernel: &mut Kernel,
+        member: &Ensemble,
+        int8: Option<&Quantised>,
+        encoding: &Encoding,
+        rows: &Rows,
+    ) -> Option<Self> {
+        let Some(quantised) = int8.filter(|_| !rows.is_empty()) else { return Self::new(kernel, member, rows) };
+        Some(Self::of_outputs(quantised.apply(encoding, member, &rows.features, rows.len()), rows, None))
+    }
+
     /// For `outputs` on the first of `rows`. The loss weighs each row by its class if given `class_weights`.
-    pub(super) fn of_outputs(outputs: DMatrix<f32>, rows: &Rows, class_weights: Option<&[f32]>) -> Self {
+    pub(crate) fn of_outputs(outputs: DMatrix<f32>, rows: &Rows, class_weights: Option<&[f32]>) -> Self {
         let targets = &rows.targets.as_slice()[..outputs.ncols()];
         let task = if outputs.nrows() == 1 { Task::Regression } else { Task::Classification };
         let card = Scorecard::new(Scoring::default(), rows, &outputs, &[]);

@@ -110,7 +110,7 @@ pub async fn distil(
     /// On a wide table, students take fewer steps.
     const MOST_WORK_PER_ROW: f64 = 20_000.0;
 
-    let largest = request(&LADDER[0], (0..table.profiles.len() as u32).collect());
+    let largest = request(&LADDER[0], teacher.inputs());
     let mut answers = dispatcher.fit(evaluators, Purpose::Distil, probe.len(), vec![largest]).await?;
     if let Some(largest) = answers[0].checkpoints.last() {
         let importance = importance(&largest.network, table);
@@ -125,7 +125,7 @@ pub async fn distil(
 }
 
 /// For each input, how much it moves the first layer: its values' variance times their squared weights.
-fn importance(network: &Network, table: &CrossValidation) -> Vec<f32> {
+pub(super) fn importance(network: &Network, table: &CrossValidation) -> Vec<f32> {
     let variance = |values: &[f32], width: usize, place: usize, counts: &dyn Fn(usize) -> f32| {
         let weighted = || values[place..].iter().step_by(width).enumerate().map(|(row, &value)| (value, counts(row)));
         let total: f32 = weighted().map(|(_, count)| count).sum();

@@ -72,6 +72,14 @@ impl CrossValidation {
         self.folds[self.folds.len() - 1].held_out.end
     }
 
+    /// The inputs of some columns, rising.
+    pub(super) fn inputs_of(&self, columns: &[usize]) -> Vec<u32> {
+        let mut inputs: Vec<_> =
+            columns.iter().flat_map(|&column| self.columns[column].clone()).map(|input| input as u32).collect();
+        inputs.sort_unstable();
+        inputs
+    }
+
     pub fn outputs(&self) -> usize {
         self.constant.len()
     }

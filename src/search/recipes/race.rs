@@ -36,6 +36,8 @@ pub struct Race {
     pub stage_rows: usize,
     /// Generations since the first recipes. The work that a recipe may take grows with it.
     pub age: u64,
+    /// The inputs that they read, unless they read all.
+    pub inputs: Option<Arc<[u32]>>,
 }
 
 struct Racer {
@@ -118,9 +120,13 @@ impl Race {
     fn racer(&self, request: &Request, setup: &Setup) -> Racer {
         let table = setup.problem.cross_validation();
         let rows = table.folds[0].leading(self.stage_rows).iter().map(Range::len).sum::<usize>();
-        let inputs = (0..table.profiles.len() as u32).collect();
+        let inputs = self.inputs.as_deref().map_or_else(|| (0..table.profiles.len() as u32).collect(), Vec::from);
         let age = self.age as f64 + setup.scenario.recipes.head_start as f64;
-        let growth = if age == 0.0 { f64::from(crate::knob("START", 1.0)) } else { f64::from(crate::knob("SLOPE", 1.0)) * libm::pow(age, crate::knob("POWER", 1.0).into()) };
+        let growth = if age == 0.0 {
+            f64::from(crate::knob("START", 1.0))
+        } else {
+            f64::from(crate::knob("SLOPE", 1.0)) * libm::pow(age, crate::knob("POWER", 1.0).into())
+        };
         let most_work = setup.scenario.recipes.work * FIRST_WORK * libm::pow(rows as f64, 0.75) * growth;
         let blueprint = Blueprint::new(Recipe::of(&request.genome), inputs, rows, table, &setup.scenario);
         Racer {
@@ -202,7 +208,8 @@ impl Race {
             if harm > f64::from(crate::knob("DROP", 0.7)) * error && !is_safe {
                 racer.is_running = false;
                 let overall = self.ensemble.as_ref().map_or(standard_loss, |ensemble| ensemble.loss);
-                racer.candidate.score.loss = overall * mean_loss(outputs, &table.rows, 0) / standard_loss.max(f32::MIN_POSITIVE);
+                racer.candidate.score.loss =
+                    overall * mean_loss(outputs, &table.rows, 0) / standard_loss.max(f32::MIN_POSITIVE);
             }
         }
     }

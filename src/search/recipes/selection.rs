@@ -51,6 +51,11 @@ impl Selection {
         weighing::mix(&outputs, &weights)
     }
 
+    /// The places of the inputs that its recipes read, rising.
+    pub fn inputs(&self) -> Vec<u32> {
+        self.ensemble(|fold| fold == 0).read_inputs()
+    }
+
     /// The networks of all its recipes on the folds for which `is_wanted` holds.
     pub fn ensemble(&self, is_wanted: impl Fn(usize) -> bool) -> Ensemble {
         Self::ensemble_of(&self.members, is_wanted)

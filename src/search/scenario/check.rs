@@ -47,6 +47,7 @@ impl Scenario {
     pub(super) fn check(&self) -> Result<()> {
         require_within("population", [self.population], 1..=MOST_MEMBERS)?;
         self.check_policy()?;
+        self.check_front()?;
         self.check_portfolio()?;
         self.check_leader()?;
         self.check_network()?;
@@ -216,6 +217,8 @@ impl Scenario {
                 "Set data.scaling to \"range\", or network.output to \"linear\".",
             )?,
         }
+
+        self.check_front_with(dataset)?;
 
         let layout = Problem::layout(self, encoding.inputs(), encoding.outputs());
         let held = self.portfolio.members.iter().map(|name| Ok(registry.get(name)?.genomes_per_member));

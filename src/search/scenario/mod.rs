@@ -1,6 +1,7 @@
 //! A scenario: every choice in a method, as TOML. Each published method is one, not a code path.
 
 mod check;
+mod front;
 mod leader;
 mod migrate;
 mod settings;
@@ -8,6 +9,7 @@ mod settings;
 use std::collections::BTreeMap;
 
 pub use check::{require, require_within};
+pub use front::FrontLimits;
 pub use leader::{Condition, Leader, Rule, predict};
 pub use migrate::{Migrated, RETIRED_METHODS, migrate};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -49,6 +51,8 @@ pub struct Scenario {
     pub portfolio: Portfolio,
     pub network: Network,
     pub objective: Objective,
+    #[serde(skip_serializing_if = "FrontLimits::is_empty")]
+    pub front: FrontLimits,
     pub data: Data,
     pub continuation: Continuation,
     pub recipes: Recipes,
@@ -71,6 +75,7 @@ impl Default for Scenario {
             portfolio: Portfolio::default(),
             network: Network::default(),
             objective: Objective::default(),
+            front: FrontLimits::default(),
             data: Data::default(),
             continuation: Continuation::default(),
             recipes: Recipes::default(),

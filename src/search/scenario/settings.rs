@@ -199,7 +199,12 @@ impl Objective {
     }
 }
 
-words!(Size { Neurons, Parameters });
+words!(Size {
+    Neurons,
+    Parameters,
+    /// The front of a search of recipes is then one of accuracy against the columns read.
+    Columns,
+});
 
 settings!(Data {
     /// The share of the rows outside the test set that is kept for validation.

@@ -228,14 +228,54 @@ impl Graph {
         })
     }
 
+    /// Of doubles, rounded down.
+    pub fn quotient(&mut self, value: &str, divisor: f64) -> String {
+        let ratio = self.chain(value, &[("Div", divisor)]);
+        self.op("Floor", &[&ratio])
+    }
+
+    pub fn remainder(&mut self, value: &str, divisor: f64) -> String {
+        let times = self.quotient(value, divisor);
+        let whole = self.chain(&times, &[("Mul", divisor)]);
+        self.op("Sub", &[value, &whole])
+    }
+
     /// Some columns of a matrix, or of the last axis of a longer shape.
     pub fn gather(&mut self, value: &str, shape: &[usize], places: Vec<i64>) -> String {
         let places = self.ints(shape, places);
         self.op_with("Gather", &[value, &places], [Attribute::int("axis", -1)])
     }
 
+    pub fn columns(&mut self, matrix: &str, places: impl IntoIterator<Item = u32>) -> String {
+        let places: Vec<_> = places.into_iter().map(i64::from).collect();
+        self.gather(matrix, &[places.len()], places)
+    }
+
+    pub fn side_by_side(&mut self, matrices: &[String]) -> String {
+        self.op_with("Concat", &matrices.iter().map(String::as_str).collect::<Vec<_>>(), [Attribute::int("axis", 1)])
+    }
+
+    pub fn sum(&mut self, terms: &[String]) -> String {
+        self.op("Sum", &terms.iter().map(String::as_str).collect::<Vec<_>>())
+    }
+
+    /// Applies an operator to floats, with `number` as the second operand.
+    pub fn with_float(&mut self, op: &str, value: &str, number: f32) -> String {
+        let number = self.floats(&[], vec![number]);
+        self.op(op, &[value, &number])
+    }
+
+    pub fn clip(&mut self, value: &str, low: f32, high: f32) -> String {
+        let [low, high] = [low, high].map(|bound| self.floats(&[], vec![bound]));
+        self.op("Clip", &[value, &low, &high])
+    }
+
     pub fn double(&mut self, value: f64) -> String {
-        self.constant(&[], Tensor { data_type: DOUBLE, doubles: vec![value], ..Tensor::default() })
+        self.doubles(&[], vec![value])
+    }
+
+    pub fn doubles(&mut self, shape: &[usize], doubles: Vec<f64>) -> String {
+        self.constant(shape, Tensor { data_type: DOUBLE, doubles, ..Tensor::default() })
     }
 
     pub fn floats(&mut self, shape: &[usize], floats: Vec<f32>) -> String {
