@@ -68,7 +68,7 @@ fn million() -> Result<()> {
     let budget = 16.0 * summary.evaluations as f64 + 200.0 * generations;
     report("journal for each evaluation, all included", journal / summary.evaluations as f64, "bytes", "");
     report("journal against 16 an evaluation and 200 a generation", 100.0 * journal / budget, "%", "at most 100");
-    report("history for each generation", bytes_in(&root.join("history")) / generations, "bytes", "at most 48");
+    report("history for each generation", bytes_in(&root.join("history")) / generations, "bytes", "at most 120");
     report("status", timed(|| bohta::status(root, &options))?, "s", "under 0.1");
     let reading = timed(|| Replay::open(root, None, &options)?.dynamics(10))?;
     report("reading the whole history, against the run", summary.seconds / reading, "times", "at least 100");

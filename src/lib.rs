@@ -41,8 +41,8 @@ mod ticker;
 
 pub use data::{Column, ReadOptions, Roles, Table, Task, View};
 pub use engine::{
-    Changes, Device, Options, Outcome, Plan, Replay, Summary, explain, fork, load_model_with_intervals, resume, status,
-    train,
+    Changes, Device, Options, Outcome, Plan, Replay, Summary, explain, fork, load_model_with_intervals, replicate,
+    resume, status, train,
 };
 pub use error::{Error, Result};
 pub use explain::{Explainer, Explanation};

@@ -258,6 +258,9 @@ class _Bohta(BaseEstimator):  # type: ignore[misc]
         self.history_: list[dict[str, Any]] = []
         for step in steps:
             counts, shares = step.pop("counts"), step.pop("shares")
+            # The first is the coordinator's, and a run of release 0.1 has none.
+            for share, contribution in zip(shares, step.pop("contributions")[1:], strict=False):
+                share.update(contribution)
             whole = {"generation": counts.pop("generations"), **counts, **step}
             self.history_ += [
                 {"sub_algorithm": name, **share, **whole} for name, share in zip(roster, shares, strict=False)

@@ -9,7 +9,7 @@ use super::{
     session::Session,
 };
 use crate::{
-    engine::{Changes, fork},
+    engine::{Changes, fork, replicate},
     search::Registry,
 };
 
@@ -26,6 +26,9 @@ pub struct Fork {
     /// Change one key of the scenario, such as portfolio.floor=0.05; may be repeated
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
+    /// Draw on another seed from there on, to see how much of a difference is luck; the rows stay the same
+    #[arg(long, value_name = "S")]
+    seed: Option<u64>,
     #[command(flatten)]
     session: Session,
 }
@@ -33,7 +36,10 @@ pub struct Fork {
 impl Fork {
     pub fn run(self, registry: Registry, out: Out<'_>) -> Done {
         let changes = Changes { limits: self.session.limits.limits(), settings: self.set };
-        let search = |options: &_| fork(&self.run, self.at, &self.out, &changes, options);
+        let search = |options: &_| match self.seed {
+            Some(seed) => replicate(&self.run, self.at, &self.out, seed, &changes, options),
+            None => fork(&self.run, self.at, &self.out, &changes, options),
+        };
         self.session.run(registry, out, &self.out, None, search)
     }
 }

@@ -151,7 +151,7 @@ impl Replay {
 fn history(out: Out<'_>, replay: &engine::Replay, first: u64) -> Done {
     let mut csv = csv::Writer::from_writer(out);
     let titles = "generation,sub_algorithm,offspring,survivors,subset_rows,evaluations,rows_scored,best_loss,hypervolume,\
-                  stage,front_size,validation_loss,non_finite";
+                  stage,front_size,validation_loss,non_finite,seconds,credit,diversity,work,gain,weight";
     csv.write_record(titles.split(','))?;
     replay.history(|step| -> Done {
         let counts = step.counts;
@@ -160,7 +160,10 @@ fn history(out: Out<'_>, replay: &engine::Replay, first: u64) -> Done {
             let own = (counts.generations, name, share.offspring, share.survivors);
             let work = (step.subset_rows, counts.evaluations, counts.rows_scored);
             let levels = (step.best_loss, step.hypervolume, step.stage, step.front_size, step.validation_loss);
-            csv.serialize((own, work, levels, counts.non_finite))?;
+            let contribution = step.contributions.get(place + 1);
+            let credit = contribution.map(|own| own.credit);
+            let accounts = contribution.map_or([None; 3], |own| [own.work, own.gain, own.weight].map(Some));
+            csv.serialize((own, work, levels, counts.non_finite, step.seconds, credit, step.diversity, accounts))?;
         }
         Ok(())
     })?;

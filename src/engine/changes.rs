@@ -59,6 +59,7 @@ impl Era {
             version: VERSION.into(),
             methods: scenario.revisions(registry),
             adapter,
+            seed: None,
             scenario: scenario.to_table().to_string(),
         }
     }
@@ -105,8 +106,9 @@ impl Manifest {
             .then(|| self.eras[self.era_of(first)..=self.era_of(last)].iter().find_map(|era| era.foreign(registry)))?
     }
 
-    /// Lets `era` govern all generations past its `after`.
-    pub(super) fn begin_era(&mut self, era: Era, registry: &Registry) -> Result<()> {
+    /// Lets `era` govern all generations past its `after`. Unless it has a seed, it keeps the one in force there.
+    pub(super) fn begin_era(&mut self, mut era: Era, registry: &Registry) -> Result<()> {
+        era.seed = era.seed.or_else(|| self.eras.get(self.era_of(era.after + 1))?.seed);
         self.eras.truncate(self.era_of(era.after) + 1);
         // Places in the roster seed the search, so a dropped era must leave no name behind.
         self.roster.retain(|name| self.eras.iter().any(|era| era.methods.contains_key(name)));

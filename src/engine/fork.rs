@@ -12,7 +12,7 @@ use super::{
 use crate::{
     Error, Result,
     search::{Limits, StopReason},
-    store::{Era, Folder},
+    store::{Era, Folder, Origin},
 };
 
 /// The population, its networks and their scores mean nothing under other values of these.
@@ -30,6 +30,22 @@ const FIXED: [&str; 9] = [
 
 /// Runs on from generation `at` of the run in `root`, in the new folder `out`. The parent is only read.
 pub fn fork(root: &Path, at: u64, out: &Path, changes: &Changes, options: &Options) -> Result<Outcome> {
+    branch(root, at, out, None, changes, options)
+}
+
+/// A [`fork`] that draws on another `seed` from there on. The rows and their split stay the same.
+pub fn replicate(root: &Path, at: u64, out: &Path, seed: u64, changes: &Changes, options: &Options) -> Result<Outcome> {
+    branch(root, at, out, Some(seed), changes, options)
+}
+
+fn branch(
+    root: &Path,
+    at: u64,
+    out: &Path,
+    seed: Option<u64>,
+    changes: &Changes,
+    options: &Options,
+) -> Result<Outcome> {
     let parent = Folder::open(root, options.disk.clone())?;
     let registry = &options.registry;
     let mut manifest = parent.manifest()?;
@@ -61,14 +77,21 @@ pub fn fork(root: &Path, at: u64, out: &Path, changes: &Changes, options: &Optio
         (options.notify)(&format!("The parent used {missing}, which is not at hand."));
     }
     let stays = options.device.is_none() || later.iter().all(|era| era.adapter == adapter);
+    let era = Era { seed, ..Era::new(at, &scenario, adapter, registry) };
+    let settings = era.settings();
+    let changed = keys.iter().filter(|key| !is_under(key, &HOUSEKEEPING));
+    let changed = changed.filter_map(|key| Some(format!("{key}={}", settings.get(key)?)));
+    let changed = changed.chain(seed.map(|seed| format!("seed={seed}"))).collect();
+    manifest.origin = Some(Origin { parent: parent.name(), at, changes: changed });
     // Unchanged, it follows its parent through the parent's own later eras.
     if stays
+        && seed.is_none()
         && changes.keys().all(|key| is_under(key, &HOUSEKEEPING))
         && manifest.is_reproducible(at + 1, u64::MAX, registry)
     {
         manifest.amend(&kept_like(newest, &scenario));
     } else {
-        manifest.begin_era(Era::new(at, &scenario, adapter, registry), registry)?;
+        manifest.begin_era(era, registry)?;
     }
 
     let folder = Folder::create(out, options.disk.clone())?;

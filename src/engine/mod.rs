@@ -27,7 +27,7 @@ pub use changes::Changes;
 pub use device::Device;
 pub use evidence::explain;
 pub(crate) use evidence::importances;
-pub use fork::fork;
+pub use fork::{fork, replicate};
 pub use judge::Metrics;
 pub use options::{Options, Seen};
 pub use repeats::Repeats;

@@ -8,7 +8,7 @@ use crate::{
     data::{Dataset, Encoding, Rows, Sampling},
     kernel::gpu::Scorer,
     search::{Breeder, Coordinator, Problem, Scenario, Setup},
-    store::{Manifest, Part, Snapshot},
+    store::{Era, Manifest, Part, Snapshot},
 };
 
 const COORDINATOR: &str = "coordinator";
@@ -42,15 +42,15 @@ impl Run {
         let scenarios = manifest.scenarios(&options.registry)?;
         let Dataset { encoding, sampling, training, validation, test } = dataset;
         let problem = Arc::new(Problem::new(&scenarios[0], &encoding, training, validation));
-        let setup = |scenario: Scenario| {
-            let seed = manifest.seed;
+        let setup = |(scenario, era): (Scenario, &Era)| {
+            let seed = era.seed.unwrap_or(manifest.seed);
             // A migrated era names today's sub-algorithms, which have not bred in it.
             let absent = scenario.portfolio.members.iter().filter(|member| !manifest.roster.contains(member));
             let roster = manifest.roster.iter().chain(absent).cloned().collect();
             let registry = options.registry.clone();
             Arc::new(Setup { seed, scenario, problem: problem.clone(), roster, registry, isa: options.isa })
         };
-        let setups = scenarios.into_iter().map(setup).collect();
+        let setups = scenarios.into_iter().zip(&manifest.eras).map(setup).collect();
         let mut sessions: Vec<GpuSession> = Vec::new();
         for adapter in manifest.eras.iter().filter_map(|era| era.adapter.as_ref()) {
             if sessions.iter().all(|session| session.adapter != *adapter) {
@@ -129,6 +129,9 @@ impl State {
         let old = &self.setup.scenario;
         let new = &setup.scenario;
         let mut coordinator = self.coordinator.clone();
+        if self.setup.seed != setup.seed {
+            coordinator.reseed();
+        }
         let same_members = old.portfolio.members == new.portfolio.members;
         if !same_members || old.floors() != new.floors() {
             coordinator.reallot(setup, same_members);

@@ -98,6 +98,7 @@ impl Prepared {
             data_hash: data_hash(&dataset),
             roster: scenario.portfolio.members.clone(),
             eras: vec![Era::new(0, &scenario, adapter, &options.registry)],
+            origin: None,
         };
         let Some(out) = out else {
             let run = Run::new(manifest, dataset, options)?;

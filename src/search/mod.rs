@@ -17,7 +17,7 @@ mod scoring;
 mod setup;
 
 pub use continuation::Stage;
-pub use coordinator::{Coordinator, Counts, Limits, RecipeSearch, Share, Step, StopReason};
+pub use coordinator::{Contribution, Coordinator, Counts, Limits, RecipeSearch, Share, Step, StopReason};
 pub use evaluation::{Evaluator, Partial, Unscored};
 pub use finish::{Finalist, Finished, Judging, Trial, Verdict, finish};
 pub use messages::{Crew, Evaluators, Fault, Request, Scope, Scored};

@@ -4,6 +4,7 @@ use std::{
     fs, io,
     path::{Path, PathBuf},
     sync::Arc,
+    time::SystemTime,
 };
 
 use super::{
@@ -103,6 +104,26 @@ impl Folder {
 
     pub fn root(&self) -> &Path {
         self.directory.root()
+    }
+
+    /// The folder's own name, which says nothing of where it lies.
+    pub fn name(&self) -> String {
+        let root = self.root();
+        let whole = if root.file_name().is_some() { root.into() } else { root.canonicalize().unwrap_or_default() };
+        whole.file_name().unwrap_or_default().to_string_lossy().into()
+    }
+
+    /// When the run began. It tells apart two runs with the same settings that have had the same folder.
+    pub fn begun_at(&self) -> Option<SystemTime> {
+        self.modified(DATA)
+    }
+
+    pub fn model_saved_at(&self) -> Option<SystemTime> {
+        self.modified(MODEL)
+    }
+
+    fn modified(&self, file: &str) -> Option<SystemTime> {
+        self.directory.open(&self.path(file)).and_then(|file| file.metadata()?.modified()).ok()
     }
 
     /// Whether some process, this one included, holds the lock.

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     Result, codec,
-    search::{Counts, Share, Step},
+    search::{Contribution, Counts, Share, Step},
 };
 
 #[derive(Serialize, Deserialize)]
@@ -26,6 +26,14 @@ struct Row {
     validation_loss: Option<f32>,
 }
 
+/// Follows the row, except in a history of release 0.1.
+#[derive(Default, Serialize, Deserialize)]
+struct Accounts {
+    contributions: Vec<Contribution>,
+    diversity: Option<f32>,
+    seconds: Option<f32>,
+}
+
 pub fn pack(step: &Step, before: Counts) -> Vec<u8> {
     let Step { counts, stage, subset_rows, best_loss, hypervolume, front_size, validation_loss, .. } = *step;
     let spent = (
@@ -34,12 +42,17 @@ pub fn pack(step: &Step, before: Counts) -> Vec<u8> {
         counts.non_finite - before.non_finite,
     );
     let shares = step.shares.iter().map(|share| (share.offspring, share.survivors)).collect();
-    codec::encode(&Row { shares, stage, subset_rows, spent, best_loss, hypervolume, front_size, validation_loss })
+    let row = Row { shares, stage, subset_rows, spent, best_loss, hypervolume, front_size, validation_loss };
+    let accounts =
+        Accounts { contributions: step.contributions.clone(), diversity: step.diversity, seconds: step.seconds };
+    codec::encode(&(row, accounts))
 }
 
-pub fn unpack(record: &[u8], generations: u64, before: Counts) -> Result<Step, String> {
+pub fn unpack(mut record: &[u8], generations: u64, before: Counts) -> Result<Step, String> {
     let Row { shares, stage, subset_rows, spent, best_loss, hypervolume, front_size, validation_loss } =
-        codec::decode(record)?;
+        codec::take(&mut record)?;
+    let Accounts { contributions, diversity, seconds } =
+        if record.is_empty() { Accounts::default() } else { codec::decode(record)? };
     let counts = Counts {
         generations,
         evaluations: before.evaluations.saturating_add(spent.0),
@@ -47,7 +60,19 @@ pub fn unpack(record: &[u8], generations: u64, before: Counts) -> Result<Step, S
         non_finite: before.non_finite.saturating_add(spent.2),
     };
     let shares = shares.into_iter().map(|(offspring, survivors)| Share { offspring, survivors }).collect();
-    Ok(Step { counts, shares, stage, subset_rows, best_loss, hypervolume, front_size, validation_loss })
+    Ok(Step {
+        counts,
+        shares,
+        stage,
+        subset_rows,
+        best_loss,
+        hypervolume,
+        front_size,
+        validation_loss,
+        contributions,
+        diversity,
+        seconds,
+    })
 }
 
 impl Folder {

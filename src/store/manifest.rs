@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{
     Folder,
@@ -29,6 +29,20 @@ pub struct Manifest {
     pub roster: Vec<String>,
     /// Never empty. A fork, or a resume under another engine revision or on another device, adds one.
     pub eras: Vec<Era>,
+    /// Nothing unless it is a fork.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
+}
+
+/// Where a fork branched off.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Origin {
+    /// The name that the parent's folder had, without the path to it.
+    pub parent: String,
+    /// The last generation that the two share.
+    pub at: u64,
+    /// What the fork was given that its parent had not, as `KEY=VALUE`.
+    pub changes: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -44,13 +58,44 @@ pub struct Era {
     /// The GPU that scored its networks, unless the CPU did.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub adapter: Option<Adapter>,
+    /// The seed of its random streams, if a fork has replaced the run's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seed: Option<u64>,
     /// TOML, with every default written out.
     pub scenario: String,
+}
+
+impl Era {
+    /// Each setting under its dotted key, as `--set` takes it. This needs none of the sub-algorithms that they name.
+    pub fn settings(&self) -> BTreeMap<String, String> {
+        fn walk(path: &str, table: &toml::Table, settings: &mut BTreeMap<String, String>) {
+            for (key, value) in table {
+                match value {
+                    toml::Value::Table(inner) => walk(&format!("{path}{key}."), inner, settings),
+                    _ => _ = settings.insert(format!("{path}{key}"), value.to_string()),
+                }
+            }
+        }
+        let mut settings = BTreeMap::new();
+        walk("", &self.scenario.parse().unwrap_or_default(), &mut settings);
+        settings
+    }
+
+    /// One key or table of the scenario, or its default.
+    pub fn part<T: DeserializeOwned + Default>(&self, key: &str) -> T {
+        let mut table: toml::Table = self.scenario.parse().unwrap_or_default();
+        table.remove(key).and_then(|part| part.try_into().ok()).unwrap_or_default()
+    }
 }
 
 impl Manifest {
     pub fn last_era(&self) -> &Era {
         &self.eras[self.eras.len() - 1]
+    }
+
+    /// The seed that its newest generations draw on.
+    pub fn last_seed(&self) -> u64 {
+        self.last_era().seed.unwrap_or(self.seed)
     }
 
     /// The place of the era that computed `generation`.

@@ -29,7 +29,7 @@ pub use disk::{Change, Disk, RealDisk, Sharing};
 pub use folder::Folder;
 pub use journal::{Checker, Mismatch, Stretch};
 pub use lookup::JournalIndex;
-pub use manifest::{Era, Manifest};
+pub use manifest::{Era, Manifest, Origin};
 pub use model::load_model;
 pub use packing::unpack_frame;
 pub use recovery::Recovery;

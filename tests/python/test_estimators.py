@@ -144,7 +144,8 @@ def test_ctrl_c_stops_a_search_that_can_then_be_resumed(tmp_path: Path) -> None:
 
     model.set_params(generations=status["generations"] + 3).fit(X, FRAME["amount"])
     unbroken = BohtaRegressor("nsga2", generations=status["generations"] + 3).fit(X, FRAME["amount"])
-    assert (model.model_, model.history_) == (unbroken.model_, unbroken.history_)
+    assert model.model_ == unbroken.model_
+    assert [{**row, "seconds": 0} for row in model.history_] == [{**row, "seconds": 0} for row in unbroken.history_]
     with pytest.raises(ValueError, match="other rows"):
         model.fit(X[1:], FRAME["amount"][1:])
 

@@ -40,6 +40,29 @@ fn new_settings_hold_from_the_next_generation() {
 }
 
 #[test]
+fn a_replicate_goes_another_way_and_repeats_itself() {
+    let (parent, whole) = Run::of(&tiny(&["data.batch=20"], 12), &quick());
+    // In the middle of an epoch, whose order of the rows has been drawn already.
+    let fork =
+        |seed: u64, out: &str| parent.json(&format!("fork run --at 2 --seed {seed} --out {out}"))["digest"].clone();
+    let first = fork(1, "first");
+    assert!(first != whole.digest && first != fork(2, "second"));
+    assert_eq!(fork(0, "same"), whole.digest);
+    assert_eq!(parent.json("replay first --verify")["digest"], first);
+    assert_eq!(parent.json("fork first --at 2 --out clone --set portfolio.floor=0.15")["digest"], first);
+}
+
+#[test]
+fn a_fork_knows_its_parent_its_point_and_its_changes() {
+    let (parent, _) = Run::of(&tiny(&[], 6), &quick());
+    let origin = |changes| parent.fork(3, &changes).0.folder().manifest().unwrap().origin.unwrap();
+    let unchanged = origin(until(5));
+    assert_eq!((&*unchanged.parent, unchanged.at, unchanged.changes), ("run", 3, vec![]));
+    assert_eq!(origin(set(&["portfolio.floor=0.05"])).changes, ["portfolio.floor=0.05"]);
+    assert_eq!(parent.folder().manifest().unwrap().origin, None);
+}
+
+#[test]
 fn any_sub_algorithm_can_join_or_take_over() {
     let (parent, _) = Run::of(&tiny(&[], 8), &quick());
     for name in quick()

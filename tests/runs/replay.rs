@@ -1,6 +1,6 @@
 //! Each view of a run's past, on the real program where it is one of text.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bohta::Replay;
 use serde_json::{Value, json};
@@ -41,6 +41,33 @@ fn the_history_has_a_row_for_each_generation_and_sub_algorithm() {
     assert_eq!((rows[0][9], last[9]), ("1", "3"), "the continuation stages");
     let part = run.printed("replay run --history --from 4 --to 5");
     assert_eq!(part.lines().skip(1).collect::<Vec<_>>(), text.lines().skip(1 + 3 * 4).take(6).collect::<Vec<_>>());
+}
+
+#[test]
+fn the_history_says_who_was_credited_and_who_gained() {
+    let (run, _) = Run::of(&tiny(&["data.batch=0", "continuation.stages=1"], 30), &quick());
+    let steps = run.history();
+    for (step, transcript) in steps.iter().zip(run.journal()).skip(1) {
+        for (share, own) in step.shares.iter().zip(&step.contributions[1..]) {
+            assert_eq!(own.credit, (f64::from(share.survivors) / f64::from(share.offspring.max(1))) as f32);
+        }
+        let fall = steps[transcript.generation as usize - 1].best_loss - step.best_loss;
+        let mut scored = transcript.exchanges.iter().flat_map(|exchange| &exchange.entries);
+        let finder = scored.find(|entry| entry.score.loss == step.best_loss).filter(|_| fall > 0.0);
+        for (maker, own) in step.contributions.iter().enumerate() {
+            let has_found = finder.is_some_and(|entry| usize::from(entry.id.maker) == maker);
+            assert_eq!(own.gain, if has_found { fall } else { 0.0 });
+        }
+        assert!((step.contributions.iter().map(|own| own.weight).sum::<f32>() - 1.0).abs() < 1e-5);
+    }
+    assert!(steps[30].best_loss < steps[0].best_loss);
+    let text = run.printed("replay run --history");
+    let rows: Vec<BTreeMap<String, String>> =
+        csv::Reader::from_reader(text.as_bytes()).deserialize().map(Result::unwrap).collect();
+    let column = |name: &str| rows.iter().map(|row| row[name].parse().unwrap()).collect::<Vec<f32>>();
+    assert!(column("seconds").is_sorted() && column("seconds")[0] > 0.0);
+    assert_eq!(column("credit")[3 * 7 + 1], steps[7].contributions[2].credit);
+    assert!(column("diversity")[0] > 0.0 && column("diversity")[90] != column("diversity")[0]);
 }
 
 #[test]

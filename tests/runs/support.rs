@@ -211,10 +211,11 @@ impl Run {
         self.folder().write_manifest(&manifest).unwrap();
     }
 
+    /// Without the times, which no two runs share.
     pub fn history(&self) -> Vec<Step> {
         let mut steps = Vec::new();
         let keep = |step: &Step| {
-            steps.push(step.clone());
+            steps.push(Step { seconds: None, ..step.clone() });
             Ok::<_, Error>(())
         };
         self.replay().history(keep).unwrap();

@@ -73,5 +73,5 @@ fn the_logs_keep_to_their_budgets_even_with_a_frame_for_each_generation() {
     let (run, _) = Run::of(&crate::common::plan(&IRIS, "bohta", &[EAGER], 30), &quick());
     let evaluations = run.status().summary.evaluations as usize;
     assert!(bytes_in(&run, "journal") <= 16 * evaluations + 200 * 31);
-    assert!(bytes_in(&run, "history") <= 48 * 31);
+    assert!(bytes_in(&run, "history") <= 120 * 31);
 }

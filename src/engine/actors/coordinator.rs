@@ -200,7 +200,7 @@ impl CoordinatorActor {
         self.site.deadline.watch(watching);
         let advanced = coordinator.advance(setup, team).await;
         let was_abandoned = self.site.deadline.watch(Watching::Nothing);
-        let (transcript, step) = advanced?;
+        let (transcript, mut step) = advanced?;
         if was_abandoned {
             // The sub-algorithms have moved on, and must start again from their copies.
             shell.team = None;
@@ -218,6 +218,7 @@ impl CoordinatorActor {
         shell.faults = 0;
         shell.pace = now - began;
         shell.state.seconds = shell.seconds_at(now);
+        step.seconds = Some(shell.state.seconds as f32);
         if shell.state.coordinator.recipes().is_some_and(|search| search.improved_in == shell.at_work_on) {
             shell.state.improved_after = shell.state.seconds;
         }
@@ -269,9 +270,12 @@ impl CoordinatorActor {
     fn is_snapshot_due(&self, generation: u64, shell: &Shell) -> bool {
         let (when, saved) = shell.saved;
         let begins = || saved.is_none() || self.run.manifest.eras.iter().any(|era| era.after == generation);
+        let every = self.run.scenario().journal.snapshot_every;
         // Waiting for the timer itself would put up to a generation more at risk.
-        let is_late = || when.elapsed() + shell.pace >= self.run.scenario().journal.snapshot_every;
-        shell.recorder.keeps_snapshots && saved != Some(generation) && (begins() || is_late())
+        let is_late = || when.elapsed() + shell.pace >= every;
+        // A young run changes fast, so its model is also saved whenever its age has doubled.
+        let has_doubled = || when.elapsed() >= Duration::from_secs_f64(shell.state.seconds / 2.0).max(every / 20);
+        shell.recorder.keeps_snapshots && saved != Some(generation) && (begins() || is_late() || has_doubled())
     }
 
     /// Works out the front as it stands, and saves it with the state.

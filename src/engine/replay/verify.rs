@@ -8,7 +8,7 @@ use super::{Message, Replay};
 use crate::{
     Error, Result, codec,
     engine::{changes::Foreign, run::State},
-    search::{Share, Step, messages::Transcript},
+    search::{Contribution, Share, Step, messages::Transcript},
     store::{Checker, Folder, Mismatch},
 };
 
@@ -47,10 +47,17 @@ impl Replay {
         let mut state = self.state_before(first, self.last)?;
         let first = state.next_generation();
         let mut rows = Vec::new();
+        // The generations that release 0.1 recorded come first, and have no accounts.
+        let mut accounted_from = 0;
         self.history(|step| -> Result<()> {
             rows.push(fingerprint(step));
+            accounted_from += u64::from(step.contributions.is_empty());
             Ok(())
         })?;
+        let as_recorded = |step: Step| match step.counts.generations < accounted_from {
+            true => Step { contributions: Vec::new(), diversity: None, ..step },
+            false => step,
+        };
         let mut checker = Checker::new(&self.folder);
         let mut snapshots = self.folder.snapshot_generations()?;
         snapshots.retain(|generation| (first..=self.last).contains(generation));
@@ -58,7 +65,7 @@ impl Replay {
         for (end, has_snapshot) in ends {
             state = self.recompute(state, end, |transcript, step| match checker.check(&transcript)? {
                 Some(mismatch) => Err(explain(&transcript, mismatch, &self.manifest.roster)),
-                None if rows[transcript.generation as usize] == fingerprint(&step) => Ok(()),
+                None if rows[transcript.generation as usize] == fingerprint(&as_recorded(step)) => Ok(()),
                 None => Err(differs(format!("the history's row for generation {}", transcript.generation))),
             })?;
             if has_snapshot {
@@ -100,9 +107,10 @@ impl Replay {
     }
 }
 
-/// A fork may lengthen the roster, which adds empty shares to the generations before it.
+/// A fork may lengthen the roster, which adds empty shares to the generations before it. Times never repeat.
 fn fingerprint(step: &Step) -> u64 {
-    let mut step = step.clone();
+    let mut step = Step { seconds: None, ..step.clone() };
+    while step.contributions.pop_if(|own| *own == Contribution::default()).is_some() {}
     while step.shares.pop_if(|share| *share == Share::default()).is_some() {}
     xxh3_64(&codec::encode(&step))
 }

@@ -1,5 +1,6 @@
 //! One generation from start to end: order, merge, select and allot, with what each kind of candidate adds to that.
 
+mod accounts;
 mod digest;
 mod recipes;
 mod refine;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use accounts::Contribution;
 pub use recipes::RecipeSearch;
 use stopping::Watch;
 pub use stopping::{Limits, StopReason};
@@ -56,6 +58,12 @@ pub struct Step {
     pub front_size: u32,
     /// The ensemble's out-of-fold loss, or the front's mean in a generation that ends an epoch.
     pub validation_loss: Option<f32>,
+    /// By maker: the coordinator, and then each name in the roster. Release 0.1 recorded neither these nor what follows.
+    pub contributions: Vec<Contribution>,
+    /// The standard deviation of a gene over the population, as a mean over the genes.
+    pub diversity: Option<f32>,
+    /// The time that the run had taken by then. The engine adds it, and nothing depends on it.
+    pub seconds: Option<f32>,
 }
 
 /// The state of a search between two generations, apart from its sub-algorithms'.
@@ -107,6 +115,11 @@ impl Coordinator {
         self.watch.stale_epochs
     }
 
+    /// The order of an epoch's rows is drawn anew after each snapshot is loaded, so it must follow a new seed at once.
+    pub fn reseed(&mut self) {
+        self.schedule.order = None;
+    }
+
     /// Fits the budgets to another portfolio, keeping their proportions where its members are the same.
     pub fn reallot(&mut self, setup: &Setup, same_members: bool) {
         let members = setup.scenario.portfolio.members.len();
@@ -130,6 +143,7 @@ impl Coordinator {
         let generation = if self.has_started() { self.counts.generations + 1 } else { 0 };
         let mut transcript = Transcript { generation, parents: self.population.ids(), ..Transcript::default() };
         let mut step = Step { shares: vec![Share::default(); setup.roster.len()], ..Step::default() };
+        step.contributions = vec![Contribution::default(); 1 + setup.roster.len()];
         let mut dispatcher = Dispatcher::new(setup, generation, Id::COORDINATOR);
         let progress = setup.scenario.horizon.progress(self.counts);
         self.counts.generations = generation;
@@ -155,7 +169,9 @@ impl Coordinator {
                     self.count(&mut dispatcher.exchanges, &mut transcript);
                 }
                 if self.schedule.ends_epoch(setup) && !setup.problem.validation.is_empty() {
+                    let unrefined = self.leading_loss();
                     step.validation_loss = Some(self.end_epoch(&mut dispatcher, crew).await?);
+                    self.note_gain(unrefined, &mut step.contributions);
                 }
             }
         }
@@ -175,6 +191,8 @@ impl Coordinator {
         step.subset_rows = self.schedule.subset.scored_rows() as u32;
         step.best_loss = self.population.fittest().score.loss;
         step.hypervolume = setup.problem.frame.hypervolume(front.iter().map(|member| member.score)) as f32;
+        step.diversity = accounts::diversity(&self.population);
+        self.note_work_and_weights(&transcript, &mut step.contributions);
         Ok((transcript, step))
     }
 
@@ -251,7 +269,9 @@ impl Coordinator {
         let budgets: Vec<_> = orders.iter().map(|order| order.budget).collect();
         let mut broods = crew.breed(orders).await?;
         let parents = self.population.clone();
+        let loss_before = self.leading_loss();
         self.merge(setup, &broods);
+        self.note_gain(loss_before, &mut step.contributions);
         let mut merits = Vec::new();
         for ((brood, maker), budget) in broods.iter_mut().zip(setup.makers()).zip(budgets) {
             let allotment = Allotment { maker, budget, offered: brood.offered.iter().map(|child| child.id).collect() };
@@ -272,6 +292,9 @@ impl Coordinator {
             });
             transcript.allotments.push(allotment);
             self.count(&mut brood.exchanges, transcript);
+        }
+        for (maker, &merit) in setup.makers().zip(&merits) {
+            step.contributions[usize::from(maker)].credit = merit as f32;
         }
         self.allot(setup, &merits);
         Ok(())
