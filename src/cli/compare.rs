@@ -1,6 +1,6 @@
 //! `bohta compare`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use serde::Serialize;
@@ -9,9 +9,13 @@ use super::{
     flags::ReadFlags,
     output::{Done, Out, figure, json, notice, row},
     sections::{Format, Section},
+    side_by_side,
 };
 use crate::{
     Error,
+    engine::Options,
+    observe::RunComparison,
+    store::Folder,
     study::{
         Ledger, Metric, Results, Scores,
         compare::{Comparison, Contest, Pair, Standing},
@@ -22,8 +26,9 @@ use crate::{
 
 #[derive(Args)]
 pub struct Compare {
-    /// A study's folder, or a CSV file with the columns dataset, method, seed and score
-    results: PathBuf,
+    /// The folders of runs; or a study's folder; or a CSV file with the columns dataset, method, seed and score
+    #[arg(required = true, value_name = "RUNS_OR_RESULTS")]
+    sources: Vec<PathBuf>,
     /// What to compare
     #[arg(long, value_enum, default_value = "score")]
     metric: Metric,
@@ -54,15 +59,35 @@ struct Answer<'a> {
 
 impl Compare {
     pub fn run(self, out: Out<'_>) -> Done {
-        let study = self.results.is_dir().then(|| Results::read(&Ledger::open(&self.results)?)).transpose()?;
+        let is_run = |path: &Path| Folder::open(path, Options::default().disk).is_ok();
+        match &self.sources[..] {
+            [results] if !is_run(results) => self.of_scores(results, out),
+            runs => self.of_runs(runs, out),
+        }
+    }
+
+    fn of_runs(&self, runs: &[PathBuf], out: Out<'_>) -> Done {
+        if self.metric != Metric::Score || !self.method.is_empty() || self.pairs {
+            let cause = "--metric, --method and --pairs are for a study or a CSV of scores";
+            return Err(Error::input(cause, "Leave them out to compare runs.").into());
+        }
+        let comparison = RunComparison::new(runs, &Options::default())?;
+        if self.json || self.format == Format::Json {
+            return json(out, &comparison);
+        }
+        side_by_side::sections(&comparison).iter().try_for_each(|section| section.print(out, self.format))
+    }
+
+    fn of_scores(&self, results: &Path, out: Out<'_>) -> Done {
+        let study = results.is_dir().then(|| Results::read(&Ledger::open(results)?)).transpose()?;
         let mut scores = match &study {
             Some(study) => study.scores(self.metric),
-            None => Scores::read(&self.results, &self.reading.options(), self.metric)?,
+            None => Scores::read(results, &self.reading.options(), self.metric)?,
         };
         scores.notices.iter().for_each(|text| notice(text));
         scores.narrow(&self.method)?;
         if scores.tables.iter().flat_map(|table| table.values.iter().flatten()).all(|value| value.is_nan()) {
-            let cause = format!("{} holds no results", self.results.display());
+            let cause = format!("{} holds no results", results.display());
             return Err(Error::input(cause, "Compare it once some runs have finished.").into());
         }
         let comparison = Comparison::new(&scores, self.level)?;
@@ -196,9 +221,15 @@ fn continuation(savings: &[Saving]) -> Section {
             of.method,
             of.against.as_deref().unwrap_or("-"),
             share(of.predicted),
+            share(Some(of.per_evaluation)),
             share(Some(of.work)),
             share(of.time)
         ]
     });
-    Section::new("Saved by continuation", 3, &["Table", "Method", "Against", "Predicted", "Work", "Time"], rows)
+    Section::new(
+        "Saved by continuation",
+        3,
+        &["Table", "Method", "Against", "Predicted", "Each evaluation", "Work", "Time"],
+        rows,
+    )
 }

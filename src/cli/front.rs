@@ -11,6 +11,7 @@ use super::{
 use crate::{
     data::Task,
     engine::summary::{Continuation, Scores, Summary},
+    search::StopReason,
 };
 
 pub fn print(out: Out<'_>, summary: &Summary) -> Done {
@@ -42,7 +43,7 @@ pub fn print(out: Out<'_>, summary: &Summary) -> Done {
         writeln!(out, "{} evaluations had no finite loss, and ranked last.", HumanCount(summary.non_finite))?;
     }
     if let Some(continuation) = &summary.continuation {
-        print_continuation(out, continuation)?;
+        print_continuation(out, continuation, summary.stop_reason)?;
     }
     writeln!(out)?;
     print_front(out, summary)?;
@@ -111,7 +112,7 @@ fn print_front(out: Out<'_>, summary: &Summary) -> Done {
     Ok(())
 }
 
-fn print_continuation(out: Out<'_>, continuation: &Continuation) -> Done {
+fn print_continuation(out: Out<'_>, continuation: &Continuation, stop_reason: Option<StopReason>) -> Done {
     let predicted = continuation.predicted_saving.map(|saving| format!(" ({} predicted)", percent(saving, 1.0)));
     let rows: Vec<_> = continuation.stages.iter().map(|stage| stage.rows).collect();
     let span = match rows[..] {
@@ -121,5 +122,10 @@ fn print_continuation(out: Out<'_>, continuation: &Continuation) -> Done {
         _ => format!("on {} rows", HumanCount(rows[0] as u64)),
     };
     let saving = percent(continuation.measured_saving, 1.0);
-    Ok(writeln!(out, "Continuation {span} saved {saving} of the work{}.", predicted.unwrap_or_default())?)
+    let effect = match stop_reason {
+        // The run spent the difference on more evaluations.
+        Some(StopReason::Rows | StopReason::Time) => format!("made an evaluation {saving} cheaper"),
+        _ => format!("saved {saving} of the work"),
+    };
+    Ok(writeln!(out, "Continuation {span} {effect}{}.", predicted.unwrap_or_default())?)
 }

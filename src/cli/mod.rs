@@ -4,6 +4,7 @@ mod adapters;
 mod columns;
 mod compare;
 mod diagnosis;
+mod dynamics;
 mod explain;
 mod explanation;
 mod export;
@@ -22,6 +23,7 @@ mod scenario;
 mod scores;
 mod sections;
 mod session;
+mod side_by_side;
 mod signals;
 mod status;
 mod study;
@@ -68,8 +70,8 @@ enum Command {
     /// Summarise a live, stopped or crashed run
     #[command(after_help = examples(&["status friday --json"]))]
     Status(status::Status),
-    /// Serve a dashboard and /metrics for a live or finished run or study
-    #[command(after_help = examples(&["watch friday --port 8080"]))]
+    /// Serve a dashboard and /metrics for a live or finished run, several runs, or a study
+    #[command(after_help = examples(&["watch friday --port 8080", "watch friday saturday"]))]
     Watch(watch::Watch),
     /// Write that dashboard as one HTML file
     #[command(after_help = examples(&["report friday --out friday.html"]))]
@@ -78,7 +80,7 @@ enum Command {
     #[command(after_help = examples(&["replay friday --history > history.csv", "replay friday --verify"]))]
     Replay(replay::Replay),
     /// Run on from any generation of a run, with other settings
-    #[command(after_help = examples(&["fork friday --at 10 --out saturday --set portfolio.floor=0.1"]))]
+    #[command(after_help = examples(&["fork friday --at 10 --out saturday --set portfolio.floor=0.1", "fork friday --at 10 --out again --seed 1"]))]
     Fork(fork::Fork),
     /// List the built-in scenarios, or print one to edit
     #[command(after_help = examples(&["scenario", "scenario auto > mine.toml"]))]
@@ -89,8 +91,8 @@ enum Command {
     /// Make the many matched runs of a plan, on this machine or on Slurm
     #[command(after_help = examples(&["study plan.toml --out results"]))]
     Study(study::Study),
-    /// Print statistics for a study, or for any CSV of scores
-    #[command(after_help = examples(&["compare results"]))]
+    /// Print runs side by side, or statistics for a study or any CSV of scores
+    #[command(after_help = examples(&["compare friday saturday", "compare results"]))]
     Compare(compare::Compare),
     /// Learn from a study which sub-algorithm leads on which tables
     #[command(after_help = examples(&["leaders results --out leaders.toml"]))]

@@ -7,6 +7,7 @@ use clap::Args;
 use super::{
     flags::ReadFlags,
     output::{Done, Out, notice},
+    status::note_age_of_model,
 };
 use crate::{
     Error,
@@ -55,6 +56,7 @@ impl Predict {
     pub fn run(self, out: Out<'_>) -> Done {
         let model =
             if self.interval.is_some() { load_model_with_intervals(&self.model) } else { load_model(&self.model) }?;
+        note_age_of_model(&self.model);
         let model = self.threshold.into_iter().try_fold(model, Model::with_threshold)?;
         let classes = match &model.encoding.target {
             Target::Classes { labels, .. } if self.probabilities => &labels[..],

@@ -7,22 +7,24 @@ use indicatif::HumanCount;
 use serde::Serialize;
 
 use super::{
+    dynamics,
     flags::MachineFlags,
     front,
-    output::{Done, Out, figure, json, percent, row, table},
+    output::{Done, Out, figure, json, row, table},
 };
 use crate::{
     Error,
     engine::{
         self,
-        replay::{Dynamics, Message, Period, name_of},
+        replay::{Message, name_of},
     },
     network::Choice,
-    search::{Registry, ranking::Standing},
+    observe::GeneLog,
+    search::{Registry, ranking::Standing, recipes::Recipe},
 };
 
 #[derive(Args)]
-#[command(group = clap::ArgGroup::new("view").args(["history", "messages", "population", "ancestry", "verify"]))]
+#[command(group = clap::ArgGroup::new("view").args(["history", "messages", "population", "ancestry", "genes", "verify"]))]
 pub struct Replay {
     /// The run's folder
     run: PathBuf,
@@ -30,7 +32,7 @@ pub struct Replay {
     #[arg(long, value_name = "N")]
     to: Option<u64>,
     /// Leave out earlier generations from --history or --messages
-    #[arg(long, value_name = "N", requires = "view", conflicts_with_all = ["population", "ancestry", "verify"])]
+    #[arg(long, value_name = "N", requires = "view", conflicts_with_all = ["population", "ancestry", "genes", "verify"])]
     from: Option<u64>,
     /// Print CSV with a row for each generation and sub-algorithm
     #[arg(long, conflicts_with = "json")]
@@ -44,6 +46,9 @@ pub struct Replay {
     /// Print a front member's line of descent: chosen, best, or an index
     #[arg(long, value_name = "M", num_args = 0..=1, default_missing_value = "chosen")]
     ancestry: Option<Choice>,
+    /// Print how each gene of the recipes moved, and which went with a lower loss
+    #[arg(long)]
+    genes: bool,
     /// Recompute the run, and name the first message that differs from the journal
     #[arg(long)]
     verify: bool,
@@ -64,6 +69,7 @@ impl Replay {
                 Error::input(format!("--from {first} is past generation {last}"), "Pass an earlier one.").into()
             );
         }
+        let breeds_recipes = replay.saved_summary(last)?.is_some_and(|summary| summary.out_of_fold);
         if self.history {
             history(out, replay, first)
         } else if self.messages {
@@ -77,6 +83,14 @@ impl Replay {
             self.print_population(out, replay)
         } else if let Some(choice) = self.ancestry {
             self.print_ancestry(out, replay, choice)
+        } else if self.genes {
+            let mut log = GeneLog::default();
+            if breeds_recipes {
+                log.read(&mut replay.records(), last)?;
+            }
+            let cause = format!("{} has no recipes in its journal", self.run.display());
+            let mend = "Only a search of recipes, such as the default scenario, has named genes.";
+            self.print(out, &log.genes().ok_or_else(|| Error::input(cause, mend))?, dynamics::print_genes)
         } else if self.verify {
             self.print(out, &replay.verify()?, |out, verified| {
                 let first = HumanCount(verified.first_generation);
@@ -87,7 +101,7 @@ impl Replay {
         } else if self.to.is_some() {
             self.print(out, &replay.summary(last)?, front::print)
         } else {
-            self.print(out, &replay.dynamics(10)?, dynamics)
+            self.print(out, &replay.dynamics(10)?, |out, all| dynamics::print(out, all, breeds_recipes))
         }
     }
 
@@ -103,15 +117,23 @@ impl Replay {
             rank: Option<usize>,
             loss: f32,
             size: u32,
+            /// Of a recipe, those that it asks for.
             widths: Vec<usize>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            recipe: Option<Recipe>,
         }
         let population = replay.population(replay.last_generation())?;
-        let members = population.members().iter().zip(population.standings()).map(|(member, standing)| Member {
-            id: name_of(member.id, &replay.manifest().roster),
-            rank: Some(standing.rank).filter(|&rank| rank != Standing::FAILED),
-            loss: member.score.loss,
-            size: member.score.size,
-            widths: member.genome.active_widths(),
+        let members = population.members().iter().zip(population.standings()).map(|(member, standing)| {
+            let recipe = (*member.genome.layout == Recipe::layout()).then(|| Recipe::of(&member.genome));
+            let asked_for = recipe.map(|recipe| vec![recipe.width as usize; recipe.layers as usize]);
+            Member {
+                id: name_of(member.id, &replay.manifest().roster),
+                rank: Some(standing.rank).filter(|&rank| rank != Standing::FAILED),
+                loss: member.score.loss,
+                size: member.score.size,
+                widths: asked_for.unwrap_or_else(|| member.genome.active_widths()),
+                recipe,
+            }
         });
         let mut members: Vec<_> = members.collect();
         members.sort_by_key(|member| (member.rank.unwrap_or(usize::MAX), member.size));
@@ -129,7 +151,10 @@ impl Replay {
     }
 
     fn print_ancestry(&self, out: Out<'_>, replay: &engine::Replay, choice: Choice) -> Done {
-        let summary = replay.summary(replay.last_generation())?;
+        let last = replay.last_generation();
+        // A live search of recipes is not trained again unless a generation is asked for.
+        let saved = replay.saved_summary(last)?.filter(|saved| saved.out_of_fold && self.to.is_none());
+        let summary = saved.map_or_else(|| replay.summary(last), Ok)?;
         let member = &summary.front[choice.place(summary.chosen, summary.best, summary.front.len())?];
         self.print(out, &replay.ancestry(member.id)?, |out, line| {
             let rows = line.iter().map(|step| {
@@ -168,37 +193,4 @@ fn history(out: Out<'_>, replay: &engine::Replay, first: u64) -> Done {
         Ok(())
     })?;
     Ok(csv.flush()?)
-}
-
-fn dynamics(out: Out<'_>, Dynamics { sub_algorithms, periods, whole }: &Dynamics) -> Done {
-    let offspring = |period: &Period| period.tallies.iter().map(|tally| tally.offspring as f64).sum::<f64>();
-    writeln!(out, "Each sub-algorithm's share of the offspring, and in brackets the share of those that survived:\n")?;
-    let titles =
-        [row!["generations"], sub_algorithms.clone(), row!["best loss", "hypervolume", "stage", "rows"]].concat();
-    let rows = periods.iter().map(|period| {
-        let shares = period.tallies.iter().map(|tally| {
-            let made = tally.offspring as f64;
-            let survivors = tally.survivors as f64;
-            format!("{} {:>6}", percent(made, offspring(period)), format!("({})", percent(survivors, made)))
-        });
-        let span = format!("{}-{}", period.first_generation, period.last_generation);
-        let levels = row![
-            figure(period.best_loss.into()),
-            format!("{:.4}", period.hypervolume),
-            period.stage,
-            period.subset_rows
-        ];
-        [row![span], shares.collect(), levels].concat()
-    });
-    table(out, &[vec![titles], rows.collect()].concat(), &[])?;
-
-    writeln!(
-        out,
-        "\nOver the whole run. Superiority is the share of the generations in which it made the most offspring.\n"
-    )?;
-    let rows = sub_algorithms.iter().zip(&whole.tallies).map(|(name, tally)| {
-        let superiority = percent(tally.superiority, whole.last_generation as f64);
-        row![name, HumanCount(tally.offspring), HumanCount(tally.survivors), superiority]
-    });
-    table(out, &[vec![row!["sub-algorithm", "offspring", "survivors", "superiority"]], rows.collect()].concat(), &[0])
 }

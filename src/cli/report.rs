@@ -1,6 +1,9 @@
 //! `bohta report`
 
-use std::path::PathBuf;
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use bytesize::ByteSize;
 use clap::Args;
@@ -12,21 +15,25 @@ use super::{
 };
 use crate::{
     Error, Result, files,
-    observe::{StudyViewer, Viewer},
+    observe::{Contents, RunsViewer, StudyViewer, Viewer},
     search::Registry,
     study::Ledger,
 };
 
 #[derive(Args)]
 pub struct Report {
-    /// The folder of a run or a study
-    run: PathBuf,
+    /// The folder of a run or a study, or those of several runs
+    #[arg(required = true, value_name = "RUN")]
+    runs: Vec<PathBuf>,
     /// The file to write
     #[arg(long, value_name = "FILE.html")]
     out: PathBuf,
     /// How many evenly spaced generations the slider can stop at
     #[arg(long, value_name = "N", default_value_t = 41, value_parser = clap::value_parser!(u64).range(1..))]
     frames: u64,
+    /// Hold the networks of every frame, which may take as long as the run did [default: those last saved]
+    #[arg(long)]
+    recompute: bool,
     #[command(flatten)]
     machine: MachineFlags,
 }
@@ -44,20 +51,23 @@ impl Report {
             return Err(refuse("its folder does not exist", "Make the folder, or pass another --out.").into());
         }
 
-        let (page, frames) = match Ledger::is_study(&self.run) {
-            true => (StudyViewer::open(&self.run)?.report()?, String::new()),
-            false => self.of_run(registry)?,
+        let (page, frames) = match &self.runs[..] {
+            [study] if Ledger::is_study(study) => (StudyViewer::open(study)?.report()?, String::new()),
+            [run] => self.of_run(run, registry)?,
+            runs => (RunsViewer::open(runs, self.machine.options(registry))?.report()?, String::new()),
         };
         files::replace(&self.out, page.as_bytes()).map_err(|error| Error::unwritable(&self.out, &error))?;
         Ok(writeln!(out, "Wrote {} ({}){frames}.", typed(&self.out), ByteSize(page.len() as u64).display().si())?)
     }
 
     /// The page, and the words for its number of frames.
-    fn of_run(&self, registry: Registry) -> Result<(String, String)> {
-        let viewer = Viewer::open(&self.run, self.machine.options(registry))?;
-        let style = ProgressStyle::with_template("{bar:30} frame {pos} of {len}").expect("the template is sound");
+    fn of_run(&self, run: &Path, registry: Registry) -> Result<(String, String)> {
+        let viewer = Viewer::open(run, self.machine.options(registry))?;
+        let style = ProgressStyle::with_template("{spinner} {bar:30} frame {pos} of {len}, {elapsed}")
+            .expect("the template is sound");
         let bar = ProgressBar::no_length().with_style(style);
-        let report = viewer.report(self.frames, |done, all| {
+        bar.enable_steady_tick(Duration::from_millis(100));
+        let report = viewer.report_with(Contents { frames: self.frames, recompute: self.recompute }, |done, all| {
             bar.set_length(all as u64);
             bar.set_position(done as u64);
         });

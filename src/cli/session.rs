@@ -1,8 +1,10 @@
 //! What `train`, `resume` and `fork` do around a search: progress, the dashboard, signals, and the front at the end.
 
 use std::{
+    io::{self, IsTerminal},
     path::Path,
     sync::{Arc, OnceLock, atomic::Ordering::Relaxed},
+    time::{Duration, Instant},
 };
 
 use clap::Args;
@@ -23,6 +25,9 @@ use crate::{
     search::{Registry, StopReason},
     store::Folder,
 };
+
+/// At a terminal, a dashboard that nobody has opened yet is served for at least this long.
+const TIME_TO_OPEN: Duration = Duration::from_secs(60);
 
 #[derive(Args)]
 #[command(group = clap::ArgGroup::new("reach").args(["host", "allow_host"]).multiple(true).requires("port"))]
@@ -56,8 +61,37 @@ impl Session {
         data: Option<&Path>,
         search: impl FnOnce(&Options) -> Result<Outcome>,
     ) -> Done {
-        let mut options = Options { device: self.device.device()?, ..self.machine.options(registry.clone()) };
-        let server = self.port.map(|port| self.serve(folder, port, registry)).transpose()?;
+        let options = Options { device: self.device.device()?, ..self.machine.options(registry.clone()) };
+        let Some(port) = self.port else { return self.search(options, out, folder, data, search) };
+        let server = self.serve(folder, port, registry)?;
+        let closing = Instant::now() + TIME_TO_OPEN;
+        let cancel = options.cancel.clone();
+        let done = self.search(options, out, folder, data, search);
+        // After SIGHUP there is no terminal left, and the page must still hear of the end.
+        _ = out.flush();
+        if done.is_ok() && !self.quiet {
+            notice(&format!("To go on watching:\n  bohta watch {} --port {}", typed(folder), server.port()));
+            let is_attended = !self.json && io::stdin().is_terminal() && io::stderr().is_terminal();
+            let is_awaited = || is_attended && !server.was_seen() && Instant::now() < closing && !cancel.load(Relaxed);
+            if is_awaited() {
+                notice(&format!("Waiting up to a minute for you to open {} (Ctrl-C ends that).", server.url()));
+            }
+            while is_awaited() {
+                std::thread::sleep(Duration::from_millis(50));
+            }
+        }
+        server.linger();
+        done
+    }
+
+    fn search(
+        &self,
+        mut options: Options,
+        out: Out<'_>,
+        folder: &Path,
+        data: Option<&Path>,
+        search: impl FnOnce(&Options) -> Result<Outcome>,
+    ) -> Done {
         let caught = catch_signals(&options)?;
         let board = Board::default();
         // A program that wraps this one may have a recorder of its own.
@@ -85,8 +119,9 @@ impl Session {
             true => format!("{} was moved meanwhile, and the run is saved in its new place.", typed(folder)),
             false => format!("Saved in {run}."),
         };
+        let port = self.port.map(|port| format!(" --port {port}"));
         let next = match interrupted {
-            true => format!("To go on:\n  bohta resume {run}"),
+            true => format!("To go on:\n  bohta resume {run}{}", port.unwrap_or_default()),
             false => format!("To predict:\n  bohta predict {run} {}", data.map_or("DATA".into(), typed)),
         };
         if self.json {
@@ -106,18 +141,11 @@ impl Session {
         if interrupted {
             return Err(Failure::Signal(caught.load(Relaxed) as u8));
         }
-        if let Some(server) = server {
-            out.flush()?;
-            if !self.quiet {
-                notice(&format!("To go on watching:\n  bohta watch {run}"));
-            }
-            server.linger();
-        }
         Ok(())
     }
 
     fn serve(&self, folder: &Path, port: u16, registry: Registry) -> Result<Server> {
-        let server = Server::start(Viewer::new(folder, modest(registry)), self.reach.address(port))?;
+        let server = Server::of_search(Viewer::new(folder, modest(registry)), self.reach.address(port))?;
         // There is no other way to learn a port that the system chose.
         if !self.quiet || port == 0 {
             notice(&format!("Dashboard: {}", server.url()));

@@ -7,15 +7,16 @@ use clap::Args;
 use super::output::{Done, Out, notice};
 use crate::{
     engine::Options,
-    observe::{Address, Server, StudyViewer, Viewer},
+    observe::{Address, RunsViewer, Server, StudyViewer, Viewer},
     search::Registry,
     study::Ledger,
 };
 
 #[derive(Args)]
 pub struct Watch {
-    /// The folder of a run or a study
-    run: PathBuf,
+    /// The folder of a run or a study, or those of several runs
+    #[arg(required = true, value_name = "RUN")]
+    runs: Vec<PathBuf>,
     /// The port to serve on; 0 is any free one
     #[arg(long, value_name = "P", default_value_t = 7460)]
     port: u16,
@@ -47,13 +48,15 @@ pub fn modest(registry: Registry) -> Options {
 impl Watch {
     pub fn run(self, registry: Registry, out: Out<'_>) -> Done {
         let address = self.reach.address(self.port);
-        let server = match Ledger::is_study(&self.run) {
-            true => Server::of_study(StudyViewer::open(&self.run)?, address)?,
-            false => Server::start(Viewer::open(&self.run, modest(registry))?, address)?,
+        let server = match &self.runs[..] {
+            [study] if Ledger::is_study(study) => Server::of_study(StudyViewer::open(study)?, address)?,
+            [run] => Server::start(Viewer::open(run, modest(registry))?, address)?,
+            runs => Server::of_runs(RunsViewer::open(runs, modest(registry))?, address)?,
         };
         writeln!(out, "{}", server.url())?;
         out.flush()?;
-        notice("Open that address in a browser. Prometheus can scrape /metrics there. Ctrl-C stops watching.");
+        let scraping = if self.runs.len() == 1 { " Prometheus can scrape /metrics there." } else { "" };
+        notice(&format!("Open that address in a browser.{scraping} Ctrl-C stops watching."));
         loop {
             std::thread::park();
         }

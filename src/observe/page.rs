@@ -9,6 +9,8 @@ macro_rules! modules {
 /// Each is imported as `bohta/NAME`.
 const MODULES: &[(&str, &str)] = modules!(
     "charts/card",
+    "charts/lines",
+    "charts/names",
     "charts/plot",
     "charts/save",
     "charts/scale",
@@ -17,6 +19,9 @@ const MODULES: &[(&str, &str)] = modules!(
     "dom",
     "format",
     "main",
+    "masthead",
+    "memory",
+    "news",
     "panels/curves",
     "panels/fit",
     "panels/front",
@@ -24,8 +29,18 @@ const MODULES: &[(&str, &str)] = modules!(
     "panels/member",
     "panels/network",
     "panels/pace",
+    "panels/population",
+    "panels/recipes",
     "panels/shares",
     "panels/transport",
+    "result/card",
+    "result/columns",
+    "result/headline",
+    "result/scores",
+    "runs/charts",
+    "runs/groups",
+    "runs/main",
+    "runs/tables",
     "source",
     "state",
     "study/boxes",
@@ -45,12 +60,7 @@ const STYLES: [&str; 6] = [
     include_str!("page/styles/narrow.css"),
 ];
 
-/// `recording` holds the answers of an offline page. A page with null there asks its server.
-pub fn html(recording: &Value) -> String {
-    starting_at("main", recording)
-}
-
-/// The same with another module than `main` in charge.
+/// The page with `module` in charge. `recording` holds the answers of an offline page, and with null it asks its server.
 pub fn starting_at(module: &str, recording: &Value) -> String {
     // An import map of data URLs lets modules import each other inside one file, with no bundler.
     let import = |(name, code): &(&str, &str)| {

@@ -140,7 +140,7 @@ fn search(out: &mut Exposition, roster: &[String], timeline: &Timeline) {
     out.each("offspring_budget", "Offspring in the last generation.", roster, offspring());
     out.each("offspring_share", "That budget as a share of all offspring.", roster, shares);
     out.each("survivors", "Offspring of the last generation that survived it.", roster, survivors);
-    let tallies = || whole.tallies.iter();
+    let tallies = || whole.period.tallies.iter();
     out.each("bred_total", "Offspring since the run began.", roster, tallies().map(|tally| tally.offspring as f64));
     out.each("survived_total", "Those that survived.", roster, tallies().map(|tally| tally.survivors as f64));
 }

@@ -4,7 +4,7 @@ use std::{path::Path, sync::Mutex};
 
 use serde_json::{Value, json};
 
-use super::{page, prometheus, viewer::locked};
+use super::{page, prometheus, recording::Recording, viewer::locked};
 use crate::{
     Result,
     study::{Design, Ledger, Results, overview::overview},
@@ -12,8 +12,15 @@ use crate::{
 
 pub struct StudyViewer {
     ledger: Ledger,
-    /// The last overview, with the design and the size of the records that it was made from.
-    latest: Mutex<Option<((Design, u64), String)>>,
+    /// The last overview, with what it was made from.
+    latest: Mutex<Option<(Version, String)>>,
+}
+
+#[derive(PartialEq)]
+struct Version {
+    design: Design,
+    record_bytes: u64,
+    is_running: bool,
 }
 
 impl StudyViewer {
@@ -26,10 +33,16 @@ impl StudyViewer {
     /// As JSON.
     pub fn overview(&self) -> Result<String> {
         let mut latest = locked(&self.latest);
-        let now = (self.ledger.design()?, self.ledger.size()?);
+        // In this order, so that a study which ends meanwhile is not taken for one that stopped short.
+        let is_running = self.ledger.is_running();
+        let now = Version { design: self.ledger.design()?, record_bytes: self.ledger.size()?, is_running };
         let text = match latest.take() {
             Some((then, text)) if then == now => text,
-            _ => overview(&Results::read(&self.ledger)?)?.to_string(),
+            _ => {
+                let mut overview = overview(&Results::read(&self.ledger)?)?;
+                overview["is_running"] = json!(is_running);
+                overview.to_string()
+            }
         };
         Ok(latest.insert((now, text)).1.clone())
     }
@@ -45,7 +58,6 @@ impl StudyViewer {
 
     /// The page with its one answer inside.
     pub fn report(&self) -> Result<String> {
-        let recording = json!({ "generations": [], "paths": { "study": 0 }, "texts": [self.overview()?] });
-        Ok(page::starting_at("study/main", &recording))
+        Ok(page::starting_at("study/main", &Recording::of_one("study", self.overview()?).to_value()))
     }
 }

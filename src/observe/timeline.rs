@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use crate::{
-    engine::replay::Tally,
-    search::{Counts, Step, superiority},
+    engine::replay::Period,
+    search::{Counts, Step},
 };
 
 const MOST_SPANS: usize = 512;
@@ -28,9 +28,9 @@ pub struct Span {
     pub best_loss: Option<Levels>,
     pub validation_loss: Option<Levels>,
     pub hypervolume: Option<Levels>,
-    /// One for each sub-algorithm.
-    #[serde(serialize_with = "as_lists")]
-    pub tallies: Vec<Tally>,
+    pub diversity: Option<Levels>,
+    #[serde(flatten, serialize_with = "briefly")]
+    pub period: Period,
     /// The totals after its last generation.
     #[serde(skip)]
     counts: Counts,
@@ -39,8 +39,19 @@ pub struct Span {
 /// The lowest, the highest and the last of some finite values.
 type Levels = [f32; 3];
 
-fn as_lists<S: serde::Serializer>(tallies: &[Tally], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_seq(tallies.iter().map(|tally| (tally.offspring, tally.survivors, tally.superiority as f32)))
+/// A page asks for hundreds of spans every few seconds, so each gives only what is drawn over time.
+fn briefly<S: serde::Serializer>(period: &Period, serializer: S) -> Result<S::Ok, S::Error> {
+    #[derive(Serialize)]
+    struct Brief {
+        /// These two are by maker.
+        offspring: Vec<u64>,
+        gains: Vec<f32>,
+        seconds: Option<f32>,
+    }
+    let makers = || [&period.coordinator].into_iter().chain(&period.tallies);
+    let offspring = makers().map(|tally| tally.offspring).collect();
+    let gains = makers().map(|tally| tally.gain as f32).collect();
+    Brief { offspring, gains, seconds: period.seconds }.serialize(serializer)
 }
 
 fn extend(levels: &mut Option<Levels>, later: Option<Levels>) {
@@ -52,34 +63,21 @@ fn extend(levels: &mut Option<Levels>, later: Option<Levels>) {
 impl Span {
     /// Takes in the generation after its last.
     pub fn add(&mut self, step: &Step) {
-        let levels = [Some(step.best_loss), step.validation_loss, Some(step.hypervolume)];
-        let bred = step.shares.iter().map(|share| share.offspring);
-        let tallies = step.shares.iter().map(|share| Tally {
-            offspring: share.offspring.into(),
-            survivors: share.survivors.into(),
-            superiority: superiority(share.offspring, bred.clone()),
-        });
-        let levels = levels.map(|level| level.filter(|level| level.is_finite()).map(|level| [level; 3]));
-        self.absorb(step.counts, levels, tallies);
+        let levels = [Some(step.best_loss), step.validation_loss, Some(step.hypervolume), step.diversity];
+        self.absorb(step.counts, levels.map(|level| level.filter(|level| level.is_finite()).map(|level| [level; 3])));
+        self.period.add(step);
     }
 
     fn join(&mut self, later: &Self) {
-        let levels = [later.best_loss, later.validation_loss, later.hypervolume];
-        self.absorb(later.counts, levels, later.tallies.iter().copied());
+        self.absorb(later.counts, [later.best_loss, later.validation_loss, later.hypervolume, later.diversity]);
+        self.period.join(&later.period);
     }
 
-    fn absorb(&mut self, counts: Counts, levels: [Option<Levels>; 3], tallies: impl ExactSizeIterator<Item = Tally>) {
+    fn absorb(&mut self, counts: Counts, levels: [Option<Levels>; 4]) {
         self.last = counts.generations;
         self.counts = counts;
-        let own = [&mut self.best_loss, &mut self.validation_loss, &mut self.hypervolume];
+        let own = [&mut self.best_loss, &mut self.validation_loss, &mut self.hypervolume, &mut self.diversity];
         own.into_iter().zip(levels).for_each(|(own, later)| extend(own, later));
-        // A fork may bring in further sub-algorithms.
-        self.tallies.resize(self.tallies.len().max(tallies.len()), Tally::default());
-        for (own, later) in self.tallies.iter_mut().zip(tallies) {
-            own.offspring += later.offspring;
-            own.survivors += later.survivors;
-            own.superiority += later.superiority;
-        }
     }
 }
 
@@ -148,7 +146,7 @@ mod tests {
         let spiked = timeline.spans.iter().filter(|span| span.best_loss != Some([1.0; 3]));
         let spiked: Vec<_> = spiked.map(|span| (span.first, span.last, span.best_loss)).collect();
         assert_eq!(spiked, [(122_880, 124_927, Some([1.0, 9.0, 1.0])), (763_904, 765_951, Some([0.125, 1.0, 1.0]))]);
-        let leader = timeline.whole().tallies[0];
+        let leader = timeline.whole().period.tallies[0];
         assert_eq!((leader.offspring, leader.survivors, leader.superiority), (3_000_003, 1_000_001, 1_000_001.0));
         assert_eq!([776, 777].map(|generation| timeline.stage_start(generation)), [0, 777]);
     }

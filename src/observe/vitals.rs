@@ -4,19 +4,22 @@
 use std::{
     path::Path,
     sync::{Arc, OnceLock},
-    time::Duration,
+    time::{Duration, Instant, SystemTime},
 };
 
 use serde::{Deserialize, Serialize};
 
 use super::{Board, Timing};
 use crate::{
+    engine::{Condition, Status},
     memory::resident_memory,
     store::{Folder, RealDisk},
     ticker::Ticker,
 };
 
 const BETWEEN_WRITES: Duration = Duration::from_secs(1);
+/// A writer that has left no sign for this long is suspended or stuck.
+const LONGEST_SILENCE_SECONDS: f64 = 8.0;
 const MOST_LAPS: usize = 128;
 
 /// Apart from the laps, these are of the last process that searched.
@@ -36,6 +39,20 @@ pub struct Vitals {
     /// The whole run over all its resumes, in parts of about equal time.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub laps: Vec<Lap>,
+    /// Nothing once the process has ended in good order.
+    pub heartbeat: Option<Heartbeat>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Heartbeat {
+    /// The Unix time of writing.
+    pub at: f64,
+    /// How long the generation at work had taken by then.
+    pub generation_age_seconds: f64,
+}
+
+fn unix_time() -> f64 {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64()
 }
 
 /// The work of some consecutive generations.
@@ -80,6 +97,13 @@ impl Vitals {
         Self::of(&Folder::open(root, Arc::new(RealDisk)).ok()?)
     }
 
+    /// Brings the times of a live run up to the last heartbeat. If that is long ago, it returns how long, in seconds.
+    pub fn update(&self, status: &mut Status) -> Option<f64> {
+        let heartbeat = self.heartbeat.filter(|_| status.state == Condition::Running)?;
+        status.pass(heartbeat.generation_age_seconds);
+        Some(unix_time() - heartbeat.at).filter(|&silence| silence > LONGEST_SILENCE_SECONDS)
+    }
+
     fn of(folder: &Folder) -> Option<Self> {
         serde_json::from_slice(&folder.vitals()?).ok()
     }
@@ -101,7 +125,7 @@ pub struct Monitor(#[expect(dead_code, reason = "held until dropped")] Ticker);
 impl Monitor {
     /// It writes nothing until `folder` is set to the one that the search has locked.
     pub fn start(board: Board, folder: Arc<OnceLock<Folder>>) -> Self {
-        let mut gauge = Gauge { board, folder, vitals: None, marks: None };
+        let mut gauge = Gauge { board, folder, vitals: None, marks: None, generation_began: Instant::now() };
         // Short pauses at first, so that a run of a second has laps too.
         let pause = |elapsed: Duration| (elapsed / 20).clamp(Duration::from_millis(10), BETWEEN_WRITES / 4);
         let mut written = Duration::ZERO;
@@ -109,7 +133,8 @@ impl Monitor {
             gauge.sample();
             if elapsed - written >= BETWEEN_WRITES {
                 written = elapsed;
-                gauge.write();
+                let generation_age_seconds = gauge.generation_began.elapsed().as_secs_f64();
+                gauge.write(Some(Heartbeat { at: unix_time(), generation_age_seconds }));
             }
         }))
     }
@@ -122,12 +147,13 @@ struct Gauge {
     vitals: Option<Vitals>,
     /// The totals at the last sample and at the last write.
     marks: Option<(Lap, Lap)>,
+    generation_began: Instant,
 }
 
 impl Drop for Gauge {
     fn drop(&mut self) {
         self.sample();
-        self.write();
+        self.write(None);
     }
 }
 
@@ -153,17 +179,29 @@ impl Gauge {
             laps.retain(|lap| lap.last_generation <= last_generation);
             Vitals { laps, ..Vitals::default() }
         });
+        if self.marks.is_none_or(|(sampled, _)| totals.last_generation > sampled.last_generation) {
+            self.generation_began = Instant::now();
+        }
         let (sampled, _) = self.marks.get_or_insert((totals, totals));
         if totals.last_generation > sampled.last_generation && totals.seconds > sampled.seconds {
             vitals.add(totals.plus(std::mem::replace(sampled, totals), -1.0));
         }
     }
 
-    fn write(&mut self) {
+    fn write(&mut self, heartbeat: Option<Heartbeat>) {
+        // A run that is refused, or has nothing left to do, hires no evaluators and must not be changed.
+        let has_begun = self.vitals.is_some() || self.board.level("bohta_evaluators") > 0.0;
+        let Some(folder) = self.folder.get().filter(|_| has_begun).cloned() else { return };
+        let vitals = Vitals { heartbeat, ..self.reading().or_else(|| Vitals::of(&folder)).unwrap_or_default() };
+        // The search itself reports a disk that fails.
+        _ = folder.write_vitals(&serde_json::to_vec(&vitals).expect("vitals are plain data"));
+    }
+
+    /// Nothing until a generation is done.
+    fn reading(&mut self) -> Option<Vitals> {
         let evaluator_busy_seconds = self.busy_seconds();
-        let Some(folder) = self.folder.get() else { return };
-        let Some(vitals) = &mut self.vitals else { return };
-        let Some((sampled, written)) = &mut self.marks else { return };
+        let vitals = self.vitals.as_mut()?;
+        let (sampled, written) = self.marks.as_mut()?;
         let board = &self.board;
         let recent = sampled.plus(std::mem::replace(written, *sampled), -1.0);
         *vitals = Vitals {
@@ -177,9 +215,9 @@ impl Gauge {
             snapshot_seconds: board.timing("bohta_snapshot_seconds"),
             recent: Some(recent).filter(|lap| lap.seconds > 0.0).or(vitals.recent),
             laps: std::mem::take(&mut vitals.laps),
+            heartbeat: None,
         };
-        // The search itself reports a disk that fails.
-        _ = folder.write_vitals(&serde_json::to_vec(vitals).expect("vitals are plain data"));
+        Some(vitals.clone())
     }
 }
 

@@ -90,6 +90,17 @@ impl Folder {
         Ok(history.min(journal).checked_sub(1).max(newest))
     }
 
+    /// The newest generation whose time the history has, and that time.
+    pub fn last_time(&self) -> Result<Option<(u64, f32)>> {
+        let Some(file) = self.history_log().segments()?.pop() else { return Ok(None) };
+        let Some(segment) = Segment::read(&file)? else { return Ok(None) };
+        let time = segment.batches().0.pop().and_then(|placed| {
+            let (generation, record) = (placed.generation..).zip(placed.batch.records).last()?;
+            Some((generation, unpack(record, generation, Counts::default()).ok()?.seconds?))
+        });
+        Ok(time)
+    }
+
     /// Visits the generations up to `last` in order.
     pub fn history<E: From<crate::Error>>(
         &self,

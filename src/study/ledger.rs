@@ -3,6 +3,7 @@
 //! ```text
 //! study.json        the design, replaced whole
 //! records/*.jsonl   one line for each run that ended; a line that is torn or damaged is a run still to do
+//! records/*.alive   touched every few seconds by a process that is making runs
 //! results.csv       made from those two
 //! superseded/*.csv  results.csv as it was before a change put some of its rows out of use
 //! runs/ID           run folders, where they are kept
@@ -13,15 +14,19 @@ use std::{
     hash::{BuildHasher, RandomState},
     io::{self, Write},
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use serde::Deserialize;
 
 use super::{Design, Record, Records};
-use crate::{Error, Result, files};
+use crate::{Error, Result, files, ticker::Ticker};
 
 const DESIGN: &str = "study.json";
 const RECORDS: &str = "records";
+const BETWEEN_HEARTBEATS: Duration = Duration::from_secs(2);
+/// Long enough for a busy file server, and for clocks that differ a little.
+const HEARTBEAT_LASTS: Duration = Duration::from_secs(30);
 const FORMAT: u32 = 2;
 
 pub struct Ledger {
@@ -116,23 +121,23 @@ impl Ledger {
         replace(&path, json.as_bytes())
     }
 
-    fn files(&self) -> Result<Vec<PathBuf>> {
+    fn files(&self, extension: &str) -> Result<Vec<PathBuf>> {
         let folder = self.root.join(RECORDS);
         let listed = fs::read_dir(&folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
         let mut files: Vec<PathBuf> = listed.map_err(|error| Error::unreadable(&folder, &error))?;
-        files.retain(|file| file.extension().is_some_and(|end| end == "jsonl"));
+        files.retain(|file| file.extension().is_some_and(|end| end == extension));
         files.sort();
         Ok(files)
     }
 
     /// It grows with every record.
     pub fn size(&self) -> Result<u64> {
-        Ok(self.files()?.iter().filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum())
+        Ok(self.files("jsonl")?.iter().filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum())
     }
 
     pub fn records(&self) -> Result<Records> {
         let mut records = Records::default();
-        for file in self.files()? {
+        for file in self.files("jsonl")? {
             let bytes = files::read(&file).map_err(|error| Error::unreadable(&file, &error))?;
             let lines = String::from_utf8_lossy(&bytes);
             lines.lines().filter_map(Record::from_line).for_each(|(id, record)| records.note(id, record));
@@ -140,8 +145,36 @@ impl Ledger {
         Ok(records)
     }
 
+    /// Whether any process, on any machine, is making its runs.
+    pub fn is_running(&self) -> bool {
+        let files = self.files("alive").unwrap_or_default();
+        let mut times = files.iter().filter_map(|file| file.metadata().ok()?.modified().ok());
+        times.any(|time| time.elapsed().unwrap_or_default() < HEARTBEAT_LASTS)
+    }
+
+    /// The study counts as running for as long as this is held. No result depends on it, so failures are ignored.
+    pub(super) fn heartbeat(&self) -> Heartbeat {
+        let path = self.root.join(RECORDS).join(format!("{}.alive", unique()));
+        let beating = path.clone();
+        let beat = move |_| _ = fs::write(&beating, "alive");
+        beat(Duration::ZERO);
+        Heartbeat { path, ticker: Some(Ticker::start(|_| BETWEEN_HEARTBEATS, beat)) }
+    }
+
     pub fn pen(&self) -> Pen {
         Pen { path: self.root.join(RECORDS).join(format!("{}.jsonl", unique())) }
+    }
+}
+
+pub(super) struct Heartbeat {
+    path: PathBuf,
+    ticker: Option<Ticker>,
+}
+
+impl Drop for Heartbeat {
+    fn drop(&mut self) {
+        drop(self.ticker.take());
+        _ = fs::remove_file(&self.path);
     }
 }
 

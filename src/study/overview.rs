@@ -1,5 +1,7 @@
 //! What a study's page shows.
 
+use std::collections::BTreeMap;
+
 use clap::ValueEnum;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -10,7 +12,7 @@ use super::{
     job::PHASES,
     stats::{Spread, mean},
 };
-use crate::Result;
+use crate::{Result, search::StopReason};
 
 const LEVEL: f64 = 0.05;
 
@@ -21,9 +23,11 @@ pub struct Saving {
     pub method: String,
     /// By eq. 5 of the continuation paper.
     pub predicted: Option<f64>,
-    /// In rows scored.
+    /// What eq. 5 predicts: the rows saved against scoring as many networks on all of them.
+    pub per_evaluation: f64,
+    /// In rows scored by whole runs. Cheaper evaluations save nothing if a run spends the difference on more of them.
     pub work: f64,
-    /// The most alike method of the same scenario without continuation, and the time saved against it.
+    /// The most alike method of the same scenario without continuation, which `work` and `time` are measured against.
     pub against: Option<String>,
     pub time: Option<f64>,
 }
@@ -39,7 +43,7 @@ pub fn savings(results: &Results) -> Vec<Saving> {
     for (table, cells) in results.design.tables.iter().zip(results.cells()) {
         let is_plain = |runs: &[&Measures]| runs.first().is_some_and(|run| run.measured_saving.is_none());
         for (method, runs) in methods.iter().zip(&cells) {
-            let Some(work) = mean_of(runs, |run| run.measured_saving) else { continue };
+            let Some(per_evaluation) = mean_of(runs, |run| run.measured_saving) else { continue };
             let twins =
                 methods.iter().zip(&cells).filter(|(other, runs)| other.scenario == method.scenario && is_plain(runs));
             let twin = twins.rev().max_by_key(|(other, _)| {
@@ -49,11 +53,18 @@ pub fn savings(results: &Results) -> Vec<Saving> {
                 )
             });
             let seconds = |runs| mean_of(runs, |run| Some(run.seconds));
+            let rows = |runs| mean_of(runs, |run| Some(run.rows_scored as f64));
+            let alone = |run: &Measures| match run.stop_reason {
+                StopReason::Rows | StopReason::Time => Some(0.0),
+                _ => run.measured_saving,
+            };
+            let work = twin.and_then(|twin| Some(1.0 - rows(runs)? / rows(twin.1)?)).or_else(|| mean_of(runs, alone));
             savings.push(Saving {
                 dataset: table.name.clone(),
                 method: method.name.clone(),
                 predicted: mean_of(runs, |run| run.predicted_saving),
-                work,
+                per_evaluation,
+                work: work.unwrap_or(0.0),
                 against: twin.map(|twin| twin.0.name.clone()),
                 time: twin.and_then(|twin| Some(1.0 - seconds(runs)? / seconds(twin.1)?)),
             });
@@ -87,6 +98,13 @@ pub fn overview(results: &Results) -> Result<Value> {
         metrics.push(json!({ "name": metric, "higher_is_better": higher_is_better, "warnings": warnings, "tables": tables, "across": across }));
     }
     let design = &results.design;
+    let mut failures = BTreeMap::<_, usize>::new();
+    for (place, cause) in results.failures() {
+        *failures.entry((&design.tables[place.table].name, &design.methods[place.method].name, cause)).or_default() +=
+            1;
+    }
+    let failure =
+        |((table, method, cause), runs)| json!({ "table": table, "method": method, "cause": cause, "runs": runs });
     Ok(json!({
         "name": design.name,
         "level": LEVEL,
@@ -94,6 +112,7 @@ pub fn overview(results: &Results) -> Result<Value> {
         "runs": results.places.len(),
         "done": results.runs().count(),
         "failed": results.failures().count(),
+        "failures": failures.into_iter().map(failure).collect::<Vec<_>>(),
         "tables": design.tables.iter().map(|table| &table.name).collect::<Vec<_>>(),
         "methods": design.methods.iter().map(|method| &method.name).collect::<Vec<_>>(),
         "metrics": metrics,

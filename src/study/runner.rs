@@ -64,6 +64,7 @@ impl<'a> Runner<'a> {
     /// Makes what is missing of `jobs`, unless it is cancelled. `ended` hears of each run once it is recorded.
     pub fn run(&mut self, jobs: &[Job], mut ended: impl FnMut(&Job, &Record)) -> Result<()> {
         let jobs = self.missing(jobs);
+        let _heartbeat = self.ledger.heartbeat();
         let next = AtomicUsize::new(0);
         let workers = self.options.threads.get().min(jobs.len());
         // Whole runs scale best, so a run gets several threads only where there are too few runs.

@@ -64,7 +64,8 @@ const assertRounded = (shown, exact) =>
 async function assertAgreesWithReplay(page, run, generation) {
   await networkShown(page, generation);
   const replay = `replay ${run} --to ${generation}`;
-  const [summary, population] = [bohtaJson(replay), bohtaJson(`${replay} --population`)];
+  const summary = bohtaJson(replay);
+  const population = bohtaJson(`${replay} --population`);
   const [history] = csv(bohta(`${replay} --history --from ${generation}`));
   assert.equal(await fact(page, "Evaluations"), summary.evaluations);
   assertRounded(await fact(page, "Best loss"), Number(history[7]));
@@ -87,7 +88,8 @@ async function assertAgreesWithReplay(page, run, generation) {
   const place = summary.front.length - 1;
   await page.getByRole("button", { name: `Member ${place}`, exact: true }).click();
   await page.locator("#member h2", { hasText: `Member ${place}` }).waitFor();
-  const [member, measure] = [summary.front[place], summary.task === "regression" ? "R²" : "F1"];
+  const member = summary.front[place];
+  const measure = summary.task === "regression" ? "R²" : "F1";
   assert.equal(await fact(page, "Parameters"), member.parameters);
   assertRounded(await fact(page, `Validation ${measure}`), member.validation_score);
   assertRounded(await fact(page, `Test ${measure}`), member.test_score);

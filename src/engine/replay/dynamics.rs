@@ -1,11 +1,11 @@
-//! The temporal dynamics of thesis §8.4: who bred, and whose offspring survived, as the run went on.
+//! The temporal dynamics of thesis §8.4, who bred and whose offspring survived, and beside them who improved the result.
 
 use serde::Serialize;
 
 use super::Replay;
 use crate::{
     Result,
-    search::{Step, superiority},
+    search::{Contribution, Step, superiority},
 };
 
 #[derive(Clone, Debug, Serialize)]
@@ -13,6 +13,7 @@ pub struct Dynamics {
     pub sub_algorithms: Vec<String>,
     /// Equal parts of the run, without generation 0.
     pub periods: Vec<Period>,
+    /// The coordinator's work here includes generation 0.
     pub whole: Period,
 }
 
@@ -23,37 +24,103 @@ pub struct Period {
     pub last_generation: u64,
     /// One for each sub-algorithm.
     pub tallies: Vec<Tally>,
+    /// The first population, and all rescoring, validating, refining and distilling.
+    pub coordinator: Tally,
     pub stage: u32,
     pub subset_rows: u32,
     pub best_loss: f32,
     pub hypervolume: f32,
+    /// The newest that was taken in it.
+    pub validation_loss: Option<f32>,
+    pub diversity: Option<f32>,
+    pub seconds: Option<f32>,
 }
 
+/// [`Contribution`] explains those after `superiority`, which are zero in a run of release 0.1.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct Tally {
     pub offspring: u64,
     pub survivors: u64,
     /// The generations in which it made the most offspring. A tie is split.
     pub superiority: f64,
+    pub credit: f64,
+    pub work: f64,
+    pub gain: f64,
+    /// The last generation in which it had one.
+    pub last_gain: Option<u64>,
+    /// After the last generation.
+    pub weight: f32,
+}
+
+impl Tally {
+    fn of(contribution: Option<&Contribution>, generation: u64) -> Self {
+        let Contribution { credit, work, gain, weight } = contribution.copied().unwrap_or_default();
+        let last_gain = (gain > 0.0).then_some(generation);
+        Self { credit: credit.into(), work: work.into(), gain: gain.into(), last_gain, weight, ..Self::default() }
+    }
+
+    fn join(&mut self, later: &Self) {
+        self.offspring += later.offspring;
+        self.survivors += later.survivors;
+        self.superiority += later.superiority;
+        self.credit += later.credit;
+        self.work += later.work;
+        self.gain += later.gain;
+        self.last_gain = later.last_gain.or(self.last_gain);
+        self.weight = later.weight;
+    }
 }
 
 impl Period {
-    fn add(&mut self, step: &Step, members: usize) {
-        if self.tallies.is_empty() {
-            self.first_generation = step.counts.generations;
-            self.tallies = vec![Tally::default(); members];
+    /// Takes in the next generation.
+    pub fn add(&mut self, step: &Step) {
+        let generation = step.counts.generations;
+        if self.first_generation == 0 {
+            self.first_generation = generation;
         }
         let bred = step.shares.iter().map(|share| share.offspring);
-        for (tally, share) in self.tallies.iter_mut().zip(&step.shares) {
-            tally.offspring += u64::from(share.offspring);
-            tally.survivors += u64::from(share.survivors);
-            tally.superiority += superiority(share.offspring, bred.clone());
+        self.make_room(step.shares.len());
+        for (place, share) in step.shares.iter().enumerate() {
+            self.tallies[place].join(&Tally {
+                offspring: share.offspring.into(),
+                survivors: share.survivors.into(),
+                superiority: superiority(share.offspring, bred.clone()),
+                ..Tally::of(step.contributions.get(place + 1), generation)
+            });
         }
-        self.last_generation = step.counts.generations;
+        self.coordinator.join(&Tally::of(step.contributions.first(), generation));
+        self.last_generation = generation;
         self.stage = step.stage;
         self.subset_rows = step.subset_rows;
         self.best_loss = step.best_loss;
         self.hypervolume = step.hypervolume;
+        self.validation_loss = step.validation_loss.or(self.validation_loss);
+        self.diversity = step.diversity;
+        self.seconds = step.seconds;
+    }
+
+    /// Takes in the period that follows it.
+    pub fn join(&mut self, later: &Self) {
+        self.make_room(later.tallies.len());
+        self.tallies.iter_mut().zip(&later.tallies).for_each(|(own, later)| own.join(later));
+        self.coordinator.join(&later.coordinator);
+        *self = Self {
+            first_generation: self.first_generation,
+            tallies: std::mem::take(&mut self.tallies),
+            coordinator: self.coordinator,
+            validation_loss: later.validation_loss.or(self.validation_loss),
+            ..*later
+        };
+    }
+
+    /// The sum of one figure over the sub-algorithms and the coordinator.
+    pub fn total(&self, figure: impl Fn(&Tally) -> f64) -> f64 {
+        self.tallies.iter().chain([&self.coordinator]).map(figure).sum()
+    }
+
+    /// A fork may bring in further sub-algorithms.
+    fn make_room(&mut self, members: usize) {
+        self.tallies.resize(self.tallies.len().max(members), Tally::default());
     }
 }
 
@@ -62,12 +129,13 @@ impl Replay {
     pub fn dynamics(&self, parts: u64) -> Result<Dynamics> {
         let sub_algorithms = self.manifest.roster.clone();
         let parts = parts.max(1).min(self.last);
-        let mut periods = vec![Period::default(); parts as usize];
         let mut whole = Period::default();
+        whole.make_room(sub_algorithms.len());
+        let mut periods = vec![whole.clone(); parts as usize];
         self.history(|step| -> Result<()> {
+            whole.add(step);
             if let Some(before) = step.counts.generations.checked_sub(1) {
-                periods[(before * parts / self.last) as usize].add(step, sub_algorithms.len());
-                whole.add(step, sub_algorithms.len());
+                periods[(before * parts / self.last) as usize].add(step);
             }
             Ok(())
         })?;

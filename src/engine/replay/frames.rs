@@ -8,20 +8,19 @@ use std::{
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Dot, Portrait, Replay};
+use super::{Block, Dot, Portrait, Replay, Subject, portrait::held_out_rows};
 use crate::{
-    Result,
+    Error, Result,
     engine::{
         Options, Outcome, Summary,
         actors::{Goal, Nowhere, drive},
         run::State,
     },
-    kernel::Ensemble,
-    network::Model,
+    explain::{Explainer, Explanation},
+    network::{Choice, Model},
     search::{
         Id, finish,
         inline::{OnTheSpot, at_once},
-        recipes::{Chosen, Selection},
     },
     store::Folder,
 };
@@ -40,8 +39,7 @@ pub struct Frames {
 pub struct Scene {
     /// The front that the run would have saved then. Only where it stopped is that front polished.
     pub summary: Summary,
-    /// One for each member of that front.
-    pub networks: Vec<Ensemble>,
+    model: Model,
     /// Nothing if the front was read from the saved model.
     state: Option<State>,
 }
@@ -52,14 +50,19 @@ impl Scene {
         Some(Dot::all(members.iter().map(|member| (member.id, member.score))))
     }
 
-    /// The network of any member of the population. Of a recipe, only the ensemble keeps any.
-    pub fn network_of(&self, id: Id) -> Option<Ensemble> {
-        let State { coordinator, setup, .. } = self.state.as_ref()?;
-        let Some(search) = coordinator.recipes() else {
-            return Some(setup.problem.space.compile(&coordinator.population().find(id)?.genome).into());
-        };
-        let member = search.selection.as_ref()?.members.iter().find(|member| member.fit.candidate.id == id)?;
-        Some(Selection::ensemble_of(&[Chosen { weight: 1.0, ..member.clone() }], |_| true))
+    pub fn member(&self, place: usize) -> Option<Subject> {
+        Some(Subject {
+            ensemble: self.model.front.get(place)?.clone(),
+            logit_offsets: self.model.logit_offsets[place].clone(),
+            int8: self.model.int8(Choice::Index(place)).ok()?.cloned(),
+        })
+    }
+
+    /// Any member of a population of networks.
+    pub fn network_of(&self, id: Id) -> Option<Subject> {
+        let State { coordinator, setup, .. } = self.state.as_ref().filter(|_| !self.summary.out_of_fold)?;
+        let network = setup.problem.space.compile(&coordinator.population().find(id)?.genome);
+        Some(Subject { ensemble: network.into(), logit_offsets: self.model.logit_offsets[0].clone(), int8: None })
     }
 }
 
@@ -68,17 +71,26 @@ impl Frames {
         Ok(Self { replay: Replay::open(root, None, options)?, states: BTreeMap::new() })
     }
 
-    /// The front of the newest snapshot, as saved. Nothing while a live run is replacing it.
-    pub fn saved(&self) -> Result<Option<Scene>> {
-        let newest = self.replay.folder.snapshot_generations()?.pop();
-        let scene = |(summary, networks)| Scene { summary, networks, state: None };
-        Ok(newest.and_then(|generation| self.stored_front(generation)).map(scene))
+    pub fn replay(&self) -> &Replay {
+        &self.replay
+    }
+
+    /// The front of `generation`, if it is the one that the folder's model holds.
+    pub fn saved(&self, generation: u64) -> Option<Scene> {
+        self.stored_front(generation).map(|Outcome { summary, model }| Scene { summary, model, state: None })
     }
 
     /// Computes towards `generation` for about `patience`. If that is too short, the error is how far
-    /// it has got, and the next call goes on from there.
+    /// it has got, and the next call goes on from there. Recipes are never trained again.
     pub fn scene(&mut self, generation: u64, patience: Duration) -> Result<Result<Scene, u64>> {
         super::check_reached(&self.replay.folder, generation, "a generation from")?;
+        if let Some(saved) = self.replay.saved_summary(generation)?
+            && saved.out_of_fold
+            && saved.generations != generation
+        {
+            let mend = format!("Look at generation {}, or train again with `bohta replay --to`.", saved.generations);
+            return Err(Error::input(format!("generation {generation} has no snapshot"), mend));
+        }
         let began = Instant::now();
         let mut state = self.nearest_state(generation)?;
         let mut stride = 1;
@@ -93,12 +105,24 @@ impl Frames {
                 return Ok(Err(last));
             }
         }
-        let (summary, networks) = self.stored_front(generation).map_or_else(|| self.unpolished_front(&state), Ok)?;
-        Ok(Ok(Scene { summary, networks, state: Some(state) }))
+        let Outcome { summary, model } =
+            self.stored_front(generation).map_or_else(|| self.unpolished_front(&state), Ok)?;
+        Ok(Ok(Scene { summary, model, state: Some(state) }))
     }
 
-    pub fn portrait(&self, network: &Ensemble) -> Result<Portrait> {
-        Ok(Portrait::new(network, self.replay.run()?))
+    pub fn portrait(&self, subject: &Subject, scene: &Scene) -> Result<Portrait> {
+        Ok(Portrait::new(subject, self.replay.run()?, &scene.summary))
+    }
+
+    pub fn numbers(&self, subject: &Subject) -> Result<Vec<Block>> {
+        Ok(Block::all(&subject.ensemble, &self.replay.run()?.encoding))
+    }
+
+    /// Of the chosen member, on held-out rows alone. Nothing without two of those.
+    pub fn explanation(&self, scene: &Scene) -> Result<Option<Explanation>> {
+        let rows = held_out_rows(self.replay.run()?, &scene.summary).filter(|(_, rows)| rows.len() > 1);
+        rows.map(|(name, rows)| Explainer::new(&scene.model, Choice::Chosen)?.explain_encoded(name, rows, rows))
+            .transpose()
     }
 
     /// `count` generations from 0 to `last`, evenly spaced. One moves by up to a quarter of the spacing
@@ -135,17 +159,16 @@ impl Frames {
     }
 
     /// The folder holds the networks of one front only, which is that of its newest snapshot.
-    fn stored_front(&self, generation: u64) -> Option<(Summary, Vec<Ensemble>)> {
+    fn stored_front(&self, generation: u64) -> Option<Outcome> {
         let header = self.replay.folder.snapshot_header(generation).ok()?;
         let json = std::fs::read(Folder::model_path(self.replay.folder.root())).ok()?;
         let model: Model =
             serde_json::from_slice(Some(&json).filter(|json| xxh3_64(json) == header.model_hash)?).ok()?;
-        Some((serde_json::from_value(header.summary).ok()?, model.front))
+        Some(Outcome { summary: serde_json::from_value(header.summary).ok()?, model })
     }
 
-    fn unpolished_front(&self, state: &State) -> Result<(Summary, Vec<Ensemble>)> {
+    fn unpolished_front(&self, state: &State) -> Result<Outcome> {
         let finished = at_once(finish(&state.coordinator, &state.setup, &OnTheSpot::new(state.setup.clone()), false));
-        let Outcome { summary, model } = Outcome::new(self.replay.run()?, state, finished, String::new());
-        Ok((summary, model.front))
+        Ok(Outcome::new(self.replay.run()?, state, finished, String::new()))
     }
 }

@@ -1,9 +1,11 @@
 //! Looking back at a run. What the folder holds is read, and the rest is recomputed. Nothing is written.
 
 mod ancestry;
+mod checkpoints;
 mod dynamics;
 mod frames;
 mod message;
+mod numbers;
 mod portrait;
 mod recorded;
 mod verify;
@@ -15,10 +17,12 @@ use std::{
 };
 
 pub use ancestry::Ancestor;
+pub use checkpoints::{Checkpoint, Checkpoints, Improvements, Reading};
 pub use dynamics::{Dynamics, Period, Tally};
 pub use frames::{Frames, Scene};
 pub use message::{Message, name_of};
-pub use portrait::Portrait;
+pub use numbers::Block;
+pub use portrait::{Portrait, Subject};
 pub use recorded::{Dot, Records};
 pub use verify::Verified;
 pub(super) use verify::explain;
@@ -93,13 +97,35 @@ impl Replay {
         }
     }
 
+    /// The summary of the newest snapshot up to `generation`, as it was saved.
+    pub fn saved_summary(&self, generation: u64) -> Result<Option<Summary>> {
+        let header = self.folder.newest(generation, &|_| {}, |generation| self.folder.snapshot_header(generation))?;
+        Ok(header.and_then(|header| serde_json::from_value(header.summary).ok()))
+    }
+
+    pub fn records(&self) -> Records {
+        Records::new(self.folder.clone())
+    }
+
     /// The survivors of `generation`, with their genomes.
     pub fn population(&self, generation: u64) -> Result<Population> {
         let coordinator = match self.folder.snapshot(generation) {
             Ok(snapshot) => coordinator_in(&snapshot)?,
-            Err(_) => self.reach(generation, false)?.state.coordinator,
+            Err(_) => match self.recorded_recipes(generation)? {
+                Some(population) => return Ok(population),
+                None => self.reach(generation, false)?.state.coordinator,
+            },
         };
         Ok(coordinator.population().clone())
+    }
+
+    /// The journal holds recipes whole, and recomputing them would train every network again.
+    fn recorded_recipes(&self, generation: u64) -> Result<Option<Population>> {
+        self.check_has(generation)?;
+        let mut records = self.records();
+        let Some(transcript) = records.transcript(generation)? else { return Ok(None) };
+        let members = transcript.survivors.clone().into_iter().map(|id| records.recipe(id));
+        Ok(members.collect::<Result<Option<Vec<_>>>>()?.map(Population::from))
     }
 
     /// Visits the messages of each generation in turn. Thinned ones are recomputed and checked.

@@ -1,25 +1,42 @@
 //! One network cut down to what can be drawn, and how its answers compare with the targets.
 
+use std::collections::BTreeMap;
+
 use nalgebra::DMatrix;
 use serde::Serialize;
 
 use crate::{
     data::{Encoding, Measure, Rows, Target},
-    engine::run::Run,
+    engine::{Summary, run::Run},
+    int8::Quantised,
     kernel::{Activation, Ensemble, Kernel, Layer, Network},
-    search::Scorecard,
+    search::{Scorecard, Verdict},
 };
 
 /// More neurons in a column, or classes in a table, cannot be told apart.
 const MOST_SHOWN: usize = 16;
 const MOST_POINTS: usize = 400;
 
+/// A member with all that it predicts by.
+pub struct Subject {
+    pub ensemble: Ensemble,
+    pub logit_offsets: Vec<f32>,
+    pub int8: Option<Quantised>,
+}
+
 #[derive(Clone, Debug, Serialize)]
 pub struct Portrait {
     parameters: usize,
+    networks: usize,
     /// The inputs, the hidden layers and the outputs, of an ensemble's heaviest network.
     columns: Vec<Column>,
-    /// Which rows `score` and `fit` are of: the validation rows, or the training rows if there are none.
+    /// Nothing if it has trained on every row.
+    held_out: Option<HeldOut>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+struct HeldOut {
+    /// `test` or `validation`.
     rows: &'static str,
     row_count: usize,
     /// In the run's metric.
@@ -41,7 +58,9 @@ struct Column {
 struct Neuron {
     name: String,
     bias: f32,
-    /// From the shown neurons of the column before.
+    /// Whether an input passes through a `curve` or a `lookup`, which makes several values of it.
+    through: Option<&'static str>,
+    /// From the shown neurons of the column before. Of an input's several values, the heaviest.
     weights: Vec<f32>,
     /// Below and above zero, if the activation is piecewise.
     slopes: Vec<f32>,
@@ -56,24 +75,29 @@ enum Fit {
     Residuals { points: Vec<[f64; 2]> },
 }
 
+/// The rows that no network of `summary` has trained on, and their name.
+pub(super) fn held_out_rows<'a>(run: &'a Run, summary: &Summary) -> Option<(&'static str, &'a Rows)> {
+    let is_unseen = !summary.out_of_fold && !summary.validated_before_last_fit;
+    let validation = is_unseen.then_some(("validation", &*run.setup_of(0).problem.validation));
+    [("test", &run.test)].into_iter().chain(validation).find(|(_, rows)| !rows.is_empty())
+}
+
 impl Portrait {
-    pub(super) fn new(member: &Ensemble, run: &Run) -> Self {
+    pub(super) fn new(subject: &Subject, run: &Run, summary: &Summary) -> Self {
+        let Subject { ensemble, logit_offsets, int8 } = subject;
         let encoding = &run.encoding;
         let setup = run.setup_of(0);
-        let problem = &setup.problem;
-        let kernel = &mut Kernel::new(setup.isa);
-        // Only a run that has no other rows is shown on those that it trained on.
-        let parts = [("validation", &*problem.validation), ("test", &run.test)];
-        let (name, rows) =
-            parts.into_iter().find(|(_, rows)| !rows.is_empty()).unwrap_or(("training", &problem.training));
-        let outputs = kernel.apply(member, &rows.features);
+        let judged = |(name, rows): (&'static str, &Rows)| {
+            let verdict = Verdict::as_predicted(&mut Kernel::new(setup.isa), ensemble, int8.as_ref(), encoding, rows)?;
+            let card = Scorecard::new(setup.problem.scoring, rows, &verdict.outputs, logit_offsets);
+            let fit = Fit::new(&verdict.outputs, rows, &encoding.target);
+            Some(HeldOut { rows: name, row_count: rows.len(), score: card.score(summary.metric()), fit })
+        };
         Self {
-            parameters: member.parameters(),
-            columns: columns(member.leader(), encoding),
-            rows: name,
-            row_count: rows.len(),
-            score: Scorecard::new(problem.scoring, rows, &outputs, &[]).score(problem.reported_metric()),
-            fit: Fit::new(&outputs, rows, &encoding.target),
+            parameters: ensemble.parameters(),
+            networks: ensemble.parts.len(),
+            columns: columns(ensemble.leader(), encoding),
+            held_out: held_out_rows(run, summary).and_then(judged),
         }
     }
 }
@@ -87,45 +111,75 @@ fn heaviest(weights: &[f32], most: usize) -> Vec<usize> {
     places
 }
 
-fn columns(network: &Network, encoding: &Encoding) -> Vec<Column> {
-    let layers: Vec<_> = network.layers().collect();
-    let outgoing = |layer: &Layer<'_>| layer.weights().row_iter().skip(1).map(|row| row.abs().sum()).collect();
-    let importance = layers.iter().map(outgoing).chain([vec![1.0; network.outputs()]]);
-    let inputs = input_names(encoding);
-    let read: Vec<_> = network.sources().collect();
-    let mut before = Vec::new();
-    let name = |depth: usize, place: usize| match &encoding.target {
-        _ if depth == 0 => inputs[read[place] as usize].clone(),
-        _ if depth < layers.len() => (place + 1).to_string(),
-        Target::Classes { labels, .. } => labels[place].clone(),
-        Target::Number { column, .. } => column.clone(),
-    };
-    let column = |(depth, importance): (usize, Vec<f32>)| {
-        let unused = importance.iter().filter(|&&weight| weight == 0.0).count();
-        let shown = heaviest(&importance, MOST_SHOWN.min(importance.len() - unused));
-        let layer = depth.checked_sub(1).map(|depth| layers[depth]);
-        let from = &before;
-        let neuron = |&place: &usize| {
-            let name = name(depth, place);
-            let Some(layer) = layer else { return Neuron { name, ..Neuron::default() } };
-            let weights = from.iter().map(|input| layer.weights()[(input + 1, place)]).collect();
-            let slopes = layer.slopes().iter().skip(2 * place).take(2).copied().collect();
-            Neuron { name, bias: layer.weights()[(0, place)], weights, slopes }
-        };
-        let neurons = shown.iter().map(neuron).collect();
-        before = shown;
-        let unread = if depth == 0 { inputs.len() - network.read_inputs().len() } else { 0 };
-        Column {
-            width: importance.len() + unread,
-            unused: unused + unread,
-            activation: layer.map(|layer| layer.activation),
-            neurons,
-        }
-    };
-    importance.enumerate().map(column).collect()
+/// One mark of the drawing: a neuron, or an input with all the values that the first layer receives of it.
+struct Node {
+    neuron: Neuron,
+    /// Its places among what the next layer receives.
+    places: Vec<usize>,
 }
 
-fn input_names(encoding: &Encoding) -> Vec<String> {
+fn input_nodes(network: &Network, names: &[String]) -> Vec<Node> {
+    let mut places = BTreeMap::<u32, Vec<usize>>::new();
+    network.sources().enumerate().for_each(|(place, input)| places.entry(input).or_default().push(place));
+    let node = |(input, places): (u32, Vec<usize>)| {
+        let curve = network.curves.iter().any(|curve| curve.input == input).then_some("curve");
+        let lookup = network.lookups.iter().any(|lookup| lookup.input == input).then_some("lookup");
+        let name = names[input as usize].clone();
+        Node { neuron: Neuron { name, through: curve.or(lookup), ..Neuron::default() }, places }
+    };
+    places.into_iter().map(node).collect()
+}
+
+fn layer_nodes(layer: &Layer<'_>, names: Vec<String>, before: &[Node]) -> Vec<Node> {
+    let node = |(place, name): (usize, String)| {
+        let weight = |from: &Node| {
+            let weights = from.places.iter().map(|input| layer.weights()[(input + 1, place)]);
+            weights.max_by(|a, b| a.abs().total_cmp(&b.abs())).unwrap_or(0.0)
+        };
+        let weights = before.iter().map(weight).collect();
+        let slopes = layer.slopes().iter().skip(2 * place).take(2).copied().collect();
+        let bias = layer.weights()[(0, place)];
+        Node { neuron: Neuron { name, bias, through: None, weights, slopes }, places: vec![place] }
+    };
+    names.into_iter().enumerate().map(node).collect()
+}
+
+fn columns(network: &Network, encoding: &Encoding) -> Vec<Column> {
+    let layers: Vec<_> = network.layers().collect();
+    let inputs = input_names(encoding);
+    let mut columns = Vec::new();
+    let mut shown = Vec::new();
+    for depth in 0..=layers.len() {
+        let layer = depth.checked_sub(1).map(|before| &layers[before]);
+        let nodes = match layer {
+            None => input_nodes(network, &inputs),
+            Some(layer) => layer_nodes(layer, neuron_names(network, depth, encoding), &shown),
+        };
+        let outgoing = |node: &Node| match layers.get(depth) {
+            Some(next) => node.places.iter().map(|place| next.weights().row(place + 1).abs().sum()).sum(),
+            None => 1.0,
+        };
+        let outgoing: Vec<f32> = nodes.iter().map(outgoing).collect();
+        let used = outgoing.iter().filter(|&&weight| weight != 0.0).count();
+        let width = if layer.is_none() { inputs.len() } else { nodes.len() };
+        let kept = heaviest(&outgoing, MOST_SHOWN.min(used));
+        shown = nodes.into_iter().enumerate().filter(|(place, _)| kept.contains(place)).map(|(_, node)| node).collect();
+        let neurons = shown.iter().map(|node| node.neuron.clone()).collect();
+        columns.push(Column { width, unused: width - used, activation: layer.map(|layer| layer.activation), neurons });
+    }
+    columns
+}
+
+/// Of the layer at `depth`, counting from 1.
+pub(super) fn neuron_names(network: &Network, depth: usize, encoding: &Encoding) -> Vec<String> {
+    match (network.hidden_widths().get(depth - 1), &encoding.target) {
+        (Some(&width), _) => (1..=width).map(|number| number.to_string()).collect(),
+        (None, Target::Classes { labels, .. }) => labels.clone(),
+        (None, Target::Number { column, .. }) => vec![column.clone()],
+    }
+}
+
+pub(super) fn input_names(encoding: &Encoding) -> Vec<String> {
     let measures = encoding.features.iter().flat_map(|feature| &feature.inputs).map(|input| &input.measure);
     let name = |(column, measure): (&str, &Measure)| match measure {
         Measure::Value | Measure::Code(_) => column.into(),

@@ -7,9 +7,10 @@ use serde::Serialize;
 use crate::{
     Result,
     search::{
-        Id, Score,
+        Candidate, Id, Score,
         messages::{Entry, Lineage, Purpose, Transcript},
         ranking::standings,
+        recipes::Recipe,
     },
     store::{Folder, JournalIndex},
 };
@@ -52,7 +53,28 @@ impl Records {
         Self(JournalIndex::new(folder))
     }
 
-    /// The survivors of `generation`, whose continuation stage began in `stage_start`.
+    /// Nothing for a generation that is thinned or not yet written.
+    pub fn transcript(&mut self, generation: u64) -> Result<Option<&Transcript>> {
+        self.0.transcript(generation)
+    }
+
+    /// The recipes that were tried in `generation`.
+    pub fn recipes(&mut self, generation: u64) -> Result<Vec<Candidate>> {
+        let layout = Recipe::layout();
+        let entries = self.0.transcript(generation)?.into_iter().flat_map(on_subset);
+        let recipe = |entry: &Entry| {
+            let genome = entry.genome.clone().filter(|genome| *genome.layout == layout)?;
+            Some(Candidate::new(entry.id, genome, entry.score))
+        };
+        Ok(entries.filter_map(recipe).collect())
+    }
+
+    /// Nothing if `id` is a network's, or its birth is thinned.
+    pub fn recipe(&mut self, id: Id) -> Result<Option<Candidate>> {
+        Ok(self.recipes(id.generation)?.into_iter().find(|recipe| recipe.id == id))
+    }
+
+    /// The survivors of `generation`, which were all scored again in generation `stage_start`.
     /// Nothing if a part of the journal that it needs is thinned.
     pub fn population(&mut self, generation: u64, stage_start: u64) -> Result<Option<Vec<Dot>>> {
         let Some(transcript) = self.0.transcript(generation)? else { return Ok(None) };

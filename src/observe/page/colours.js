@@ -7,8 +7,8 @@ const USUAL = [
   ["nsga2", "tune"],
   ["nsde", "firefly", "prune"],
   ["omopso", "pso", "grow"],
-  ["adam"],
-  ["cma"],
+  ["adam", "perturb"],
+  ["cma", "enlarge"],
   ["sgd", "cuckoo"],
   ["rmsprop"],
 ];

@@ -46,6 +46,16 @@ export const row = (cells, attributes) => html("tr", attributes, ...cells.map((c
 export const facts = (facts) =>
   facts.map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", { "data-fact": name }, value)));
 
+/** One large figure. @type {(name: string, value: string, about: string, kind?: string) => HTMLElement} */
+export const tile = (name, value, about, kind) =>
+  html(
+    "div",
+    { class: kind },
+    html("dt", {}, name),
+    html("dd", { "data-fact": name }, value),
+    html("dd", { class: "about" }, about),
+  );
+
 /** Gives a function that says whether its arguments differ from those of its last call. */
 export function changeDetector() {
   /** @type {unknown[] | undefined} */
@@ -67,7 +77,8 @@ export function tooltip() {
     tip.textContent = text;
     const beside = (/** @type {number} */ at, /** @type {number} */ length, /** @type {number} */ room) =>
       Math.max(4, at + 14 + length < room ? at + 14 : at - 14 - length);
-    const [x, y] = [beside(clientX, tip.offsetWidth, innerWidth), beside(clientY, tip.offsetHeight, innerHeight)];
+    const x = beside(clientX, tip.offsetWidth, innerWidth);
+    const y = beside(clientY, tip.offsetHeight, innerHeight);
     tip.style.translate = `${x}px ${y}px`;
   };
   addEventListener("pointermove", follow);

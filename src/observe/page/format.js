@@ -11,7 +11,9 @@ const short = new Intl.NumberFormat("en", { notation: "compact", maximumSignific
 export const count = orDash(grouped.format);
 export const compact = orDash(short.format);
 export const score = orDash((value) => value.toFixed(3).replace("-0.000", "0.000"));
-export const percent = orDash((share) => `${Math.round(100 * share)}%`);
+
+/** @type {(share: number | null | undefined, decimals?: number) => string} */
+export const percent = (share, decimals = 0) => orDash((share) => `${Number((100 * share).toFixed(decimals))}%`)(share);
 
 /** Four significant digits, whatever the units. */
 export const figure = orDash((value) => {
@@ -23,7 +25,8 @@ export const figure = orDash((value) => {
 
 /** As few digits as an axis needs. */
 export const tick = orDash((value) => {
-  const [size, exact] = [Math.abs(value), Number(value.toPrecision(10))];
+  const size = Math.abs(value);
+  const exact = Number(value.toPrecision(10));
   if (size !== 0 && (size < 1e-4 || size >= 1e15)) return exact.toExponential();
   return size >= 1e4 && exact === Number(value.toPrecision(3)) ? compact(value) : String(exact);
 });
@@ -31,7 +34,7 @@ export const tick = orDash((value) => {
 /** @type {(units: [number, string][]) => Format} */
 const inUnits = (units) =>
   orDash((value) => {
-    const [size, name] = units.findLast(([size]) => value >= size) ?? units[0];
+    const [size, name] = units.findLast(([size]) => (value || 1) >= size) ?? units[0];
     return `${Number((value / size).toPrecision(3))} ${name}`;
   });
 

@@ -1,38 +1,71 @@
-// Puts the page together. A panel is an element and a function that brings it up to date.
+// Puts a run's page together: first what it found, and then how. A panel is an element and a function that updates it.
 
+import { describeFigures } from "bohta/charts/save";
 import { html, tooltip } from "bohta/dom";
-import { hypervolumePanel, lossPanel } from "bohta/panels/curves";
-import { frontPanel, populationPanel } from "bohta/panels/front";
+import { start } from "bohta/news";
+import { diversityPanel, heldOutPanel, hypervolumePanel, lossPanel } from "bohta/panels/curves";
+import { frontPanel } from "bohta/panels/front";
 import { header, tiles } from "bohta/panels/header";
 import { memberPanel } from "bohta/panels/member";
 import { throughputPanel, timingsPanel } from "bohta/panels/pace";
-import { sharesPanel, superiorityPanel } from "bohta/panels/shares";
+import { populationPanel } from "bohta/panels/population";
+import { ensemblePanel, genesPanel } from "bohta/panels/recipes";
+import { contributionsPanel, gainsPanel, sharesPanel } from "bohta/panels/shares";
 import { transport } from "bohta/panels/transport";
-import { start, state } from "bohta/state";
+import { effectsPanel, importancePanel } from "bohta/result/columns";
+import { headline } from "bohta/result/headline";
+import { resultFitPanel, tradeOffPanel } from "bohta/result/scores";
+import { state } from "bohta/state";
+import { breedsRecipes } from "bohta/words";
 
 /** @typedef {{ element: Element, update(run: Run): unknown }} Panel */
 
-/** @type {(title: string | null, ...panels: Panel[]) => Panel} */
-function section(title, ...panels) {
-  const heading = title && html("header", { class: "section" }, html("h2", {}, title));
+/** @type {(element: HTMLElement, ...panels: Panel[]) => Panel} */
+function group(element, ...panels) {
+  element.append(...panels.map((panel) => panel.element));
   return {
-    element: html("div", { class: "cards" }, heading, ...panels.map((panel) => panel.element)),
+    element,
     update(run) {
       for (const panel of panels) panel.update(run);
     },
   };
 }
 
-const panels = [
-  transport(),
-  tiles(),
-  section(null, populationPanel(), frontPanel()),
-  memberPanel(),
-  section("The search", sharesPanel(), superiorityPanel(), lossPanel(), hypervolumePanel()),
-  section("Speed", throughputPanel(), timingsPanel()),
-];
+/** @param {string} title */
+const heading = (title) => html("header", { class: "section" }, html("h2", {}, title));
+
+/** @type {(title: string | null, ...panels: Panel[]) => Panel} */
+const section = (title, ...panels) => group(html("div", { class: "cards" }, title && heading(title)), ...panels);
+
+/** @type {(suits: (run: Run) => boolean, panel: Panel) => Panel} */
+const onlyIf = (suits, { element, update }) => ({
+  element,
+  update: (run) => element.toggleAttribute("hidden", !suits(run)) || update(run),
+});
+
+const main = html("main", { hidden: true });
+const page = group(
+  main,
+  headline(),
+  section(null, importancePanel(), effectsPanel(), tradeOffPanel(), resultFitPanel()),
+  group(
+    html("div", { id: "search" }, heading("The search")),
+    transport(),
+    tiles(),
+    section(null, heldOutPanel(), lossPanel(), populationPanel(), frontPanel()),
+    memberPanel(),
+    section("Who improved the result", sharesPanel(), gainsPanel(), contributionsPanel()),
+    section(
+      "What the search learnt",
+      onlyIf(breedsRecipes, genesPanel()),
+      diversityPanel(),
+      onlyIf(breedsRecipes, ensemblePanel()),
+      onlyIf((run) => !breedsRecipes(run), hypervolumePanel()),
+    ),
+    section("Speed", throughputPanel(), timingsPanel()),
+  ),
+);
 const top = header();
-const main = html("main", { hidden: true }, ...panels.map((panel) => panel.element));
 const waiting = html(
   "div",
   { class: "waiting-room", hidden: true },
@@ -46,6 +79,9 @@ start(() => {
   top.update();
   main.hidden = !run;
   main.dataset.frame = String(state.frame?.step.counts.generations);
-  waiting.hidden = Boolean(run || state.trouble);
-  if (run) for (const panel of panels) panel.update(run);
+  waiting.hidden = !top.isStarting();
+  if (!run) return;
+  const { table, target, scenario, seed } = run.status;
+  describeFigures(run.name, `Run ${run.name}: ${target} of ${table}, scenario ${scenario}, seed ${seed}.`);
+  page.update(run);
 });

@@ -1,49 +1,63 @@
 // What is being looked at, and fetching it. Panels read `state` and call the actions; they never fetch.
 
-import { get, Refusal, stops, text } from "bohta/source";
-import { idOf, isSame } from "bohta/words";
+import { recall, remember } from "bohta/memory";
+import { get, Outdated, pin, Refusal, stops } from "bohta/source";
+import { breedsRecipes, idOf, isSame } from "bohta/words";
 
 /** `place` is in the front, or null for a member of the population. @typedef {{ id: Id, place: number | null }} Pick */
 
 export const state = {
+  /** The newest answer, which may be of a folder that holds no generation. @type {Overview | null} */
+  overview: null,
   /** @type {Run | null} */
   run: null,
-  folder: "",
   /** Why the run cannot be shown, or cannot be shown afresh. */
   trouble: "",
-  isConnected: true,
+  /** A server that is `silent` takes requests and does not answer. @type {"sound" | "silent" | "lost"} */
+  connection: "sound",
   /** Where the slider is. The frame and the front follow it as fast as they can. */
-  generation: 0,
-  isFollowing: true,
+  generation: Number(recall("generation")) || 0,
+  isFollowing: recall("generation") === null,
   isPlaying: false,
   /** @type {Frame | null} */
   frame: null,
-  /** @type {Front | null} */
+  /** That of the slider's generation, or else the last one saved before it. @type {Front | null} */
   front: null,
   /** How far recomputing the front has got. @type {number | null} */
   reached: null,
   frontTrouble: "",
-  /** The member on show. @type {(Pick & { generation: number, profile: Profile | null, trouble: string }) | null} */
+  /** The member on show. @type {(Pick & { generation: number, path: string, profile: Profile | null, trouble: string }) | null} */
   member: null,
+  /** The chosen member of the newest snapshot, wherever the slider is. @type {Result | null} */
+  result: null,
 };
 
-/** The user's choice, which holds for as long as that network is there. @type {Pick | null} */
+/** The user's choice, which holds for as long as that network is there. @type {(Pick & { parameters?: number }) | null} */
 let wish = null;
 /** @type {() => unknown} */
 let render = () => {};
+
+/** @param {() => unknown} draw */
+export function drawWith(draw) {
+  render = draw;
+}
 
 /** @param {number} milliseconds */
 const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
 export const lastGeneration = () => state.run?.timeline.spans.at(-1)?.last ?? 0;
 
-export const isRunning = () => !stops && state.isConnected && state.run?.status.state === "running";
+export const canAsk = () => Boolean(stops()) || state.connection !== "lost";
 
-/** Following a live run shows its saved front, since recomputing each generation would double its work. */
+export const isRunning = () => !stops() && canAsk() && state.run?.status.state === "running";
+
 export const isLive = () => state.isFollowing && isRunning();
 
-/** Whether the front on show is not yet the slider's. */
-export const isFrontStale = () => state.isConnected && !isLive() && state.front?.generation !== state.generation;
+/** Recomputing each generation of a live run would double its work, and one of recipes trains many networks. */
+const canRecompute = () => !stops() && canAsk() && !isLive() && Boolean(state.run && !breedsRecipes(state.run));
+
+/** Whether the front on show will give way to the slider's own. */
+export const isFrontStale = () => canRecompute() && !state.frontTrouble && state.front?.generation !== state.generation;
 
 /** The front, if it is that of the frame on show. */
 export const frontOfFrame = () =>
@@ -51,29 +65,30 @@ export const frontOfFrame = () =>
 
 export const population = () => state.frame?.population ?? frontOfFrame()?.population ?? null;
 
-/** The words of a refusal. Any other failure is a lost server. @param {unknown} error */
+/** The words of a refusal. A lost server is noticed when the run is next asked for. @param {unknown} error */
 function explain(error) {
   if (error instanceof Refusal) return error.message;
-  state.isConnected = false;
-  return "The server is out of reach.";
+  throw error;
 }
 
 /** One call at a time. Calls made meanwhile become a single further one. @param {() => Promise<void>} work */
 function coalesced(work) {
-  let [isBusy, isDue] = [false, false];
+  let isBusy = false;
+  let isDue = false;
   return async () => {
     isDue = true;
     if (isBusy) return;
     for (isBusy = true; isDue; render()) {
       isDue = false;
-      await work();
+      // `fetch` fails with a TypeError.
+      await work().catch((error) => error instanceof Outdated || error instanceof TypeError || reportError(error));
     }
     isBusy = false;
   };
 }
 
 const loadFrame = coalesced(async () => {
-  if (state.frame?.step.counts.generations === state.generation) return;
+  if (!state.run || state.frame?.step.counts.generations === state.generation) return;
   try {
     state.frame = await get(`frame/${state.generation}`);
     loadFront();
@@ -82,59 +97,101 @@ const loadFrame = coalesced(async () => {
   }
 });
 
-const loadFront = coalesced(async () => {
-  const [generation, saved] = [state.generation, state.run?.status.generations];
-  const wantsSaved = !stops && (isLive() || (generation === saved && state.frame?.population));
-  try {
-    if (wantsSaved && state.front?.generation !== saved) state.front = (await get("front/saved")) ?? state.front;
-    // A drag passes many generations that nobody wants recomputed.
-    if (!stops && !wantsSaved && !state.isPlaying) await pause(80);
-    const isWanted = () => !isLive() && (state.generation === generation || state.isPlaying);
-    while (state.front?.generation !== generation && isWanted()) {
-      const answer = await get(`front/${generation}`);
-      state.reached = answer.reached ?? null;
-      if (state.reached === null) state.front = answer;
-      else render();
+/** @param {number} generation */
+async function loadSavedFront(generation) {
+  const newest = state.run?.status.generations ?? 0;
+  if (!stops() && generation >= newest && state.front?.generation === newest) return;
+  /** @type {Front | null} */
+  const saved = await get(`saved/${generation}`);
+  if (saved?.generation !== state.front?.generation) state.front = saved;
+}
+
+/** If that takes more than a moment, the last saved front is shown meanwhile. @param {number} generation */
+async function recomputeFront(generation) {
+  // A drag passes many generations that nobody wants recomputed.
+  if (!state.isPlaying) await pause(80);
+  const isWanted = () => canRecompute() && (state.generation === generation || state.isPlaying);
+  const isThere = () => state.front?.generation === generation && (state.front.population || state.frame?.population);
+  for (let isFirst = true; isWanted() && !isThere(); isFirst = false) {
+    const answer = await get(`front/${generation}`);
+    state.reached = answer.reached ?? null;
+    if (state.reached === null) {
+      state.front = answer;
+    } else if (isFirst) {
+      await loadSavedFront(generation);
+      await loadMember();
     }
-    state.frontTrouble = "";
-    await loadMember();
-  } catch (error) {
-    const frontTrouble = explain(error);
-    if (state.isConnected) Object.assign(state, { front: null, member: null, frontTrouble });
+    render();
   }
-  state.reached = null;
+}
+
+const loadFront = coalesced(async () => {
+  const { run, generation, frame } = state;
+  if (!run) return;
+  try {
+    const isSaved = generation === run.status.generations && frame?.population !== null;
+    await (canRecompute() && !isSaved ? recomputeFront(generation) : loadSavedFront(generation));
+    state.frontTrouble = "";
+  } catch (error) {
+    state.frontTrouble = explain(error);
+    await loadSavedFront(generation).catch(explain);
+  } finally {
+    state.reached = null;
+  }
+  await loadMember();
 });
 
-/** @type {(front: Front) => Pick} */
-function settle({ members, chosen, is_final }) {
-  const { id, place } = wish ?? {};
-  const matches = [...members.keys()].filter((other) => isSame(members[other].id, id));
-  // A polished member keeps the name of the one that it came from, but is another network.
-  if (id && matches.length && (place != null || !is_final)) {
-    return { id, place: matches.find((other) => other === place) ?? matches[0] };
-  }
-  if (id && frontOfFrame() && population()?.some((dot) => isSame(idOf(dot), id))) return { id, place: null };
-  return { id: members[chosen].id, place: chosen };
+/** @type {(run: Run, front: Front) => Pick} */
+function settle(run, { members, chosen }) {
+  const usual = { id: members[chosen].id, place: chosen };
+  if (!wish) return usual;
+  const { id, place, parameters } = wish;
+  const isWished = (/** @type {Member | undefined} */ member) =>
+    Boolean(member && isSame(member.id, id) && member.parameters === parameters);
+  const found = place !== null && isWished(members[place]) ? place : members.findIndex(isWished);
+  if (found >= 0) return { id, place: found };
+  const canShow = breedsRecipes(run) ? place === null : frontOfFrame() && (place === null || !stops());
+  return canShow && population()?.some((dot) => isSame(idOf(dot), id)) ? { id, place: null } : usual;
 }
 
 async function loadMember() {
-  if (!state.front) return;
-  const [{ generation }, { id, place }, shown] = [state.front, settle(state.front), state.member];
-  if (shown?.profile && shown.generation === generation && shown.place === place && isSame(id, shown.id)) return;
-  const path = `member/${generation}/${place ?? `${id.generation}/${id.maker}/${id.slot}`}`;
+  const { run, front } = state;
+  if (!run || !front) return void Object.assign(state, { member: null });
+  const { generation } = front;
+  const { id, place } = settle(run, front);
+  const moment = place === null && breedsRecipes(run) ? id.generation : generation;
+  const path = `${moment}/${place ?? `${id.generation}/${id.maker}/${id.slot}`}`;
+  if (state.member?.profile && state.member.path === path && state.member.generation === generation) return;
+  const shown = { id, place, generation, path };
   try {
-    state.member = { id, place, generation, profile: await get(path), trouble: "" };
+    state.member = { ...shown, profile: await get(`member/${path}`), trouble: "" };
   } catch (error) {
-    state.member = { id, place, generation, profile: null, trouble: explain(error) };
+    state.member = { ...shown, profile: null, trouble: explain(error) };
   }
 }
 
+const loadResult = coalesced(async () => {
+  const status = state.run?.status;
+  if (!status || state.result?.generation === status.generations) return;
+  const { generations: generation, chosen } = status;
+  try {
+    const { portrait } = await get(`member/${generation}/${chosen}`);
+    state.result = { generation, portrait, explanation: await get(`explanation/${generation}`), trouble: "" };
+  } catch (error) {
+    state.result = { generation, portrait: null, explanation: null, trouble: explain(error) };
+  }
+});
+
+/** Every number of the member at `path`. @type {(path: string) => Promise<Block[]>} */
+export const numbersOf = (path) => get(`numbers/${path}`);
+
 /** @param {number} generation */
 function moveTo(generation) {
-  if (!state.isConnected) return render();
+  if (!canAsk()) return render();
   const wanted = Math.max(0, Math.min(lastGeneration(), Math.round(generation)));
-  const nearest = stops?.reduce((a, b) => (Math.abs(b - wanted) < Math.abs(a - wanted) ? b : a));
+  const nearest = stops()?.reduce((a, b) => (Math.abs(b - wanted) < Math.abs(a - wanted) ? b : a));
   state.generation = nearest ?? wanted;
+  remember("generation", state.isFollowing ? null : state.generation);
   const loading = loadFrame();
   loadFront();
   render();
@@ -149,8 +206,9 @@ export function seek(generation) {
 
 /** @param {number} steps */
 function stepped(steps) {
-  if (!stops) return state.generation + steps;
-  return stops[Math.max(0, Math.min(stops.length - 1, stops.indexOf(state.generation) + steps))];
+  const all = stops();
+  if (!all) return state.generation + steps;
+  return all[Math.max(0, Math.min(all.length - 1, all.indexOf(state.generation) + steps))];
 }
 
 /** @param {number} steps */
@@ -163,56 +221,40 @@ export async function togglePlay() {
   const own = ++player;
   Object.assign(state, { isPlaying: !state.isPlaying && !isLive(), isFollowing: false });
   moveTo(state.isPlaying && !isRunning() && state.generation === lastGeneration() ? 0 : state.generation);
-  const frames = Math.min(200, stops?.length ?? lastGeneration());
+  const frames = Math.min(200, stops()?.length ?? lastGeneration());
   for (;;) {
     await pause(frames < 60 ? 300 : 100);
-    state.isPlaying &&= state.isConnected;
+    state.isPlaying &&= canAsk();
     if (!state.isPlaying || own !== player) return;
-    moveTo(stepped(stops ? 1 : Math.ceil(lastGeneration() / 200)));
+    moveTo(stepped(stops() ? 1 : Math.ceil(lastGeneration() / 200)));
     if (state.generation === lastGeneration()) return seek(state.generation);
   }
 }
 
-/** A member of the population exists only in its generation, so picking one stops there. @param {Pick} pick */
+/** A network exists only in its generation, so picking one stops there. @param {Pick} pick */
 export function select(pick) {
-  wish = pick;
-  if (pick.place !== null) return loadFront();
-  Object.assign(state, { isPlaying: false, isFollowing: false });
-  moveTo(state.frame?.step.counts.generations ?? 0);
+  const { run, front, frame } = state;
+  if (!run) return;
+  wish = { ...pick, parameters: front?.members[pick.place ?? -1]?.parameters };
+  Object.assign(state, { isPlaying: false, isFollowing: state.isFollowing && !isRunning() });
+  const isOfFront = pick.place !== null && canRecompute();
+  moveTo((isOfFront ? front?.generation : frame?.step.counts.generations) ?? 0);
 }
 
-/** @param {string} json */
-async function takeRun(json) {
-  const [run, old] = [JSON.parse(json), state.run?.status];
-  Object.assign(state, { run: run.status && run.timeline.spans.length ? run : null, folder: run.folder });
-  const identity = (/** @type {Status | undefined} */ of) => `${of?.data_hash} ${of?.scenario} ${of?.seed}`;
-  if (identity(old) !== identity(run.status)) Object.assign(state, { frame: null, front: null, member: null });
-  // A run that stops polishes the front of its last generation.
-  if (old?.state !== run.status?.state) Object.assign(state, { front: null, member: null });
-  if (state.run) await moveTo(state.isFollowing ? lastGeneration() : state.generation);
-}
-
-/** Keeps `state` up to date for as long as the page is open. @param {() => void} draw */
-export async function start(draw) {
-  // The news and its frame are drawn together, which halves the cost of following a run.
-  let isTakingNews = false;
-  render = () => (isTakingNews && state.isFollowing) || draw();
-  for (let known = ""; ; ) {
-    try {
-      const json = await text("run");
-      const isNews = json !== known || !state.isConnected;
-      Object.assign(state, { isConnected: true, trouble: "" });
-      isTakingNews = isNews;
-      if (isNews) await takeRun(json);
-      known = json;
-    } catch (error) {
-      state.trouble = explain(error);
-    }
-    isTakingNews = false;
-    render();
-    if (stops) return;
-    // Often at first, since many runs are over in seconds.
-    do await pause(Math.min(2000, 250 + performance.now() / 5));
-    while (document.hidden);
+/** Takes the newest answer about the run as a whole. @param {Overview} overview */
+export async function takeOverview(overview) {
+  const { identity, status, timeline } = overview;
+  const isAnother = Boolean(state.overview?.identity) && state.overview?.identity !== identity;
+  if (isAnother) {
+    wish = null;
+    Object.assign(state, { isFollowing: true, isPlaying: false });
   }
+  // A run that stops polishes the front of its last generation, so nothing that was fetched before still holds.
+  if (pin({ identity: identity ?? "", state: status?.state ?? "" })) {
+    Object.assign(state, { frame: null, front: null, member: null, result: null, frontTrouble: "" });
+  }
+  Object.assign(state, { overview, run: status && timeline?.spans.length ? overview : null });
+  if (!state.run) return;
+  loadResult();
+  await moveTo(state.isFollowing ? lastGeneration() : state.generation);
 }

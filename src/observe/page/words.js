@@ -1,5 +1,10 @@
 // What the page calls the things of a run. They match what the command line prints.
 
+import { figure, score } from "bohta/format";
+
+/** @param {Run} run */
+export const breedsRecipes = (run) => run.status.out_of_fold;
+
 /** @type {(run: Run, maker: number) => string} */
 export const makerName = (run, maker) => run.roster[maker - 1] ?? "coordinator";
 
@@ -32,8 +37,32 @@ export function lossName(run) {
   return run.eras[0].loss === "mae-over-f1" ? "MAE ÷ F1" : run.eras[0].loss;
 }
 
+/** A score in the run's metric. An error in the target's units may have any size. @type {(run: Run, value: number | null | undefined) => string} */
+export const measured = (run, value) => (["rmse", "mae"].includes(run.status.metric ?? "") ? figure : score)(value);
+
+/** A mean squared error in the target's own units. @param {number | null} square */
+export const rootOf = (square) => (square === null ? null : Math.sqrt(square));
+
+/** The rows that say most about new ones. @param {Run} run */
+export const heldOutSet = ({ status }) =>
+  /** @type {const} */ (["test", "validation"]).find((set) => status.baseline[`${set}_score`] !== null);
+
+/** @param {Run} run */
+export const constantName = (run) => (run.status.task === "regression" ? "mean" : "commonest class");
+
 /** @param {Run} run */
 export const sizeName = (run) => (run.eras[0].size === "neurons" ? "hidden neurons" : "parameters");
 
+/** @param {Parentage} origin */
+export const originOf = ({ parent, at, changes }) =>
+  `Forked from ${parent} at generation ${at}, with ${changes.join(", ") || "nothing changed"}`;
+
+/** @param {Member} member */
+export const shapeName = ({ averaged = 1, widths }) =>
+  averaged > 1 ? `mean of ${averaged} networks` : layersName(widths);
+
 /** @param {number[]} widths */
-export const layersName = (widths) => widths.join("-") || "none";
+export const layersName = (widths) =>
+  widths.length
+    ? `${widths.length} hidden layer${widths.length > 1 ? "s" : ""} of ${widths.join(", ")}`
+    : "no hidden layer";

@@ -73,6 +73,12 @@ pub struct Candidate {
     pub(in crate::search) compiled: Compiled,
 }
 
+impl Candidate {
+    pub(crate) fn new(id: Id, genome: Arc<Genome>, score: Score) -> Self {
+        Self { id, genome, score, compiled: Compiled::default() }
+    }
+}
+
 /// A genome's network, kept where mini-batches will have it scored again. It changes no result.
 #[derive(Clone, Debug, Default)]
 pub(in crate::search) struct Compiled(pub Option<Arc<Pair>>);

@@ -3,8 +3,8 @@
 mod normal;
 mod ranks;
 
-pub use normal::{anderson_darling, paired_t, student_t};
-pub use ranks::{Friedman, StudentizedRange, wilcoxon};
+pub use normal::{anderson_darling, paired_t, student_t, welch_t};
+pub use ranks::{Friedman, StudentizedRange, ranks, wilcoxon};
 use serde::Serialize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]

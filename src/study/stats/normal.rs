@@ -27,18 +27,26 @@ pub fn anderson_darling(values: &[f64]) -> Option<Test> {
     (values.len() >= 8 && deviation > 0.0).then_some(Test { statistic, p })
 }
 
-fn t_test(statistic: f64, freedom: usize) -> Option<Test> {
-    let distribution = StudentsT::new(0.0, 1.0, freedom as f64).ok().filter(|_| statistic.is_finite())?;
+fn t_test(statistic: f64, freedom: f64) -> Option<Test> {
+    let distribution = StudentsT::new(0.0, 1.0, freedom).ok().filter(|_| statistic.is_finite())?;
     Some(Test { statistic, p: 2.0 * distribution.sf(statistic.abs()) })
 }
 
 pub fn paired_t(differences: &[f64]) -> Option<Test> {
     let count = differences.len();
-    t_test(mean(differences) / (variance(differences) / count as f64).sqrt(), count.checked_sub(1)?)
+    t_test(mean(differences) / (variance(differences) / count as f64).sqrt(), count.checked_sub(1)? as f64)
 }
 
 /// For two independent samples of one size, as in the continuation paper.
 pub fn student_t(first: &[f64], second: &[f64]) -> Option<Test> {
     let error = ((variance(first) + variance(second)) / first.len() as f64).sqrt();
-    t_test((mean(first) - mean(second)) / error, 2 * first.len().checked_sub(1)?)
+    t_test((mean(first) - mean(second)) / error, 2.0 * first.len().checked_sub(1)? as f64)
+}
+
+/// For two independent samples of any sizes and spreads.
+pub fn welch_t(first: &[f64], second: &[f64]) -> Option<Test> {
+    let squared_error = |sample: &[f64]| variance(sample) / sample.len() as f64;
+    let both = squared_error(first) + squared_error(second);
+    let part = |sample: &[f64]| squared_error(sample) * squared_error(sample) / (sample.len() as f64 - 1.0);
+    t_test((mean(first) - mean(second)) / both.sqrt(), both * both / (part(first) + part(second)))
 }

@@ -7,7 +7,7 @@ use statrs::distribution::{ChiSquared, ContinuousCDF};
 use super::{Test, normal_below, normal_density};
 
 /// Ranks from 1 for the lowest, where ties share their mean, and the sum of t³ − t over the groups of t ties.
-fn ranks(values: &[f64]) -> (Vec<f64>, f64) {
+pub fn ranks(values: &[f64]) -> (Vec<f64>, f64) {
     let mut order: Vec<_> = (0..values.len()).collect();
     order.sort_unstable_by(|&a, &b| values[a].total_cmp(&values[b]));
     let mut ranks = vec![0.0; values.len()];

@@ -1,29 +1,12 @@
 // A pair of labelled axes with a legend, as SVG. Everything is inside it, so that a saved chart is whole.
 
+import { shortened, shortenedAll, textWidth } from "bohta/charts/names";
 import { scale } from "bohta/charts/scale";
 import { svg } from "bohta/dom";
 import { tick } from "bohta/format";
 
 /** @typedef {import("bohta/charts/scale").Axis} Axis */
 /** A name, and a sample drawn around the origin. @typedef {[string, SVGElement]} Key */
-
-const ruler = /** @type {CanvasRenderingContext2D} */ (document.createElement("canvas").getContext("2d"));
-ruler.font = `12px ${getComputedStyle(document.documentElement).fontFamily}`;
-
-/** @param {string} text */
-export const textWidth = (text) => ruler.measureText(text).width;
-
-/** @type {(text: string, width: number) => string} */
-export function shortened(text, width) {
-  if (textWidth(text) <= width) return text;
-  // The end often tells names apart, as in "island = Dream".
-  const letters = [...text];
-  for (let kept = Math.min(letters.length, 60); kept > 2; kept--) {
-    const short = `${letters.slice(0, Math.ceil(kept / 2)).join("")}…${letters.slice(-Math.floor(kept / 2)).join("")}`;
-    if (textWidth(short) <= width) return short;
-  }
-  return `${letters[0]}…`;
-}
 
 /** @type {(text: string, at: [number, number], anchor?: string, attributes?: import("bohta/dom").Attributes) => SVGElement} */
 export const label = (text, [x, y], anchor = "middle", attributes = {}) =>
@@ -38,11 +21,19 @@ export const lineSample = (attributes) => svg("path", { d: "M-7 0H7", class: "li
 /** An empty drawing, and where its legend ends. @type {(width: number, height: number, keys?: Key[]) => { root: SVGSVGElement, top: number }} */
 export function drawing(width, height, keys = []) {
   const root = svg("svg", { class: "chart", width, height, viewBox: `0 0 ${width} ${height}` });
-  let [x, y] = [0, 9];
-  for (const [name, sample] of keys) {
-    const length = 20 + textWidth(name);
-    if (x > 0 && x + length > width) [x, y] = [0, y + 18];
-    root.append(svg("g", { transform: `translate(${x + 8} ${y})` }, sample, label(name, [12, 0], "start")));
+  let x = 0;
+  let y = 9;
+  const shown = shortenedAll(
+    keys.map(([name]) => name),
+    width - 20,
+  );
+  for (const [place, [, sample]] of keys.entries()) {
+    const length = 20 + textWidth(shown[place]);
+    if (x > 0 && x + length > width) {
+      x = 0;
+      y += 18;
+    }
+    root.append(svg("g", { transform: `translate(${x + 8} ${y})` }, sample, label(shown[place], [12, 0], "start")));
     x += length + 14;
   }
   return { root, top: keys.length ? y + 23 : 8 };
@@ -51,7 +42,10 @@ export function drawing(width, height, keys = []) {
 /** @param {{ width: number, height: number, x: Axis, y: Axis, keys?: Key[] }} layout */
 export function plot({ width, height, keys, ...axes }) {
   const { root, top } = drawing(width, height, keys);
-  const [bottom, right, writeX, writeY] = [height - 40, width - 12, axes.x.format ?? tick, axes.y.format ?? tick];
+  const bottom = height - 40;
+  const right = width - 12;
+  const writeX = axes.x.format ?? tick;
+  const writeY = axes.y.format ?? tick;
   const y = scale(axes.y, [bottom, top], 36);
   const left = Math.round(26 + Math.max(32, ...y.ticks.map((value) => textWidth(writeY(value)))));
   const x = scale(axes.x, [left, right], 64);

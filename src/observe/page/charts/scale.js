@@ -2,7 +2,7 @@
 
 /**
  * `log: "auto"` is logarithmic if the values span decades. `exact` leaves no margin around them.
- * @typedef {{ values: number[], label: string, log?: boolean | "auto", exact?: boolean, whole?: boolean, format?: import("bohta/format").Format }} Axis
+ * @typedef {{ values: number[], label: string, log?: boolean | "auto", exact?: boolean, whole?: boolean, ticks?: number[], format?: import("bohta/format").Format }} Axis
  * @typedef {{ at(value: number): number, valueAt(pixel: number): number, ticks: number[], isLog: boolean }} Scale
  */
 
@@ -27,20 +27,22 @@ function logTicks(low, high, most, isWhole) {
 }
 
 /** @type {(axis: Axis, pixels: [number, number], pixelsPerTick: number) => Scale} */
-export function scale({ values, log, exact, whole }, [from, to], pixelsPerTick) {
+export function scale({ values, log, exact, whole, ticks: given }, [from, to], pixelsPerTick) {
   const finite = values.filter(Number.isFinite);
   const [least, most] = finite.length ? [Math.min(...finite), Math.max(...finite)] : [0, 1];
   const isLog = least > 0 && (log === "auto" ? most > 12 * least : Boolean(log));
   const [warp, unwarp] = isLog ? [Math.log, Math.exp] : [Number, Number];
-  let [low, high] = [warp(least), warp(most)];
+  let low = warp(least);
+  let high = warp(most);
   if (exact) {
     high = high > low ? high : low + 1;
   } else {
     const margin = 0.06 * (high - low) || (whole ? 1 : 0.1 * Math.abs(low) || 1);
-    [low, high] = [low - margin, high + margin];
+    low -= margin;
+    high += margin;
   }
   const room = Math.max(3, Math.abs(to - from) / pixelsPerTick);
-  const ticks = (isLog ? logTicks : linearTicks)(unwarp(low), unwarp(high), room, whole);
+  const ticks = given ?? (isLog ? logTicks : linearTicks)(unwarp(low), unwarp(high), room, whole);
   return {
     isLog,
     ticks: ticks.filter((tick) => tick >= 0 || least < 0),

@@ -1,7 +1,8 @@
 // A card whose chart runs over the generations. It shows the slider's place, and a click moves the slider.
 
 import { card } from "bohta/charts/card";
-import { label, plot, textWidth } from "bohta/charts/plot";
+import { textWidth } from "bohta/charts/names";
+import { label, plot } from "bohta/charts/plot";
 import { changeDetector, svg } from "bohta/dom";
 import { count } from "bohta/format";
 import { lastGeneration, seek, state } from "bohta/state";
@@ -27,7 +28,9 @@ export const spanName = ({ first, last }) =>
 /** The starts of continuation stages and of forks. @type {(run: Run, plot: Plot) => SVGElement[]} */
 function milestones(run, { x, top, bottom, right }) {
   const stages = run.timeline.stages.map((at, place) => ({ at, name: `stage ${place + 1}` })).slice(1);
-  const forks = run.eras.slice(1).map((era) => ({ at: era.after, name: "fork" }));
+  const { origin } = run.status;
+  const changes = new Set([...run.eras.slice(1).map((era) => era.after), ...(origin ? [origin.at] : [])]);
+  const forks = [...changes].map((at) => ({ at, name: "fork" }));
   const all = [...stages, ...forks].filter(({ at }) => at <= lastGeneration()).sort((a, b) => a.at - b.at);
   return all.flatMap(({ at, name }, place) => {
     const room = (all[place + 1] ? x.at(all[place + 1].at) : right) - x.at(at) - 6;
@@ -39,8 +42,10 @@ function milestones(run, { x, top, bottom, right }) {
 
 /** @type {(look: import("bohta/charts/card").Look, chartOf: (run: Run) => TimeChart | string) => ReturnType<typeof card> & { update(run: Run, ...inputs: unknown[]): void }} */
 export function timeCard(look, chartOf) {
-  const [panel, hasChanged] = [card(look), changeDetector()];
-  const [veil, cursor] = [svg("rect", { class: "veil unsaved" }), svg("path", { class: "cursor unsaved" })];
+  const panel = card(look);
+  const hasChanged = changeDetector();
+  const veil = svg("rect", { class: "veil unsaved" });
+  const cursor = svg("path", { class: "cursor unsaved" });
   let placeCursor = () => {};
 
   /** @type {(run: Run, chart: TimeChart, width: number, height: number) => SVGSVGElement} */
@@ -71,7 +76,15 @@ export function timeCard(look, chartOf) {
   return {
     ...panel,
     update(run, ...inputs) {
-      if (!hasChanged(run, ...inputs)) return placeCursor();
+      // A live run's times change with every answer, and its charts only with a generation or a save.
+      const version = [
+        run.identity,
+        run.status.state,
+        run.status.generations,
+        lastGeneration(),
+        run.vitals?.laps?.length,
+      ];
+      if (!hasChanged(...version, ...inputs)) return placeCursor();
       const chart = chartOf(run);
       if (typeof chart === "string") panel.say(chart);
       else panel.show((width, height) => draw(run, chart, width, height), chart.rows);

@@ -1,7 +1,8 @@
 // How a network's answers compare with the targets: a confusion matrix, or residuals.
 
-import { drawing, label, plot, shortened, textWidth } from "bohta/charts/plot";
-import { svg } from "bohta/dom";
+import { shortenedAll, textWidth } from "bohta/charts/names";
+import { drawing, label, plot } from "bohta/charts/plot";
+import { fill, svg } from "bohta/dom";
 import { count, counted, figure, percent, sum } from "bohta/format";
 
 /** @param {Confusion} fit */
@@ -9,19 +10,25 @@ const namesOf = (fit) => fit.labels.map((name) => name ?? "(others)");
 
 /** @type {(fit: Confusion, width: number, height: number) => SVGSVGElement} */
 function confusion(fit, width, height) {
-  const [{ root }, names] = [drawing(width, height), namesOf(fit)];
-  const longest = Math.min((names.length > 8 ? 0.2 : 0.25) * width, Math.max(...names.map(textWidth)));
+  const { root } = drawing(width, height);
+  const names = namesOf(fit);
+  const longest = Math.min((names.length > 8 ? 0.2 : 0.3) * Math.min(width, height), Math.max(...names.map(textWidth)));
   const sideIn = (/** @type {number} */ below) =>
     Math.min(84, (width - longest - 28) / names.length, (height - below) / names.length);
-  const isUpright = Math.min(longest, 60) > sideIn(44) - 4;
+  const isUpright = longest > sideIn(44) - 4;
   const below = isUpright ? longest + 30 : 44;
-  const [side, whole] = [sideIn(below), sideIn(below) * names.length];
-  const [left, top] = [longest + 28 + (width - longest - 28 - whole) / 2, (height - below - whole) / 2];
+  const side = sideIn(below);
+  const whole = sideIn(below) * names.length;
+  const left = longest + 28 + (width - longest - 28 - whole) / 2;
+  const top = (height - below - whole) / 2;
   const nameClass = side < 14 ? "name tiny" : "name";
+  const shown = shortenedAll(names, longest);
   fit.counts.forEach((row, actual) => {
     const middle = (actual + 0.5) * side;
     row.forEach((rows, predicted) => {
-      const [share, x, y] = [rows / (sum(row) || 1), left + predicted * side, top + actual * side];
+      const share = rows / (sum(row) || 1);
+      const x = left + predicted * side;
+      const y = top + actual * side;
       // Among the rarer classes a row may be right or wrong.
       const isMixed = actual === predicted && fit.labels[actual] === null;
       const kind = isMixed ? "mixed" : actual === predicted || !rows ? "right" : "wrong";
@@ -35,10 +42,10 @@ function confusion(fit, width, height) {
     });
     const turned = { class: nameClass, transform: `translate(${left + middle} ${top + whole + 6}) rotate(-90)` };
     root.append(
-      label(shortened(names[actual], longest), [left - 7, top + middle], "end", { class: nameClass }),
+      label(shown[actual], [left - 7, top + middle], "end", { class: nameClass }),
       isUpright
-        ? label(shortened(names[actual], longest), [0, 0], "end", turned)
-        : label(shortened(names[actual], side - 4), [left + middle, top + whole + 13], "middle", { class: nameClass }),
+        ? label(shown[actual], [0, 0], "end", turned)
+        : label(shown[actual], [left + middle, top + whole + 13], "middle", { class: nameClass }),
     );
   });
   root.append(
@@ -71,16 +78,24 @@ function residuals(fit, target, width, height) {
   return root;
 }
 
-/** @type {(fit: Profile["fit"], target: string, width: number, height: number) => SVGSVGElement} */
-export const fitChart = (fit, target, width, height) =>
-  fit.kind === "confusion" ? confusion(fit, width, height) : residuals(fit, target, width, height);
-
-/** @type {(fit: Profile["fit"]) => import("bohta/charts/save").Rows} */
-export function fitRows(fit) {
+/** @type {(fit: HeldOut["fit"]) => import("bohta/charts/save").Rows} */
+function fitRows(fit) {
   if (fit.kind === "residuals") return [["predicted", "actual"], ...fit.points];
   const names = namesOf(fit);
   const cells = fit.counts.flatMap((row, actual) =>
     row.map((rows, predicted) => [names[actual], names[predicted], rows]),
   );
   return [["actual", "predicted", "rows"], ...cells];
+}
+
+/** @type {(panel: ReturnType<typeof import("bohta/charts/card").card>, heldOut: HeldOut, target: string) => void} */
+export function showFit(panel, { fit, rows, row_count }, target) {
+  const part = fit.kind === "residuals" && fit.points.length < row_count ? `${count(fit.points.length)} of ` : "";
+  fill(panel.heading, fit.kind === "residuals" ? "Residuals" : "Confusion matrix");
+  fill(panel.about, `On ${part}${counted(row_count, `${rows} row`)}, which it has not trained on.`);
+  panel.show(
+    (width, height) =>
+      fit.kind === "confusion" ? confusion(fit, width, height) : residuals(fit, target, width, height),
+    () => fitRows(fit),
+  );
 }

@@ -1,111 +1,158 @@
-// What run this is, how it is doing, and its main figures at the slider's generation.
+// What run this is, how it is doing, and the search's main figures at the slider's generation.
 
-import { changeDetector, fill, html, icon } from "bohta/dom";
-import { compact, count, duration, figure, score } from "bohta/format";
-import { stops } from "bohta/source";
-import { isFrontStale, state } from "bohta/state";
-import { lossName, measureName } from "bohta/words";
+import { changeDetector, fill, html, tile } from "bohta/dom";
+import { compact, count, counted, duration, figure } from "bohta/format";
+import { masthead } from "bohta/masthead";
+import { isReport, stops } from "bohta/source";
+import { isRunning, state } from "bohta/state";
+import { breedsRecipes, lossName, originOf } from "bohta/words";
 
-const CONDITIONS = { running: "Running", finished: "Finished", interrupted: "Interrupted", crashed: "Crashed" };
+/** `advice` ends with `command`, if there is one. @typedef {{ kind: string, words: string, advice?: string, command?: "watch" | "resume" }} Condition */
 
-function switchTheme() {
-  const root = document.documentElement;
-  const isDark = (root.dataset.theme ?? (matchMedia("(prefers-color-scheme: dark)").matches && "dark")) === "dark";
-  root.dataset.theme = isDark ? "light" : "dark";
+/** @type {(status: Status) => Condition} */
+function conditionOfEnded({ state: kind, seconds }) {
+  if (kind === "crashed")
+    return { kind, words: "Crashed", advice: "The run ended without saving. To go on: ", command: "resume" };
+  if (kind === "interrupted") return { kind, words: "Stopped and saved", advice: "To go on: ", command: "resume" };
+  const words = `Finished in ${duration(seconds)}`;
+  if (!stops() && state.connection === "sound") return { kind, words };
+  const held = stops() ? `This page keeps the result and ${counted(stops()?.length ?? 0, "frame")}. ` : "";
+  return { kind, words, advice: `The run's server has closed. ${held}To look further: `, command: "watch" };
 }
 
-/** @returns {[string, string]} A class and the words. */
+/** @returns {Condition} */
 function condition() {
-  const status = state.run?.status;
-  if (!state.isConnected && status?.state !== "finished") return ["lost", "Disconnected"];
-  if (!status) return state.trouble ? ["crashed", "Unreadable"] : ["waiting", "Starting"];
-  if (stops && status.state === "running") return ["waiting", "Unfinished"];
-  return [
-    status.state,
-    CONDITIONS[status.state] + (status.state === "finished" ? ` in ${duration(status.seconds)}` : ""),
-  ];
-}
-
-/** @returns {(string | HTMLElement)[]} */
-function advice() {
-  const { run, trouble, isConnected } = state;
-  const command = (/** @type {string} */ name) => html("code", {}, `bohta ${name} ${run?.typed ?? state.folder}`);
-  if (!isConnected && run?.status.state === "finished") {
-    return ["The run has finished and its server has closed. To look further: ", command("watch")];
+  const { overview, connection, trouble } = state;
+  const status = overview?.status;
+  if (isReport) {
+    const { kind, words } =
+      status && status.state !== "running" ? conditionOfEnded(status) : { kind: "waiting", words: "Unfinished" };
+    return { kind, words };
   }
-  if (!isConnected)
-    return ["The server is out of reach. This page keeps trying. To serve the run again: ", command("watch")];
-  if (trouble) return [trouble];
-  if (run?.status.state === "crashed") return ["The run ended without saving. To go on: ", command("resume")];
-  return run?.status.state === "interrupted" ? ["The run was stopped and saved. To go on: ", command("resume")] : [];
+  const hasEnded = status && status.state !== "running";
+  if (connection === "lost" && !stops() && status?.state !== "finished") {
+    const age =
+      status && !hasEnded ? `This is generation ${count(status.last_generation)}, and not the run's result. ` : "";
+    const advice = `The server is out of reach. ${age}To serve the run again: `;
+    return { kind: "lost", words: "Disconnected", advice, command: "watch" };
+  }
+  if (connection === "silent") {
+    return {
+      kind: "lost",
+      words: "Not responding",
+      advice: "The server does not answer. Its process may be suspended.",
+    };
+  }
+  if (trouble) return { kind: "crashed", words: "Unreadable", advice: trouble };
+  if (overview && !overview.identity && (overview.occasion !== "searching" || wasThere)) {
+    return {
+      kind: "lost",
+      words: "Folder gone",
+      advice: `There is no longer a run in ${overview.name}. It has been moved or removed.`,
+    };
+  }
+  if (!status) return { kind: "waiting", words: "Starting" };
+  if (overview.silent_seconds !== null) {
+    const advice = `The run has given no sign of life for ${duration(overview.silent_seconds)}. Its process may be suspended.`;
+    return { kind: "lost", words: "Not responding", advice };
+  }
+  return hasEnded ? conditionOfEnded(status) : { kind: "running", words: "Running" };
 }
 
-/** @type {(title: Element, subtitle: Element, pill: Element) => Element} */
-export function masthead(title, subtitle, pill) {
-  const half = icon("M8 1a7 7 0 1 0 0 14A7 7 0 0 0 8 1zm0 1.5v11a5.5 5.5 0 0 1 0-11z");
-  const theme = html("button", { class: "round", title: "Switch between light and dark", onclick: switchTheme }, half);
-  const brand = html("span", { class: "brand" }, icon("M2 2h2v5h5v4h5v2H7V9H2z"), "bohta");
-  return html("div", { class: "masthead" }, brand, html("div", {}, title, subtitle), pill, theme);
+/** Whether the folder has held a run at any time. */
+let wasThere = false;
+
+/** @param {Status} status */
+function outlook({ limits, seconds_used, seconds_left }) {
+  const waits = limits.patience ?? limits.stall;
+  const rules = [
+    limits.time,
+    limits.generations !== null && `generation ${count(limits.generations)}`,
+    limits.evaluations !== null && counted(limits.evaluations, "evaluation"),
+    limits.rows_scored !== null && `${compact(limits.rows_scored)} rows scored`,
+    waits !== null && "the end of its progress",
+  ].filter(Boolean);
+  const left =
+    seconds_left === null ? "" : `, ${waits === null ? "about" : "at most"} ${duration(Math.ceil(seconds_left))} left`;
+  return `${duration(Math.round(seconds_used))} used${left}. ${rules.length ? `It stops at ${rules.join(" or ")}.` : "It has no limit."}`;
+}
+
+/** @param {Run} run */
+function describe({ name, status }) {
+  const validation = status.out_of_fold ? "" : `, ${count(status.validation_rows)} validation`;
+  const rows = `${count(status.training_rows)} training${validation} and ${count(status.test_rows)} test rows`;
+  return [`run ${name}`, `scenario ${status.scenario}`, `seed ${status.seed}`, rows].join(" · ");
 }
 
 export function header() {
-  const [title, subtitle, pill] = [
-    html("h1"),
-    html("p", { class: "about" }),
-    html("span", { id: "condition", role: "status" }),
-  ];
-  const [banner, hasChanged] = [html("p", { class: "banner", role: "alert" }), changeDetector()];
+  const top = masthead();
+  const origin = html("p", { id: "origin", class: "about" });
+  const bar = html("progress", { "aria-label": "Time used" });
+  const times = html("span", { id: "outlook" });
+  const progress = html("p", { class: "outlook", hidden: true }, bar, times);
+  const hasChanged = changeDetector();
+  top.subtitle.after(origin);
+  top.element.append(progress);
   return {
-    element: html("header", {}, masthead(title, subtitle, pill), banner),
+    element: top.element,
+    isStarting: () => condition().words === "Starting",
     update() {
-      const [[kind, words], status] = [condition(), state.run?.status];
-      if (!hasChanged(words, state.trouble, state.folder, status?.data_hash, status?.scenario)) return;
-      const reason = kind === "finished" && html("span", { class: "wide" }, ` · ${status?.stop_reason}`);
-      fill(pill, words, reason).className = `pill ${kind}`;
-      fill(banner, ...advice()).hidden = !banner.hasChildNodes();
-      document.title = `${status?.table ?? state.folder} · bohta`;
-      if (!status) return void fill(title, state.folder);
-      fill(title, status.table, html("span", {}, " → "), status.target);
-      const rows = `${count(status.training_rows)} training, ${count(status.validation_rows)} validation and ${count(status.test_rows)} test rows`;
-      fill(subtitle, [status.task, `scenario ${status.scenario}`, `seed ${status.seed}`, rows].join(" · "));
+      const { run, overview } = state;
+      wasThere ||= Boolean(overview?.identity);
+      const { kind, words, advice, command } = condition();
+      progress.hidden = !isRunning();
+      if (run && isRunning()) {
+        const { seconds_used, seconds_left } = run.status;
+        bar.hidden = seconds_left === null;
+        bar.value = seconds_used / (seconds_used + (seconds_left ?? 0)) || 0;
+        fill(times, outlook(run.status));
+      }
+      if (!hasChanged(words, advice, overview?.identity, overview?.typed, Boolean(run))) return;
+      top.showCondition(
+        kind,
+        words,
+        kind === "finished" && html("span", { class: "wide" }, ` · ${run?.status.stop_reason}`),
+      );
+      top.advise(
+        advice,
+        command && html("code", {}, `bohta ${command} ${overview?.typed} --port ${location.port || 80}`),
+      );
+      document.title = [overview?.name, run?.status.table, "bohta"].filter(Boolean).join(" · ");
+      fill(top.subtitle, run && describe(run));
+      fill(origin, run?.status.origin && originOf(run.status.origin));
+      if (run) fill(top.title, run.status.table, html("span", {}, " → "), run.status.target);
+      else fill(top.title, overview?.name);
     },
   };
 }
 
 export function tiles() {
-  const [element, hasChanged] = [html("dl", { class: "tiles" }), changeDetector()];
-  /** @type {(name: string, value: string, about: string, attributes?: import("bohta/dom").Attributes) => HTMLElement} */
-  const tile = (name, value, about, attributes) =>
-    html(
-      "div",
-      attributes,
-      html("dt", {}, name),
-      html("dd", { "data-fact": name }, value),
-      html("dd", { class: "about" }, about),
-    );
+  const element = html("dl", { class: "tiles" });
+  const hasChanged = changeDetector();
   return {
     element,
     /** @param {Run} run */
     update(run) {
       const { frame, front } = state;
-      if (!frame || !hasChanged(frame, front, isFrontStale())) return;
-      const [{ step }, chosen] = [frame, front?.members[front.chosen]];
-      const isCurrent = front?.generation === step.counts.generations;
-      const which = isCurrent
-        ? `chosen, ${count(chosen?.parameters)} params`
-        : `at generation ${count(front?.generation)}`;
-      const failed = step.counts.non_finite
-        ? `${compact(step.counts.non_finite)} not finite`
-        : `${compact(step.counts.rows_scored)} rows scored`;
+      if (!hasChanged(frame, front)) return;
+      if (!frame) return void fill(element);
+      const { step } = frame;
+      const { evaluations, non_finite, rows_scored, generations } = step.counts;
+      const work = non_finite ? `${compact(non_finite)} not finite` : `${compact(rows_scored)} rows scored`;
+      const age = front?.generation === generations ? "members" : `members, at generation ${count(front?.generation)}`;
+      const recipes = breedsRecipes(run);
       fill(
         element,
-        tile(`Validation ${measureName(run)}`, score(chosen?.validation_score), front ? which : "", {
-          class: isFrontStale() ? "lead stale" : "lead",
-        }),
-        tile("Best loss", figure(step.best_loss), lossName(run)),
-        tile("Hypervolume", step.hypervolume.toFixed(4), "higher is better"),
-        tile("Front", count(step.front_size), "non-dominated"),
-        tile("Evaluations", count(step.counts.evaluations), failed),
+        tile("Time", duration(step.seconds), `by generation ${count(generations)}`),
+        recipes && tile("Ensemble loss", figure(frame.validation_loss), `${lossName(run)}, out of fold`),
+        tile(
+          "Best loss",
+          figure(step.best_loss),
+          recipes ? "of one recipe, out of fold" : `${lossName(run)}, in training`,
+        ),
+        !recipes && tile("Hypervolume", step.hypervolume.toFixed(4), "higher is better"),
+        tile("Front", count(front?.members.length), front ? age : ""),
+        tile("Evaluations", count(evaluations), work),
         tile("Rows in use", count(step.subset_rows), `of ${count(run.status.training_rows)}, in stage ${step.stage}`),
       );
     },

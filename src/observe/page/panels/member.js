@@ -4,15 +4,33 @@ import { card } from "bohta/charts/card";
 import { plot, through } from "bohta/charts/plot";
 import { makerLooks, marker, swatch } from "bohta/colours";
 import { changeDetector, facts, fill, html, svg } from "bohta/dom";
-import { count, counted, figure, score } from "bohta/format";
-import { fitChart, fitRows } from "bohta/panels/fit";
+import { count, counted, figure, tick } from "bohta/format";
+import { showFit } from "bohta/panels/fit";
 import { networkChart, networkRows } from "bohta/panels/network";
-import { isFrontStale, population, seek, state } from "bohta/state";
-import { idOf, isSame, layersName, makerName, measureName, networkName, sizeName } from "bohta/words";
+import { askedShape } from "bohta/panels/recipes";
+import { ALL_SEEN } from "bohta/result/card";
+import { Refusal } from "bohta/source";
+import { numbersOf, population, seek, state } from "bohta/state";
+import {
+  breedsRecipes,
+  idOf,
+  isSame,
+  layersName,
+  makerName,
+  measured,
+  measureName,
+  networkName,
+  rootOf,
+  shapeName,
+  sizeName,
+} from "bohta/words";
+
+/** @typedef {NonNullable<typeof state.member>} Shown */
 
 /** @type {(run: Run, line: Dot[], width: number, height: number) => SVGSVGElement} */
 function ancestryChart(run, line, width, height) {
-  const [looks, dots] = [makerLooks(run), line.filter((dot) => dot[3] !== null)];
+  const looks = makerLooks(run);
+  const dots = line.filter((dot) => dot[3] !== null);
   const makers = [...looks.keys()].filter((maker) => dots.some((dot) => dot[1] === maker));
   const { root, x, y } = plot({
     width,
@@ -32,70 +50,89 @@ function ancestryChart(run, line, width, height) {
   return root;
 }
 
-/** @type {Record<string, string>} */
-const ROWS = { training: "Training", validation: "Validation", test: "Test" };
-
-/** @type {(run: Run, shown: NonNullable<typeof state.member>) => [string, string][]} */
-function scoresOf(run, { id, place, profile }) {
-  const [member, measure] = [state.front?.members[place ?? -1], measureName(run)];
-  const loss = member ? member.objectives.loss : population()?.find((dot) => isSame(idOf(dot), id))?.[3];
-  /** @type {[string, string | false | null][]} */
-  const all = [
-    ["Hidden layers", profile && layersName(profile.columns.slice(1, -1).map((column) => column.width))],
-    ["Parameters", profile && count(profile.parameters)],
-    [member ? "Training loss" : "Loss on the subset", figure(loss)],
-    [
-      `${ROWS[member?.validation_score == null && profile ? profile.rows : "validation"]} ${measure}`,
-      profile && score(member?.validation_score ?? profile.score),
-    ],
-    [`Test ${measure}`, member?.test_score != null && score(member.test_score)],
-    ["Validation MSE", member?.validation_mse != null && figure(member.validation_mse)],
-    ["Test MSE", member?.test_mse != null && figure(member.test_mse)],
-  ];
+/** @type {(run: Run, shown: Shown) => [string, string][]} */
+function scoresOf(run, { id, place, generation, profile }) {
+  const member = state.front?.generation === generation ? state.front.members[place ?? -1] : undefined;
+  const measure = measureName(run);
+  const portrait = profile?.portrait;
+  const heldOut = portrait?.held_out;
+  const loss = population()?.find((dot) => isSame(idOf(dot), id))?.[3];
+  /** @type {[string, string | false | null | undefined][]} */
+  const all = member
+    ? [
+        ["Shape", shapeName(member)],
+        ["Parameters", count(member.parameters)],
+        [`Validation ${measure}`, member.validation_score !== null && measured(run, member.validation_score)],
+        [`Test ${measure}`, member.test_score !== null && measured(run, member.test_score)],
+        ["Test RMSE", member.test_mse !== null && measure !== "RMSE" && figure(rootOf(member.test_mse))],
+      ]
+    : [
+        ["Shape", portrait && layersName(portrait.columns.slice(1, -1).map((column) => column.width))],
+        ["Asks for", profile?.recipe && askedShape(profile.recipe)],
+        ["Parameters", portrait && count(portrait.parameters)],
+        [breedsRecipes(run) ? "Loss out of fold" : "Loss on the subset", figure(loss)],
+        [`${heldOut?.rows === "test" ? "Test" : "Validation"} ${measure}`, heldOut && measured(run, heldOut.score)],
+      ];
   return all.flatMap(([name, value]) => (value ? [[name, value]] : []));
+}
+
+/** @param {Shown} shown */
+async function allParameters({ path }) {
+  const blocks = await numbersOf(path).catch((error) => {
+    if (!(error instanceof Refusal)) throw new Error("The server is out of reach.");
+    throw new Error(
+      "This page holds only the parameters of the result's small members. Use bohta watch or bohta export.",
+    );
+  });
+  return networkRows(blocks);
 }
 
 export function memberPanel() {
   const network = card({ name: "network", title: "Network", columns: 5, height: 340 });
   const fit = card({ name: "fit", title: "Fit", columns: 3, height: 340 });
   const ancestry = card({ name: "ancestry", title: "Ancestry", columns: 4, height: 340 });
-  const [heading, scores, hasChanged] = [html("h2"), html("dl", { class: "facts" }), changeDetector()];
+  const heading = html("h2");
+  const scores = html("dl", { class: "facts" });
+  const hasChanged = changeDetector();
   const top = html("header", { class: "section" }, heading, scores);
   const element = html("div", { id: "member", class: "cards" }, top, network.element, fit.element, ancestry.element);
 
-  /** @type {(run: Run, profile: Profile) => void} */
-  function portray(run, profile) {
-    const isCut = profile.columns.some((column) => column.neurons.length < column.width - column.unused);
+  /** @type {(run: Run, portrait: Portrait, shown: Shown) => void} */
+  function showNetwork(run, portrait, shown) {
+    const isCut = portrait.columns.some((column) => column.neurons.length < column.width - column.unused);
     fill(
       network.about,
-      isCut
-        ? "Each layer's heaviest neurons, with their activations."
-        : "Thicker is heavier. Each neuron shows its activation.",
+      portrait.networks > 1 && `The heaviest of its ${portrait.networks} networks. `,
+      isCut && "Only each layer's heaviest neurons. ",
+      "Thicker is heavier, which need not mean more important.",
     );
     network.show(
-      (width, height) => networkChart(profile, width, height),
-      () => networkRows(profile),
+      (width, height) => networkChart(portrait, width, height),
+      () => allParameters(shown),
     );
+    if (portrait.held_out) showFit(fit, portrait.held_out, run.status.target);
+    else fit.say(ALL_SEEN);
+  }
 
-    // A last fit trains on the validation rows too, after the scores are taken.
-    const scored = state.front?.members[state.member?.place ?? -1]?.validation_score ?? profile.score;
-    const drawn = profile.fit.kind === "residuals" ? profile.fit.points.length : profile.row_count;
-    fill(fit.heading, profile.fit.kind === "residuals" ? "Residuals" : "Confusion matrix");
-    fill(
-      fit.about,
-      `On ${drawn < profile.row_count ? `${count(drawn)} of ` : ""}${counted(profile.row_count, `${profile.rows} row`)}${scored === profile.score || profile.rows === "test" ? "." : ", after the last fit."}`,
+  /** @param {Recipe} recipe */
+  function showRecipe(recipe) {
+    const genes = Object.entries(recipe);
+    fill(network.about, "How to build and train a network. The work limit may have cut it down.");
+    network.show(
+      () => html("dl", { class: "facts" }, ...facts(genes.map(([name, value]) => [name, tick(value)]))),
+      () => [["gene", "value"], ...genes],
     );
-    fit.show(
-      (width, height) => fitChart(profile.fit, run.status.target, width, height),
-      () => fitRows(profile.fit),
-    );
+    fit.say("A recipe is no network. Pick a member of the front to see answers.");
+  }
 
-    const line = profile.ancestry;
+  /** @type {(run: Run, profile: Profile, shown: Shown) => void} */
+  function showAncestry(run, { ancestry: line, is_whole_line }, { place }) {
+    const whose = breedsRecipes(run) && place !== null ? "Of the heaviest recipe behind it. " : "";
     const whole =
       line.length > 1
         ? `${counted(line.length - 1, "step")} from the first population.`
         : "One of the first population.";
-    fill(ancestry.about, profile.is_whole_line ? whole : `The latest ${count(line.length)} of a longer line.`);
+    fill(ancestry.about, whose, is_whole_line ? whole : `The latest ${count(line.length)} of a longer line.`);
     if (!line.length) return ancestry.say("The journal holds no birth of this network.");
     ancestry.show(
       (width, height) => ancestryChart(run, line, width, height),
@@ -110,21 +147,30 @@ export function memberPanel() {
     element,
     /** @param {Run} run */
     update(run) {
-      const { member, frontTrouble } = state;
-      element.classList.toggle("stale", Boolean(member) && isFrontStale());
-      if (!hasChanged(member, frontTrouble)) return;
+      const { member } = state;
+      if (!hasChanged(member)) return;
       element.dataset.generation = String(member?.generation);
       const name =
         member &&
         html("code", { id: "selected" }, swatch(makerLooks(run)[member.id.maker]), networkName(run, member.id));
-      fill(heading, member?.place == null ? "Selected network" : `Member ${member.place}`, name);
+      const kind = breedsRecipes(run) ? "Selected recipe" : "Selected network";
+      fill(
+        heading,
+        member?.place == null ? kind : `Member ${member.place} at generation ${count(member.generation)}`,
+        name,
+      );
       fill(scores, ...facts(member ? scoresOf(run, member) : []));
-      if (member?.profile) return portray(run, member.profile);
+      fill(network.heading, member?.profile?.recipe ? "Recipe" : "Network");
       for (const panel of [network, fit, ancestry]) {
         fill(panel.about);
-        const trouble = member?.trouble || frontTrouble;
-        panel.say(trouble && panel !== network ? "Nothing to show." : trouble);
+        panel.dateAt(member?.generation);
+        if (!member?.profile) panel.say(panel === network ? (member?.trouble ?? "") : "");
       }
+      if (!member?.profile) return;
+      const { portrait, recipe } = member.profile;
+      if (portrait) showNetwork(run, portrait, member);
+      if (recipe) showRecipe(recipe);
+      showAncestry(run, member.profile, member);
     },
   };
 }

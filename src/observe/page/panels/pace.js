@@ -5,6 +5,7 @@ import { lineSample, through } from "bohta/charts/plot";
 import { spanName, timeCard } from "bohta/charts/timeplot";
 import { changeDetector, facts, fill, html, row, svg, table } from "bohta/dom";
 import { bytes, compact, count, duration, percent } from "bohta/format";
+import { menu } from "bohta/memory";
 import { isRunning, lastGeneration, state } from "bohta/state";
 
 const UNMEASURED = "No timings were kept. The run was very short, or another program made it.";
@@ -22,9 +23,10 @@ const lapAt = ({ vitals }, generation) =>
 const ratesOf = (lap) => WORK.map(([key, name]) => `${compact(lap[key] / lap.seconds)} ${name}`);
 
 export function throughputPanel() {
-  const choice = html("select", { "aria-label": "Kind of work" }, ...WORK.map(([, name]) => html("option", {}, name)));
+  const choice = menu("work", () => state.run && update(state.run));
   const panel = timeCard({ name: "throughput", title: "Throughput", columns: 7, height: 220 }, (run) => {
-    const [[key, name], laps] = [WORK[choice.selectedIndex], run.vitals?.laps ?? []];
+    const [key, name] = WORK[choice.element.selectedIndex];
+    const laps = run.vitals?.laps ?? [];
     if (!laps.length) return isRunning() ? "Measuring…" : UNMEASURED;
     const rate = (/** @type {Lap} */ lap) => lap[key] / lap.seconds;
     return {
@@ -54,25 +56,26 @@ export function throughputPanel() {
       ],
     };
   });
-  panel.heading.after(choice);
+  panel.heading.after(choice.element);
   /** @param {Run} run */
   const update = (run) => {
     const lap = lapAt(run, state.generation);
     fill(panel.about, lap && `Each second here: ${ratesOf(lap).join(", ")}.`);
-    panel.update(run, choice.selectedIndex);
+    panel.update(run, choice.among(WORK.map(([, name]) => name)));
   };
-  choice.addEventListener("change", () => state.run && update(state.run));
   return { element: panel.element, update };
 }
 
 export function timingsPanel() {
-  const [panel, hasChanged] = [card({ name: "timings", title: "Timings", columns: 5, height: 220 }), changeDetector()];
+  const panel = card({ name: "timings", title: "Timings", columns: 5, height: 220 });
+  const hasChanged = changeDetector();
   fill(panel.about, "Over all generations since the last start or resume.");
   return {
     element: panel.element,
     /** @param {Run} run */
     update(run) {
-      const [{ vitals, status }, lap] = [run, lapAt(run, state.generation)];
+      const { vitals, status } = run;
+      const lap = lapAt(run, state.generation);
       if (!hasChanged(run, lap)) return;
       if (!vitals) return panel.say(isRunning() ? "Measuring…" : UNMEASURED);
       const timings = Object.entries({

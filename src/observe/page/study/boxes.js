@@ -1,41 +1,32 @@
 // Box plots: of a metric for each method, and of the widths of the reported networks.
 
 import { card } from "bohta/charts/card";
-import { drawing, label, shortened, textWidth } from "bohta/charts/plot";
-import { scale } from "bohta/charts/scale";
+import { lines } from "bohta/charts/lines";
 import { fill, svg } from "bohta/dom";
-import { counted, figure, tick } from "bohta/format";
+import { counted, figure } from "bohta/format";
+
+/** @type {Record<string, string>} */
+const METRICS = {
+  score: "test score",
+  error: "test error",
+  gap: "test less training error",
+  size: "parameters",
+  time: "seconds",
+};
+
+/** @param {StudyMetric} metric */
+export const metricName = ({ name }) => METRICS[name] ?? name.replace("-", " ");
+
+/** @type {(name: string, colour: string) => import("bohta/charts/plot").Key} */
+const boxKey = (name, colour) => [
+  name,
+  svg("rect", { x: -6, y: -5, width: 12, height: 10, stroke: colour, fill: colour, "fill-opacity": 0.25 }),
+];
 
 /** @typedef {{ name: string, spread: Spread, colour: string }} Box */
 
-/**
- * A chart with one line for each name, which grows past `height` if it must.
- * @param {[number, number]} size
- * @param {string[]} names
- * @param {import("bohta/charts/scale").Axis} axis
- * @param {import("bohta/charts/plot").Key[]} [keys]
- */
-export function lines([width, height], names, axis, keys) {
-  const { top } = drawing(width, height, keys);
-  const pitch = Math.max(18, Math.min(56, (height - top - 42) / names.length));
-  const bottom = top + pitch * names.length;
-  const { root } = drawing(width, bottom + 40, keys);
-  const left = 10 + Math.min(0.4 * width, Math.max(...names.map(textWidth)));
-  const x = scale(axis, [left, width - 20], 72);
-  const y = (/** @type {number} */ line) => top + pitch * (line + 0.5);
-  root.append(
-    svg("path", { class: "grid", d: x.ticks.map((at) => `M${x.at(at)} ${top}V${bottom}`).join("") }),
-    ...x.ticks.map((at) => label((axis.format ?? tick)(at), [x.at(at), bottom + 12])),
-    label(axis.label, [(left + width) / 2, bottom + 31], "middle", { class: "title" }),
-    ...names.map((name, line) =>
-      label(shortened(name, left - 9), [left - 8, y(line)], "end", { class: "name", "data-tip": name }),
-    ),
-  );
-  return { root, x, y, thickness: Math.min(22, pitch - 5) };
-}
-
-/** @type {(panel: ReturnType<typeof card>, boxes: Box[], axis: string) => void} */
-function showBoxes(panel, boxes, axis) {
+/** @type {(panel: ReturnType<typeof card>, boxes: Box[], axis: string, keys?: () => import("bohta/charts/plot").Key[]) => void} */
+function showBoxes(panel, boxes, axis, keys) {
   const fives = boxes.map(({ spread }) => [
     spread.min,
     spread.lower_quartile,
@@ -44,13 +35,16 @@ function showBoxes(panel, boxes, axis) {
     spread.max,
   ]);
   const draw = (/** @type {number} */ width, /** @type {number} */ height) => {
-    const { root, x, y, thickness } = lines(
-      [width, height],
-      boxes.map((box) => box.name),
-      { values: fives.flat(), label: axis },
-    );
+    const { root, x, y, thickness } = lines({
+      width,
+      height,
+      names: boxes.map((box) => box.name),
+      axis: { values: fives.flat(), label: axis },
+      keys: keys?.(),
+    });
     for (const [line, { name, spread, colour }] of boxes.entries()) {
-      const [[min, lower, median, upper, max], top] = [fives[line].map(x.at), y(line) - thickness / 2];
+      const [min, lower, median, upper, max] = fives[line].map(x.at);
+      const top = y(line) - thickness / 2;
       const tip = `${name}\nmedian ${figure(spread.median)}, mean ${figure(spread.mean)}\nfrom ${figure(spread.min)} to ${figure(spread.max)}`;
       const whiskers = `M${min} ${y(line) - 4}v8m0-4H${lower}M${max} ${y(line) - 4}v8m0-4H${upper}`;
       root.append(
@@ -78,31 +72,36 @@ function showBoxes(panel, boxes, axis) {
       titles,
       ...boxes.map(({ name, spread }, line) => [name, ...fives[line], spread.mean, spread.count]),
     ]);
-  else panel.say("There are no complete results here yet.");
+  else panel.say("No seed has a run of every method here yet.");
 }
 
 export function boxesPanel() {
-  const panel = card({ name: "boxes", title: "Results", columns: 6, height: 340 });
+  const panel = card({ name: "boxes", title: "Results", columns: 6, height: 340, grows: true });
   return {
     element: panel.element,
     /** @param {StudyView} view */
     update({ metric, contest, table }) {
       const over = table < 0 ? `The means of ${counted(contest.blocks, "table")}` : counted(contest.blocks, "seed");
-      fill(panel.about, `${over}, as quartiles and extremes. Coloured methods are first or tied with first.`);
+      fill(panel.about, `${over}, as quartiles and extremes.`);
       const colour = (/** @type {Standing} */ of) =>
         of.mean_rank != null && of.first_or_tied ? "var(--accent)" : "var(--faint)";
       const boxes = contest.standings.map((of) => ({ name: of.method, spread: of, colour: colour(of) }));
-      showBoxes(panel, boxes, `${metric.name} (${metric.higher_is_better ? "higher" : "lower"} is better)`);
+      showBoxes(
+        panel,
+        boxes,
+        `${metricName(metric)} (${metric.higher_is_better ? "higher" : "lower"} is better)`,
+        () => [boxKey("first or tied with first", "var(--accent)"), boxKey("behind, or untested", "var(--faint)")],
+      );
     },
   };
 }
 
 export function widthsPanel() {
-  const panel = card({ name: "widths", title: "Layer widths", columns: 6, height: 340 });
+  const panel = card({ name: "widths", title: "Layer widths", columns: 6, height: 340, grows: true });
   return {
     element: panel.element,
     /** @param {StudyView} view */
-    update({ study, table, method }) {
+    update({ study, table, method, hasRuns }) {
       fill(
         panel.about,
         `Of the networks that ${study.methods[method]} reports. A layer that a network lacks counts as 0.`,
@@ -116,7 +115,7 @@ export function widthsPanel() {
         })),
       );
       if (boxes.length) showBoxes(panel, boxes, "neurons");
-      else panel.say("No network here has a hidden layer.");
+      else panel.say(hasRuns ? "No network here has a hidden layer." : "No runs yet.");
     },
   };
 }

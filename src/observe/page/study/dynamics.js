@@ -1,11 +1,11 @@
 // How the sub-algorithms of one method shared the offspring (thesis §8.4).
 
 import { card } from "bohta/charts/card";
+import { lines } from "bohta/charts/lines";
 import { plot, through } from "bohta/charts/plot";
 import { looks, marker } from "bohta/colours";
 import { fill, svg } from "bohta/dom";
 import { percent, sum } from "bohta/format";
-import { lines } from "bohta/study/boxes";
 
 /** The tables on which the method's sub-algorithms competed, and a look for each of those. @param {StudyView} view */
 function contests({ study, method }) {
@@ -19,7 +19,8 @@ function contests({ study, method }) {
 }
 
 /** @param {StudyView} view */
-const alone = ({ study, method }) => `No sub-algorithms have competed in ${study.methods[method]}.`;
+const alone = ({ study, method, hasRuns }) =>
+  hasRuns ? `No sub-algorithms have competed in ${study.methods[method]}.` : "No runs yet.";
 
 export function sharesPanel() {
   const panel = card({ name: "shares", title: "Shares over time", columns: 6, height: 340 });
@@ -68,7 +69,7 @@ export function sharesPanel() {
 }
 
 export function superiorityPanel() {
-  const panel = card({ name: "superiority", title: "Superiority", columns: 6, height: 340 });
+  const panel = card({ name: "superiority", title: "Superiority", columns: 6, height: 340, grows: true });
   return {
     element: panel.element,
     /** @param {StudyView} view */
@@ -78,16 +79,18 @@ export function superiorityPanel() {
       if (!tables.length) return panel.say(alone(view));
       const draw = (/** @type {number} */ width, /** @type {number} */ height) => {
         const axis = { values: [0, 1], label: "share of the generations", exact: true, format: percent };
-        const { root, x, y, thickness } = lines(
-          [width, height],
-          tables.map((table) => table.name),
+        const { root, x, y, thickness } = lines({
+          width,
+          height,
+          names: tables.map((table) => table.name),
           axis,
           keys,
-        );
+        });
         for (const [line, table] of tables.entries()) {
           let before = 0;
           for (const { name, superiority } of table.members) {
-            const [from, to] = [x.at(before), x.at(before + superiority)];
+            const from = x.at(before);
+            const to = x.at(before + superiority);
             const shape = { x: from, y: y(line) - thickness / 2, width: Math.max(0, to - from - 1), height: thickness };
             root.append(
               svg("rect", {

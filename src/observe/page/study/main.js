@@ -1,9 +1,11 @@
 // Puts a study's page together, and keeps it up to date.
 
+import { describeFigures } from "bohta/charts/save";
 import { fill, html, tooltip } from "bohta/dom";
 import { count, counted } from "bohta/format";
-import { masthead } from "bohta/panels/header";
-import { Refusal, stops, text } from "bohta/source";
+import { masthead } from "bohta/masthead";
+import { menu } from "bohta/memory";
+import { follow, isReport } from "bohta/source";
 import { boxesPanel, widthsPanel } from "bohta/study/boxes";
 import { sharesPanel, superiorityPanel } from "bohta/study/dynamics";
 import { ranksPanel } from "bohta/study/ranks";
@@ -11,87 +13,78 @@ import { savingsPanel } from "bohta/study/savings";
 
 /** @type {Study | undefined} */
 let study;
-let lastAnswer = "";
 
-/** A list whose choice outlasts a change in its entries. @param {string} title */
-function choice(title) {
-  const list = html("select", { name: title.toLowerCase(), onchange: show });
-  let known = "";
-  return {
-    element: html("label", {}, title, list),
-    /** The place of the chosen one of `names`. @param {string[]} names */
-    among(names, usual = 0) {
-      if (known !== JSON.stringify(names)) {
-        const chosen = names.indexOf(list.value);
-        known = JSON.stringify(names);
-        fill(list, ...names.map((name) => html("option", { value: name }, name))).selectedIndex =
-          chosen < 0 ? usual : chosen;
-      }
-      return list.selectedIndex;
-    },
-  };
-}
-
-const [title, subtitle, pill] = [
-  html("h1"),
-  html("p", { class: "about" }),
-  html("span", { id: "condition", role: "status" }),
-];
-const trouble = html("p", { class: "banner", role: "alert", hidden: true });
-const warnings = html("p", { class: "banner warnings", hidden: true });
-const choices = [choice("Metric"), choice("Table"), choice("Method")];
+const top = masthead();
+const menus = { Metric: menu("metric", show), Table: menu("table", show), Method: menu("method", show) };
+const failures = html("p", { id: "failures", class: "banner warnings", hidden: true });
+const warningCount = html("summary");
+const warningList = html("p", { class: "warnings" });
+const warnings = html("details", { class: "about", hidden: true }, warningCount, warningList);
 const panels = [boxesPanel(), ranksPanel(), sharesPanel(), superiorityPanel(), widthsPanel(), savingsPanel()];
 const main = html(
   "main",
-  { class: "study", hidden: true },
+  { hidden: true },
+  failures,
+  html(
+    "div",
+    { class: "choices" },
+    ...Object.entries(menus).map(([title, own]) => html("label", {}, title, own.element)),
+  ),
   warnings,
-  html("div", { class: "choices" }, ...choices.map((choice) => choice.element)),
   html("div", { class: "cards" }, ...panels.map((panel) => panel.element)),
 );
-document.body.append(html("header", {}, masthead(title, subtitle, pill), trouble), main, tooltip());
+document.body.append(top.element, main, tooltip());
+
+/** @param {Study} study */
+function showCondition({ runs, done, failed, is_running }) {
+  const progress = `${count(done)} of ${counted(runs, "run")}${failed ? `, ${count(failed)} failed` : ""}`;
+  if (done === runs) top.showCondition("finished", `Finished, ${counted(runs, "run")}`);
+  else if (is_running)
+    top.showCondition(isReport ? "waiting" : "running", `${isReport ? "Unfinished" : "Running"}, ${progress}`);
+  else if (done + failed === runs) top.showCondition("crashed", `Ended with failures, ${progress}`);
+  else top.showCondition(failed ? "crashed" : "interrupted", `Stopped, ${progress}`);
+}
 
 function show() {
   if (!study) return;
-  const { name, tables, methods, metrics, cells, runs, done, failed } = study;
-  const metric = metrics[choices[0].among(metrics.map((metric) => metric.name))];
-  const table = choices[1].among(["All tables", ...tables], tables.length > 1 ? 0 : 1) - 1;
-  const method = choices[2].among(
-    methods,
-    Math.max(
-      0,
-      cells[0].findIndex((cell) => cell.members.length),
-    ),
-  );
+  const { name, tables, methods, metrics, cells } = study;
+  const metric = metrics[menus.Metric.among(metrics.map((metric) => metric.name))];
+  const table = menus.Table.among(["All tables", ...tables], tables.length > 1 ? 0 : 1) - 1;
+  const competing = methods.findIndex((_, method) => cells.some((row) => row[method].members.length));
+  const method = menus.Method.among(methods, Math.max(0, competing));
+  const seeds = counted(study.seeds, "seed");
   document.title = `${name} · bohta`;
-  fill(title, name);
-  fill(
-    subtitle,
-    `${counted(tables.length, "table")}, ${counted(methods.length, "method")} and ${counted(study.seeds, "seed")}`,
+  fill(top.title, name);
+  fill(top.subtitle, `${counted(tables.length, "table")}, ${counted(methods.length, "method")} and ${seeds}`);
+  showCondition(study);
+  const causes = study.failures.map(
+    (of) => `${counted(of.runs, "run")} of ${of.method} on ${of.table} failed: ${of.cause}`,
   );
-  const progress = done === runs ? `Finished, ${counted(runs, "run")}` : `${count(done)} of ${counted(runs, "run")}`;
-  fill(pill, progress, failed > 0 && `, ${count(failed)} failed`).className = `pill ${failed ? "crashed" : "finished"}`;
-  fill(warnings, metric.warnings.join("\n")).hidden = !metric.warnings.length;
+  fill(failures, causes.join("\n")).hidden = !causes.length;
+  fill(warningCount, `${counted(metric.warnings.length, "note")} on what the statistics leave out`);
+  fill(warningList, metric.warnings.join("\n"));
+  warnings.hidden = !metric.warnings.length;
   main.hidden = false;
-  for (const panel of panels)
-    panel.update({ study, metric, contest: metric.tables[table] ?? metric.across, table, method });
+  const subject = table < 0 ? counted(tables.length, "table") : tables[table];
+  const progress = study.done < study.runs ? `, ${count(study.done)} of ${count(study.runs)} runs done` : "";
+  describeFigures(
+    [name, table < 0 ? "all" : subject, metric.name, methods[method]].join("-"),
+    `Study ${name}: ${subject}, ${seeds}${progress}.`,
+  );
+  const shown = cells.filter((_, place) => table < 0 || place === table);
+  const view = { study, metric, contest: metric.tables[table] ?? metric.across, table, method };
+  for (const panel of panels) panel.update({ ...view, hasRuns: shown.some((row) => row[method].runs > 0) });
 }
 
-async function poll() {
-  const began = performance.now();
-  try {
-    const answer = await text("study");
-    trouble.hidden = true;
-    if (answer !== lastAnswer) {
-      [study, lastAnswer] = [JSON.parse(answer), answer];
-      show();
-    }
-  } catch (error) {
-    fill(
-      trouble,
-      error instanceof Refusal ? error.message : "The server is out of reach. This page keeps trying.",
-    ).hidden = false;
-  }
-  // A large study takes long to summarise, and its runs need the machine more.
-  if (!stops) setTimeout(poll, Math.max(2000, 20 * (performance.now() - began)));
-}
-poll();
+follow(
+  "study",
+  (answer) => {
+    study = answer;
+    show();
+  },
+  (trouble) => {
+    top.advise(trouble);
+    if (trouble) top.showCondition("lost", "Out of date");
+    else if (study) showCondition(study);
+  },
+);

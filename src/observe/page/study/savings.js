@@ -1,49 +1,72 @@
-// What continuation saved, against what eq. 5 of its paper predicts.
+// What continuation saved, beside what eq. 5 of its paper predicts.
 
 import { card } from "bohta/charts/card";
-import { plot, through } from "bohta/charts/plot";
+import { lines } from "bohta/charts/lines";
 import { looks, marker } from "bohta/colours";
 import { fill, svg } from "bohta/dom";
 import { percent } from "bohta/format";
 
-const KINDS = /** @type {const} */ (["time", "work"]);
+const KINDS = /** @type {const} */ ([
+  ["predicted", "predicted for an evaluation"],
+  ["per_evaluation", "an evaluation's rows"],
+  ["work", "a run's rows"],
+  ["time", "a run's time"],
+]);
+
+/** @type {(savings: Saving[], width: number, height: number) => SVGSVGElement} */
+function chart(savings, width, height) {
+  const styles = looks(KINDS.map(([kind]) => kind));
+  const values = [0, ...savings.flatMap((saving) => KINDS.map(([kind]) => saving[kind] ?? 0))];
+  const { root, x, y, thickness } = lines({
+    width,
+    height,
+    names: savings.map((saving) => `${saving.dataset}, ${saving.method}`),
+    axis: { values, label: "share saved", format: percent },
+    keys: KINDS.map(([, name], place) => [name, marker(styles[place], [0, 0])]),
+  });
+  for (const [line, saving] of savings.entries()) {
+    root.append(svg("path", { class: "axis", d: `M${x.at(0)} ${y(line) - thickness / 2}v${thickness}` }));
+    for (const [place, [kind, name]] of KINDS.entries()) {
+      const share = saving[kind];
+      if (share === null) continue;
+      const against = saving.against ? `\nruns are measured against ${saving.against}` : "";
+      // Each kind has a height of its own, so that equal savings do not hide each other.
+      const offset = ((place - (KINDS.length - 1) / 2) * thickness) / 3;
+      root.append(
+        marker(styles[place], [x.at(share), y(line) + offset], 0.9, {
+          "data-tip": `${name} ${percent(share)}${against}`,
+          "data-kind": kind,
+        }),
+      );
+    }
+  }
+  return root;
+}
 
 export function savingsPanel() {
-  const panel = card({ name: "savings", title: "Saved by continuation", columns: 6, height: 340 });
-  fill(panel.about, "One pair of marks for each table and method. On the line, the prediction is right.");
+  const panel = card({ name: "savings", title: "Saved by continuation", columns: 6, height: 340, grows: true });
+  fill(panel.about, "Cheaper evaluations save nothing if a run spends the difference on more of them.");
   return {
     element: panel.element,
     /** @param {StudyView} view */
-    update({ study }) {
-      const savings = study.savings.filter((saving) => saving.predicted != null);
-      if (!savings.length) return panel.say("No run has used continuation with fixed stages.");
-      const values = [0, ...savings.flatMap((saving) => [saving.predicted ?? 0, saving.work, saving.time ?? 0])];
-      const [styles, ends] = [looks([...KINDS]), [Math.min(...values), Math.max(...values)]];
-      const draw = (/** @type {number} */ width, /** @type {number} */ height) => {
-        /** @type {import("bohta/charts/plot").Key[]} */
-        const keys = KINDS.map((kind, place) => [kind, marker(styles[place], [0, 0])]);
-        const axis = (/** @type {string} */ label) => ({ values, label, format: percent });
-        const { root, x, y } = plot({ width, height, keys, x: axis("predicted saving"), y: axis("measured saving") });
-        root.append(svg("path", { class: "milestone", d: through(ends.map((end) => [x.at(end), y.at(end)])) }));
-        for (const saving of savings) {
-          for (const [place, kind] of KINDS.entries()) {
-            const measured = saving[kind];
-            const tip = `${saving.method} on ${saving.dataset}\n${percent(measured)} of the ${kind}, ${percent(saving.predicted)} predicted`;
-            if (measured != null)
-              root.append(
-                marker(styles[place], [x.at(saving.predicted ?? 0), y.at(measured)], 1, {
-                  "data-tip": tip,
-                  "data-kind": kind,
-                }),
-              );
-          }
-        }
-        return root;
-      };
-      panel.show(draw, () => [
-        ["dataset", "method", "against", "predicted", "work", "time"],
-        ...savings.map((of) => [of.dataset, of.method, of.against, of.predicted, of.work, of.time]),
-      ]);
+    update({ study, table }) {
+      const savings = study.savings.filter((saving) => table < 0 || saving.dataset === study.tables[table]);
+      if (!savings.length) return panel.say("No finished run here has used continuation.");
+      panel.show(
+        (width, height) => chart(savings, width, height),
+        () => [
+          ["dataset", "method", "against", "predicted", "work", "time", "per_evaluation"],
+          ...savings.map((of) => [
+            of.dataset,
+            of.method,
+            of.against,
+            of.predicted,
+            of.work,
+            of.time,
+            of.per_evaluation,
+          ]),
+        ],
+      );
     },
   };
 }

@@ -19,6 +19,7 @@ type Saving = {
   dataset: string;
   method: string;
   predicted: number | null;
+  per_evaluation: number;
   work: number;
   against: string | null;
   time: number | null;
@@ -31,6 +32,8 @@ type Study = {
   runs: number;
   done: number;
   failed: number;
+  is_running: boolean;
+  failures: { table: string; method: string; cause: string; runs: number }[];
   tables: string[];
   methods: string[];
   metrics: StudyMetric[];
@@ -39,5 +42,12 @@ type Study = {
   savings: Saving[];
 };
 
-/** What the reader has picked. The table −1 is all of them. */
-type StudyView = { study: Study; metric: StudyMetric; contest: Contest; table: number; method: number };
+/** What the reader has picked. The table −1 is all of them, and `hasRuns` is of that method there. */
+type StudyView = {
+  study: Study;
+  metric: StudyMetric;
+  contest: Contest;
+  table: number;
+  method: number;
+  hasRuns: boolean;
+};

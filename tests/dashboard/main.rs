@@ -1,6 +1,10 @@
 //! The server, `/metrics` and the page's data, without a browser. `tests/browser` has the page itself.
 
+#[path = "../common/mod.rs"]
 mod common;
+
+mod recipes;
+mod several;
 
 use std::{
     collections::BTreeMap,
@@ -48,6 +52,26 @@ fn front(url: &str, generation: u64) -> Value {
     std::iter::repeat_with(|| data(url, &format!("front/{generation}")))
         .find(|front| front["reached"].is_null())
         .unwrap()
+}
+
+/// How many numbers the CSV of a member has.
+fn listed(url: &str, member: &str) -> usize {
+    let blocks = data(url, &format!("numbers/{member}"));
+    let count = |block: &Value| {
+        let [values, from, to] = ["values", "from", "to"].map(|key| block[key].as_array().unwrap().len());
+        assert_eq!(values, from * to);
+        values
+    };
+    blocks.as_array().unwrap().iter().map(count).sum()
+}
+
+/// The answers inside a report, by their paths.
+fn recorded(page: &str) -> BTreeMap<String, Value> {
+    let recording = page.split_once("id=\"recording\">").unwrap().1.split_once("</script>").unwrap().0;
+    let recording: Value = serde_json::from_str(recording).unwrap();
+    let answer =
+        |place: &Value| recording["texts"][place.as_u64().unwrap() as usize].as_str().unwrap().parse().unwrap();
+    recording["paths"].as_object().unwrap().iter().map(|(path, place)| (path.clone(), answer(place))).collect()
 }
 
 fn metrics(url: &str) -> BTreeMap<String, f64> {
@@ -164,14 +188,16 @@ fn fronts_and_members_are_those_of_replay_in_any_order() {
         assert_eq!(front["is_final"], generation == 90);
         for (place, member) in summary.front.iter().enumerate() {
             let profile = data(url, &format!("member/{generation}/{place}"));
-            assert_eq!(profile["parameters"], member.parameters);
-            let counts: Vec<Vec<f64>> = serde_json::from_value(profile["fit"]["counts"].clone()).unwrap();
+            assert_eq!(profile["portrait"]["parameters"], member.parameters);
+            assert_eq!(listed(url, &format!("{generation}/{place}")), member.parameters);
+            let counts = &profile["portrait"]["held_out"]["fit"]["counts"];
+            let counts: Vec<Vec<f64>> = serde_json::from_value(counts.clone()).unwrap();
             let f1 = |class: usize| {
                 let actual = counts[class].iter().sum::<f64>();
                 let predicted = counts.iter().map(|row| row[class]);
                 2.0 * counts[class][class] / (actual + predicted.sum::<f64>())
             };
-            assert!(((0..3).map(f1).sum::<f64>() / 3.0 - member.scores.validation_score.unwrap()).abs() < 1e-6);
+            assert!(((0..3).map(f1).sum::<f64>() / 3.0 - member.scores.test_score.unwrap()).abs() < 1e-6);
             let line = replay.ancestry(member.id).unwrap();
             let own = profile["ancestry"].as_array().unwrap().iter().map(|dot| json!([dot[0], dot[3], dot[4]]));
             assert!(own.eq(line.iter().map(|step| as_sent(&(step.generation, step.loss, step.size)))));
@@ -202,31 +228,65 @@ fn a_thinned_population_is_recomputed() {
 fn residuals_are_in_the_targets_units() {
     let run = trained(plan(&table("concrete"), "bohta", &["population=20", "network.hidden=[300]"], 3));
     let server = serve(run.path());
-    let (member, profile) = (&front(&server.url(), 3)["members"][0], data(&server.url(), "member/3/0"));
-    let points: Vec<[f64; 2]> = serde_json::from_value(profile["fit"]["points"].clone()).unwrap();
+    let member = &front(&server.url(), 3)["members"][0];
+    let profile = &data(&server.url(), "member/3/0")["portrait"];
+    assert_eq!(member["parameters"], listed(&server.url(), "3/0"));
+    let points: Vec<[f64; 2]> = serde_json::from_value(profile["held_out"]["fit"]["points"].clone()).unwrap();
     let error = points.iter().map(|[own, actual]| (own - actual) * (own - actual)).sum::<f64>() / points.len() as f64;
-    assert!((error / member["validation_mse"].as_f64().unwrap() - 1.0).abs() < 1e-4);
+    assert!((error / member["test_mse"].as_f64().unwrap() - 1.0).abs() < 1e-4);
     let hidden = &profile["columns"][1];
     assert_eq!((&hidden["width"], hidden["neurons"].as_array().unwrap().len()), (&json!(300), 16));
 }
 
 #[test]
-fn the_default_scenario_is_shown_with_its_own_inputs_and_scores() {
-    let noise = |column: u32| (0..300_u32).map(|row| f64::from((row * row + 7 * row) % (11 + 2 * column))).collect();
-    let signal: Vec<_> = (0..300).map(|row| f64::from(row % 20)).collect();
-    let side = signal.iter().map(|&x| if x < 10.0 { "low" } else { "high" }.into()).collect();
-    let mut columns: Vec<_> =
-        (0..5).map(|column| (format!("noise {column}"), Column::Numbers(noise(column)))).collect();
-    columns.extend([("signal".into(), Column::Numbers(signal)), ("side".into(), Column::Text(side))]);
-    let run = trained(Plan::new(&Table::from_columns("made up", columns).unwrap()));
+fn a_step_back_reads_the_front_that_was_last_saved() {
+    let run = trained(plan(&table("iris"), "bohta", &["population=20", "journal.snapshot_every=1h"], 40));
     let server = serve(run.path());
-    let saved = data(&server.url(), "front/saved");
-    let inputs = &data(&server.url(), &format!("member/{}/{}", saved["generation"], saved["chosen"]))["columns"][0];
-    assert_eq!(inputs["width"], 6);
-    assert_eq!(inputs["neurons"].as_array().unwrap().last().unwrap()["name"], "signal");
-    let replay = Replay::open(run.path(), None, &threads(1)).unwrap();
-    for generation in [0, replay.last_generation() / 2] {
-        assert_eq!(data(&server.url(), &format!("frame/{generation}"))["population"], recomputed(&replay, generation));
+    let saved = |generation: u64| data(&server.url(), &format!("saved/{generation}"));
+    assert_eq!([0, 39, 40].map(|generation| saved(generation)["generation"].clone()), [0, 0, 40]);
+    assert_eq!(saved(39)["members"], front(&server.url(), 0)["members"]);
+    let overview = data(&server.url(), "run");
+    let status = &overview["status"];
+    let chosen = &status["front"][status["chosen"].as_u64().unwrap() as usize];
+    assert_eq!(overview["checkpoints"][1]["chosen"]["score"], chosen["validation_score"]);
+    assert_eq!(overview["improved"]["best"]["generation"], 40);
+}
+
+#[test]
+fn a_page_gets_nothing_of_another_run_that_has_taken_the_folder() {
+    let folder = tempdir().unwrap();
+    let root = &folder.path().join("run");
+    let iris = table("iris");
+    let server = serve(root);
+    let url = &server.url();
+    let retrain = |changes: &[&str]| {
+        _ = fs::remove_dir_all(root);
+        let plan = Plan { out: Some(root), ..plan(&iris, "bohta", changes, 5) };
+        let summary = bohta::train(&plan, &threads(1)).unwrap().summary;
+        // Before the overview, as a page may.
+        assert_eq!(data(url, "saved/5")["members"], as_sent(&summary.front));
+        assert_eq!(data(url, "frame/5")["step"]["counts"]["evaluations"], summary.evaluations);
+        data(url, "run")["identity"].as_str().unwrap().to_owned()
+    };
+    let as_page_of =
+        |run: &str| ask(url, &format!("GET /api/frame/5 HTTP/1.1\r\nHost: localhost\r\nBohta-Run: {run}")).0;
+    let old = retrain(&[]);
+    assert_eq!(as_page_of(&old), 200);
+    let new = retrain(&["population=20"]);
+    assert_eq!([as_page_of(&old), as_page_of(&new)], [409, 200]);
+    fs::rename(root, folder.path().join("moved")).unwrap();
+    assert_eq!(data(url, "run")["identity"], Value::Null);
+}
+
+#[test]
+fn runs_of_the_first_release_are_reported_whole() {
+    for name in ["auto", "bohta"] {
+        let root = common::released("runs").join(name);
+        let answers = recorded(&Viewer::open(&root, threads(1)).unwrap().report(3, |_, _| {}).unwrap().0);
+        let status = &answers["run"]["status"];
+        let portrait = &answers[&format!("member/{}/{}", status["generations"], status["chosen"])]["portrait"];
+        assert_eq!(portrait["held_out"]["rows"], "test", "{name}");
+        assert_eq!(answers[&format!("saved/{}", status["generations"])]["members"], status["front"], "{name}");
     }
 }
 
@@ -300,6 +360,12 @@ fn a_live_run_shows_every_metric_here_and_in_another_process_and_is_not_changed(
         ["is running", "best loss", "each second", "p99", "memory"].iter().all(|part| status.contains(part)),
         "{status}"
     );
+    assert!(["used, about", "last improved", " ago."].iter().all(|part| status.contains(part)), "{status}");
+    let status = printed_json(folder, &["status", "live"]);
+    let seconds = |key: &str| status[key].as_f64().unwrap();
+    assert!((seconds("seconds_used") + seconds("seconds_left") - 600.0).abs() < 1e-6, "{status}");
+    let predicted = program(folder, &words("predict live iris")).output().unwrap();
+    assert!(String::from_utf8(predicted.stderr).unwrap().contains("live is still running. This is its model of"));
     front(&live.1, 30);
 
     drop(live);
@@ -325,6 +391,9 @@ fn mistakes_are_refused_before_any_work() {
     let mistakes = [
         ("train iris --out new --allow-host lab", "--port"),
         ("watch new", "does not exist"),
+        ("watch run new", "does not exist"),
+        ("compare run run --pairs", "are for a study"),
+        ("replay run --genes", "has no recipes"),
         ("report . --out x.html", "holds no run"),
         ("report run --out run/model.json", "is not a page"),
         ("report run --out new/x.html", "folder does not exist"),
@@ -350,5 +419,6 @@ fn a_report_holds_evenly_spaced_frames_and_keeps_labels_as_text() {
         assert!(!recording.contains('<') && recording.contains(r"\u003c/script>"));
         assert_eq!(serde_json::from_str::<Value>(recording).unwrap()["generations"], json!(generations));
         assert_eq!(count, generations.len());
+        assert!(!page.contains(run.path().to_str().unwrap()), "a report may be sent on");
     }
 }
