@@ -1,11 +1,24 @@
 // A study's page in headless Chromium, against the real program.
 
 import assert from "node:assert/strict";
-import { writeFileSync } from "node:fs";
+import { once } from "node:events";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
-import { pathToFileURL } from "node:url";
-import { bohta, bohtaJson, folder, launch, serving, stopAll } from "./harness.js";
+import {
+  bohta,
+  bohtaJson,
+  conditionIs,
+  csv,
+  download,
+  folder,
+  launch,
+  open,
+  report,
+  serving,
+  started,
+  stopAll,
+} from "./harness.js";
 
 const browser = await launch();
 after(() => Promise.all([browser.close(), stopAll()]));
@@ -19,33 +32,22 @@ writeFileSync(
    budget.generations = 12`,
 );
 
-/** @param {string} url */
-async function open(url) {
-  const page = await browser.newPage({ viewport: { width: 1400, height: 1500 } });
-  /** @type {string[]} */
-  const faults = [];
-  page.setDefaultTimeout(180_000);
-  page.on("console", (message) => faults.push(message.text()));
-  page.on("pageerror", (error) => faults.push(error.message));
-  await page.goto(url);
-  return { page, faults };
-}
-
 test("a served study follows its folder", async () => {
   bohta("study plan.toml --out live --shard 1/2");
-  const { page, faults } = await open((await serving("watch live")).url);
-  await page.getByText("24 of 48 runs").waitFor();
-  assert.match(await page.locator(".warnings").innerText(), /missing/);
+  const { page, faults } = await open(browser, (await serving("watch live")).url);
+  await conditionIs(page, "Stopped, 24 of 48 runs");
+  assert.doesNotMatch(await page.locator("main").innerText(), /missing/);
+  await page.locator("summary").click();
+  assert.match(await page.locator("main").innerText(), /missing/);
   bohta("study plan.toml --out live --shard 2/2");
   await page.getByText("Finished, 48 runs").waitFor();
-  assert.doesNotMatch(await page.locator(".warnings").innerText(), /missing/);
+  assert.doesNotMatch(await page.locator("main").innerText(), /missing/);
   assert.deepEqual(faults, []);
 });
 
 test("a study's report draws what compare prints, and names stay text", async () => {
   bohta("study plan.toml --out whole");
-  bohta("report whole --out whole.html");
-  const { page, faults } = await open(pathToFileURL(join(folder, "whole.html")).href);
+  const { page, faults } = await open(browser, report("whole"));
   for (const card of ["boxes", "ranks", "shares", "superiority", "widths", "savings"]) {
     await page.locator(`#${card} svg.chart`).waitFor();
   }
@@ -53,7 +55,7 @@ test("a study's report draws what compare prints, and names stay text", async ()
   for (const metric of ["score", "size"]) {
     await page.selectOption("select[name=metric]", metric);
     /** @type {Contest} */
-    const { standings, critical_difference } = bohtaJson(`compare whole --metric ${metric}`).datasets[NAME];
+    const { standings, critical_difference, friedman_p } = bohtaJson(`compare whole --metric ${metric}`).datasets[NAME];
     const drawn = await page
       .locator("#boxes .box")
       .evaluateAll((boxes) => boxes.map((box) => Number(box.dataset.median)));
@@ -62,13 +64,56 @@ test("a study's report draws what compare prints, and names stay text", async ()
       standings.map((standing) => standing.median),
     );
     const ranks = (await page.locator("#ranks svg.chart").textContent()) ?? "";
-    assert.ok(ranks.includes(`critical difference ${critical_difference?.toFixed(2)}`));
+    assert.match(ranks, /Friedman's test: p = \d/);
+    assert.equal(ranks.includes(`critical difference ${critical_difference?.toFixed(2)}`), Number(friedman_p) < 0.05);
     assert.ok(ranks.includes(`adam (${standings[0].mean_rank?.toFixed(2)})`));
   }
   assert.equal(await page.locator("#superiority rect").count(), 2 * 3);
-  assert.equal(await page.locator("#savings [data-kind=time]").count(), 2);
+  assert.deepEqual(await page.locator("#savings .name").evaluateAll((names) => names.map((name) => name.dataset.tip)), [
+    `${NAME}, pso continuation.stages=3`,
+  ]);
+  const { name, bytes } = await download(page, "boxes", "SVG");
+  assert.equal(name, "whole-script-b-size-bohta-boxes.svg");
+  for (const words of ["parameters (lower is better)", "6 seeds", "first or tied with first", "Study whole"]) {
+    assert.ok(
+      String(bytes)
+        .replace(/<\/text><text[^>]*>/g, " ")
+        .includes(words),
+      words,
+    );
+  }
   assert.equal(await page.locator("main b").count(), 0);
   await page.setViewportSize({ width: 380, height: 3000 });
   await page.waitForFunction(() => document.documentElement.scrollWidth <= 380);
+  assert.deepEqual(faults, []);
+});
+
+test("a study that is running, one without runs and one whose runs failed each say so", async () => {
+  const methods = '["adam", { scenario = "bohta", grid = { population = [30, 65], portfolio.floor = [0.05] } }]';
+  const plan = (/** @type {string} */ budget) =>
+    `seeds = 2\ntables = ["iris"]\nmethods = ${methods}\n${budget}\nkeep_runs = true`;
+  writeFileSync(join(folder, "slow.toml"), plan('budget.time = "20m"'));
+  const study = started("study slow.toml --out slow --threads 1");
+  await once(study.stdout, "data");
+  let server;
+  while (!server) server = await serving("watch slow").catch(() => null);
+  const { page, faults } = await open(browser, server.url, 500);
+  await conditionIs(page, "Running, 0 of 6 runs");
+  assert.equal(await page.locator("#widths .body").innerText(), "No runs yet.");
+  study.kill("SIGINT");
+  await conditionIs(page, "Stopped, 0 of 6 runs");
+
+  writeFileSync(join(folder, "slow.toml"), plan("budget.generations = 3"));
+  bohta("study slow.toml --out sound");
+  // A file in the place of a run's folder makes that run fail.
+  const [[, , , , blocked]] = csv(readFileSync(join(folder, "sound/results.csv"), "utf8"));
+  mkdirSync(join(folder, "slow/runs"), { recursive: true });
+  writeFileSync(join(folder, "slow/runs", blocked), "in the way");
+  assert.throws(() => bohta("study slow.toml --out slow"), /1 of the runs failed/);
+  await conditionIs(page, "Ended with failures, 5 of 6 runs, 1 failed");
+  assert.match(await page.locator("#failures").innerText(), /^1 run of adam on iris failed: .*cannot hold a run/);
+  assert.match(await page.locator("select[name=method]").inputValue(), /^bohta/);
+  const names = await page.locator("#boxes .name").allTextContents();
+  assert.ok(names.some((name) => name.includes("…")) && new Set(names).size === 3, names.join());
   assert.deepEqual(faults, []);
 });

@@ -280,8 +280,8 @@ fn a_page_gets_nothing_of_another_run_that_has_taken_the_folder() {
 
 #[test]
 fn runs_of_the_first_release_are_reported_whole() {
-    for name in ["auto", "bohta"] {
-        let root = common::released("runs").join(name);
+    for name in ["finished", "fork", "interrupted", "published-fork"] {
+        let root = common::released(name);
         let answers = recorded(&Viewer::open(&root, threads(1)).unwrap().report(3, |_, _| {}).unwrap().0);
         let status = &answers["run"]["status"];
         let portrait = &answers[&format!("member/{}/{}", status["generations"], status["chosen"])]["portrait"];
