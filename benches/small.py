@@ -38,7 +38,7 @@ class Result:
     peers: list[tuple[str, Sized]]
     # Of every front.
     members: list[Sized]
-    # The RMSE or log loss in integers over that in floats: at each limit, and for the default run's chosen member.
+    # The RMSE or log loss in integers over that in floats: at each limit, and for the chosen member on few columns.
     costs: list[float]
     # Of bohta and of the forest, unless the table has no more columns than that.
     few_columns: tuple[float, float] | None
@@ -105,12 +105,9 @@ def measure(program: Path, table: Table, kept: Path) -> Result:
     with TemporaryDirectory() as folder:
         bohta = Bohta(program, Path(folder), table, rows)
         runs = [bohta.train(f"run-{limit}", "--max-bytes", limit) for limit in LIMITS]
-        bohta.train("default")
-        costs = [*(bohta.cost(f"run-{limit}", "best") for limit in LIMITS), bohta.cost("default", "chosen")]
-        few_columns = None
-        if has_many:
-            few = bohta.train("few", "--max-columns", COLUMNS)
-            few_columns = (bohta.sized(few["front"][few["best"]]).error, forest)
+        few = bohta.train("few", "--max-columns", COLUMNS)
+        costs = [*(bohta.cost(f"run-{limit}", "best") for limit in LIMITS), bohta.cost("few", "chosen")]
+    few_columns = (bohta.sized(few["front"][few["best"]]).error, forest) if has_many else None
     own = [bohta.sized(run["front"][run["best"]]) for run in runs]
     members = [bohta.sized(member) for run in runs for member in run["front"]]
     return Result(table.code, own, peers, members, costs, few_columns)

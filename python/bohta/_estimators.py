@@ -79,6 +79,7 @@ class _Bohta(BaseEstimator):  # type: ignore[misc]
     max_parameters: int | None = None
     max_columns: int | None = None
     max_bytes: int | None = None
+    start_from: str | PathLike[str] | None = None
 
     def __init__(
         self,
@@ -97,6 +98,7 @@ class _Bohta(BaseEstimator):  # type: ignore[misc]
         n_jobs: int | None = None,
         run_dir: str | PathLike[str] | None = None,
         resume: bool = False,
+        start_from: str | PathLike[str] | None = None,
         missing: Sequence[str | float] | None = None,
         keep_wild: bool = False,
         allow_unseen: bool = False,
@@ -116,6 +118,7 @@ class _Bohta(BaseEstimator):  # type: ignore[misc]
         n_jobs: The most threads; None is one, -1 one for each core, and -2 all but one. It never changes a result.
         run_dir: A new or empty folder to keep the run in.
         resume: Whether `fit` carries on a run on the same rows that `run_dir` already holds.
+        start_from: The `run_dir` of an earlier fit, whose recipes the search starts from.
         missing: Further marks of a gap, such as [-1, "n.d."].
         keep_wild: Whether to take every number as it stands, and look for no wild values or gap codes.
         allow_unseen: Whether to predict even if nearly every cell of a column is a gap or a new category.
@@ -138,6 +141,7 @@ class _Bohta(BaseEstimator):  # type: ignore[misc]
         self.n_jobs = n_jobs
         self.run_dir = run_dir
         self.resume = resume
+        self.start_from = start_from
         self.missing = missing
         self.keep_wild = keep_wild
         self.allow_unseen = allow_unseen
@@ -211,19 +215,23 @@ class _Bohta(BaseEstimator):  # type: ignore[misc]
         check_consistent_length(X, target)
         return target
 
-    def _search(self, X: Any, task: str, name: object, target: NDArray[Any], sample_weight: Any, groups: Any) -> _bohta.Model:
+    def _search(
+        self, X: Any, task: str, name: object, target: NDArray[Any], sample_weight: Any, groups: Any
+    ) -> _bohta.Model:
         columns = columns_to_fit(self, X)
         self._names = columns.names
         table = list(zip(columns.names, columns.cells, strict=True))
         weight = None if sample_weight is None else _add(table, "sample_weight", _weights(sample_weight, target))
         group = None if groups is None else _add(table, "groups", _group_numbers(groups, target))
         _add(table, name if isinstance(name, str) and name else "target", target)
-        changes = dict(self.settings or {}) | ({} if self.metric is None else {"objective.metric": self.metric})
         if self.resume and self.run_dir is None:
             raise ValueError("resume=True needs a run_dir")
         seed = self.random_state
-        limits = {f"front.{key}": getattr(self, key) for key in ["max_parameters", "max_columns", "max_bytes"]}
-        changes = {**(self.settings or {}), **{key: most for key, most in limits.items() if most is not None}}
+        keys = {f"front.{key}": getattr(self, key) for key in ["max_parameters", "max_columns", "max_bytes"]}
+        keys["objective.metric"] = self.metric
+        changes = {**(self.settings or {}), **{key: value for key, value in keys.items() if value is not None}}
+        # scikit-learn's classifiers predict the most probable class.
+        is_upright = self.scenario == "auto" and "objective.metric" not in changes
         settings = {
             "task": task,
             "categorical": columns.categorical,
@@ -236,8 +244,8 @@ class _Bohta(BaseEstimator):  # type: ignore[misc]
             "independent_rows": self.independent_rows,
             "test_fraction": self.test_fraction,
             "scenario": self.scenario,
-            # scikit-learn's classifiers predict the most probable class.
-            "defaults": ["objective.class_weighting=0"] if self.scenario == "auto" and "objective.metric" not in changes else [],
+            "start_from": self.start_from,
+            "defaults": ["objective.class_weighting=0"] if is_upright else [],
             "changes": [f"{key}={json.dumps(value, default=_plain)}" for key, value in changes.items()],
             "limits": {
                 "generations": self.generations,
@@ -312,7 +320,9 @@ class BohtaClassifier(ClassifierMixin, _Bohta):  # type: ignore[misc]
         check_classification_targets(target)
         self.classes_, indices = np.unique(target, return_inverse=True)
         labels = [str(label).strip() for label in self.classes_]
-        model = self._search(X, "classification", getattr(y, "name", None), np.array(labels, object)[indices], sample_weight, groups)
+        model = self._search(
+            X, "classification", getattr(y, "name", None), np.array(labels, object)[indices], sample_weight, groups
+        )
         read = model.labels()
         if sorted(read) != sorted(labels):
             raise ValueError(f"of the labels {labels}, some are marks for a gap or count as one; rename them")

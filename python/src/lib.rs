@@ -42,6 +42,8 @@ struct Settings {
     /// The estimators' own defaults, which a resumed run may have been started without.
     defaults: Vec<String>,
     changes: Vec<String>,
+    /// The run whose recipes come first.
+    start_from: Option<PathBuf>,
     limits: Limits,
     seed: u64,
     threads: Option<NonZero<usize>>,
@@ -71,6 +73,7 @@ fn search(table: Table, settings: Settings, options: &Options) -> bohta::Result<
     let Settings { defaults, changes, limits, seed, folder, .. } = settings;
     let source = Source::read(&settings.scenario, Path::new(""))?;
     let scenario = source.parse(&[defaults, changes.clone()].concat(), &options.registry)?.limited(limits);
+    let scenario = settings.start_from.iter().try_fold(scenario, |scenario, run| scenario.starting_from(run))?;
     let roles = Roles {
         task: Some(settings.task),
         categorical: settings.categorical,

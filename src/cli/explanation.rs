@@ -77,7 +77,8 @@ fn print_importances(out: Out<'_>, importances: &Importances, most: usize) -> Do
         figure(*error)
     )?;
     let largest = importance[0].importance;
-    let number = number_to_compare(largest);
+    // The spreads get two digits, unless they are tiny.
+    let number = number_to_compare((10.0 * importance[0].spread).max(largest / 100.0));
     let line = |one: &Importance| {
         let plot = if one.is_clear() { bar(one.importance / largest, 30) } else { "within the noise".into() };
         row![brief(&one.column), number(one.importance), format!("± {}", number(one.spread)), plot]

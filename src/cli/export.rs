@@ -31,12 +31,15 @@ pub struct Export {
     /// chosen, best, or an index into the front
     #[arg(long, value_name = "M", default_value_t)]
     member: Choice,
+    /// Of two classes, predict the rarer from this probability on [default: the one that `train` printed]
+    #[arg(long, value_name = "P")]
+    threshold: Option<f64>,
 }
 
 impl Export {
     pub fn run(self) -> Done {
         let source = Folder::model_path(&self.model);
-        let model = load_model(&source)?;
+        let model = self.threshold.into_iter().try_fold(load_model(&source)?, Model::with_threshold)?;
         if self.out.canonicalize().is_ok_and(|out| source.canonicalize().is_ok_and(|source| source == out)) {
             let cause = format!("{} is the model to export, and would lose its other members", self.out.display());
             return Err(Error::input(cause, "Pass another --out.").into());

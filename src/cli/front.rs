@@ -96,7 +96,8 @@ fn print_front(out: Out<'_>, summary: &Summary) -> Done {
         let size = row![place, shape, member.columns, HumanCount(member.parameters as u64), bytes];
         rows.push([size, cells(&member.scores), row![mark]].concat());
     }
-    let linear = summary.linear_baseline.iter().map(|scores| ("linear model", summary.columns, scores));
+    let linear_columns = summary.linear_columns.unwrap_or(summary.columns);
+    let linear = summary.linear_baseline.iter().map(|scores| ("linear model", linear_columns, scores));
     for (name, columns, scores) in linear.chain([(constant, 0, &summary.baseline)]) {
         rows.push([row!["baseline", name, columns, "", ""], cells(scores)].concat());
     }

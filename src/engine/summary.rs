@@ -47,6 +47,9 @@ pub struct Summary {
     pub baseline: Scores,
     /// A linear model on all inputs, in a search of recipes.
     pub linear_baseline: Option<Scores>,
+    /// How many columns that reads, which a limit may make fewer than all.
+    #[serde(default)]
+    pub linear_columns: Option<usize>,
     /// Only for runs of release 0.1: whether the networks learnt from the validation rows after their validation scores were taken.
     pub validated_before_last_fit: bool,
     /// Whether the validation rows are training rows, each answered by networks that did not train on it.
@@ -265,7 +268,8 @@ impl Outcome {
             recipes: recipes.collect(),
             last_improved: search
                 .map(|search| Moment { generation: search.improved_in, seconds: state.improved_after }),
-            columns: linear.as_ref().map_or(run.encoding.features.len(), |linear| columns(linear).len()),
+            linear_columns: linear.as_ref().map(|linear| columns(linear).len()),
+            columns: run.encoding.features.len(),
             chosen_columns: columns(&front[*chosen]).into_iter().map(|feature| feature.column).collect(),
             diagnosis,
             class_rule: ClassRule::of(&front[*chosen], run.encoding.target.labels(), problem.scoring.rarer_class),

@@ -55,8 +55,7 @@ fn held_out_outputs<'a>(member: &'a Finalist, finished: &'a Finished) -> (&'a [f
         let sum: f64 = (0..outputs.len()).map(|row| weight(row) * error(row) * error(row)).sum();
         sum / (0..outputs.len()).map(weight).sum::<f64>()
     };
-    let teacher = finished.front.iter().find(|other| other.id == member.id && !other.is_distilled);
-    let worse = teacher.map(outputs_of).filter(|&teacher| loss(teacher) > loss(outputs_of(member)));
+    let worse = finished.teacher.as_ref().map(outputs_of).filter(|&teacher| loss(teacher) > loss(outputs_of(member)));
     let outputs = worse.unwrap_or(outputs_of(member));
     (outputs, (member.verdict.loss / loss(outputs).max(f64::MIN_POSITIVE)).sqrt().clamp(1.0, f32::MAX.into()))
 }

@@ -302,5 +302,8 @@ fn notes(equations: &[Equation], network: &Network, probe: &Probe) -> Vec<String
         let [low, high] = [link.low, link.high].map(|end| decimal(in_units(end), DIGITS));
         notes.push(format!("The answer is held between {low} and {high}."));
     }
+    if probe.quantised.is_some() {
+        notes.push("The member itself computes in integers, which moves its answers a little.".into());
+    }
     notes
 }

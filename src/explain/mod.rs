@@ -63,7 +63,7 @@ impl Explainer {
             }
         }
         let (encoding, ensemble) = model.alone(choice)?;
-        let probe = Probe::new(encoding, ensemble, model.logit_offsets[member].clone());
+        let probe = Probe::new(encoding, ensemble, model.logit_offsets[member].clone(), model.int8(choice)?.cloned());
         let members_with_formula =
             (0..model.front.len()).filter(|&place| formula::suits(&model.front[place])).collect();
         Ok(Self { probe, member, places, unused, members_with_formula })

@@ -7,7 +7,9 @@ use nalgebra::DMatrix;
 use crate::{
     Error, Result,
     data::{Encoding, Target},
+    int8::Quantised,
     kernel::{Ensemble, Isa, Kernel, Network},
+    network::{Predictions, in_integers},
 };
 
 /// The work that one part of an explanation may take, in weights times rows: a fraction of a second.
@@ -18,6 +20,8 @@ pub struct Probe {
     pub encoding: Encoding,
     pub ensemble: Ensemble,
     pub logit_offsets: Vec<f32>,
+    /// It answers in the ensemble's place.
+    pub quantised: Option<Quantised>,
     /// The places of each column's inputs.
     pub columns: Vec<Range<usize>>,
     kernel: Kernel,
@@ -39,17 +43,21 @@ pub struct Answers {
 }
 
 impl Probe {
-    pub fn new(encoding: Encoding, ensemble: Ensemble, logit_offsets: Vec<f32>) -> Self {
+    pub fn new(encoding: Encoding, ensemble: Ensemble, logit_offsets: Vec<f32>, quantised: Option<Quantised>) -> Self {
         Self {
             columns: encoding.input_places(),
             encoding,
             ensemble,
             logit_offsets,
+            quantised,
             kernel: Kernel::new(Isa::default()),
         }
     }
 
     pub fn answers(&mut self, sample: &Sample) -> Result<Answers> {
+        if let Some(quantised) = &self.quantised {
+            return Ok(self.answers_in_integers(quantised, sample));
+        }
         let Self { ensemble, kernel, .. } = self;
         let mut values = Vec::new();
         let mut classes = Vec::new();
@@ -70,6 +78,17 @@ impl Probe {
         Ok(Answers { values, classes })
     }
 
+    fn answers_in_integers(&self, quantised: &Quantised, sample: &Sample) -> Answers {
+        let rows = DMatrix::from_row_slice(self.encoding.inputs(), sample.rows, &sample.inputs);
+        let outputs = quantised.run_encoded(&self.encoding, &self.ensemble, &rows);
+        match in_integers::from_outputs(quantised, outputs, Some(&self.logit_offsets)) {
+            Predictions::Numbers(values) => Answers { values, classes: Vec::new() },
+            Predictions::Classes { labels, probabilities } => {
+                Answers { values: probabilities.iter().copied().map(f64::from).collect(), classes: labels }
+            }
+        }
+    }
+
     /// The work of one row with each column altered in turn, in weights.
     pub fn work_per_row(&self) -> usize {
         /// Fetching an input or passing it through a curve costs as much as this many weights.
@@ -79,7 +98,9 @@ impl Probe {
             weights + INPUT * network.inputs()
         };
         let per_answer = self.ensemble.networks().map(of_network).sum::<usize>() + INPUT * self.encoding.inputs();
-        per_answer * self.columns.len()
+        /// Integers go through one row at a time.
+        const IN_INTEGERS: usize = 30;
+        per_answer * self.columns.len() * if self.quantised.is_some() { IN_INTEGERS } else { 1 }
     }
 
     /// How many altered rows it can afford to answer for each column.

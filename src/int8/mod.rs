@@ -142,12 +142,31 @@ impl Quantised {
         first.into_iter().chain(outputs.iter().copied()).map(|output| output as f32 / LOGIT_STEPS as f32)
     }
 
-    /// Its outputs on encoded `rows`, in the float network's terms. `member` is the one that it was rounded from.
-    pub fn apply(&self, encoding: &Encoding, member: &Ensemble, rows: &DMatrix<f32>, count: usize) -> DMatrix<f32> {
+    /// Adds `shift` to the output of one of two classes, and returns it as it was rounded.
+    pub(crate) fn shift_output(&mut self, class: usize, shift: f32) -> f32 {
+        let steps = (shift * LOGIT_STEPS as f32).round() as i32;
+        if let Some(last) = self.networks[0].layers.last_mut() {
+            last.biases[0] = last.biases[0].saturating_add(if class == 1 { steps } else { steps.saturating_neg() });
+        }
+        steps as f32 / LOGIT_STEPS as f32
+    }
+
+    /// The outputs for each of some encoded `rows`. `member` is the one that it was rounded from.
+    pub(crate) fn run_encoded(
+        &self,
+        encoding: &Encoding,
+        member: &Ensemble,
+        rows: &DMatrix<f32>,
+    ) -> impl ExactSizeIterator<Item = Vec<i32>> {
         let sources = Sources::new(encoding, member);
+        let rows = rows.as_slice().chunks_exact(rows.nrows());
+        rows.map(move |row| self.sum(|network| network.channels_of(&sources, row)))
+    }
+
+    /// The same for the first `count` rows, in the float network's terms.
+    pub fn apply(&self, encoding: &Encoding, member: &Ensemble, rows: &DMatrix<f32>, count: usize) -> DMatrix<f32> {
         let mut values = Vec::new();
-        for row in rows.column_iter().take(count) {
-            let outputs = self.sum(|network| network.channels_of(&sources, row.as_slice()));
+        for outputs in self.run_encoded(encoding, member, rows).take(count) {
             match (self.answer, &encoding.target) {
                 (Some(unit), Target::Number { offset, scale, .. }) => {
                     values.push(((unit.value(outputs[0].into()) - offset) / scale) as f32);

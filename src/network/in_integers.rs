@@ -7,11 +7,20 @@ use crate::{int8::Quantised, kernel::plain::softmax};
 
 /// `values` has each column's, as they were read. Probabilities need the `logit_offsets`.
 pub fn predict(quantised: &Quantised, values: &[Vec<f64>], logit_offsets: Option<&[f32]>) -> Predictions<u32> {
-    let rows = values[0].len();
-    let outputs = (0..rows).map(|row| {
+    let outputs = (0..values[0].len()).map(|row| {
         let integers = quantised.columns.iter().zip(values).map(|(column, values)| column.unit.integer(values[row]));
         quantised.run(&integers.collect::<Vec<_>>())
     });
+    from_outputs(quantised, outputs, logit_offsets)
+}
+
+/// The same from each row's `outputs`.
+pub fn from_outputs(
+    quantised: &Quantised,
+    outputs: impl ExactSizeIterator<Item = Vec<i32>>,
+    logit_offsets: Option<&[f32]>,
+) -> Predictions<u32> {
+    let rows = outputs.len();
     if let Some(unit) = quantised.answer {
         return Predictions::Numbers(outputs.map(|outputs| unit.value(outputs[0].into())).collect());
     }

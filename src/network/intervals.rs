@@ -12,6 +12,13 @@ pub struct Interval {
     pub upper: f64,
 }
 
+impl Interval {
+    /// The ends are moved out to the prediction if they would leave it outside.
+    pub(super) fn new(prediction: f64, lower: f64, upper: f64) -> Self {
+        Self { prediction, lower: lower.min(prediction), upper: upper.max(prediction) }
+    }
+}
+
 /// An interval reaches a half-width to each side of the answer, times the product of the row's factors.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Intervals {
@@ -110,6 +117,6 @@ impl Bracket<'_> {
             lower = lower.ceil() + 0.0;
             upper = upper.floor() + 0.0;
         }
-        Interval { prediction, lower: lower.min(prediction), upper: upper.max(prediction) }
+        Interval::new(prediction, lower, upper)
     }
 }

@@ -3,7 +3,7 @@
 mod calibration;
 mod compile;
 mod genome;
-mod in_integers;
+pub(crate) mod in_integers;
 mod intervals;
 mod model;
 mod predictor;

@@ -26,7 +26,7 @@ pub struct Model {
     pub front: Vec<Ensemble>,
     /// Empty, or each member in the integers that it was trained for, and in which it then predicts.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    int8: Vec<Quantised>,
+    pub(super) int8: Vec<Quantised>,
     pub chosen: usize,
     pub best: usize,
     /// Of two classes, the one that had fewer training rows.

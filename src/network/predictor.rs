@@ -95,25 +95,18 @@ impl Predictor {
 
     /// Columns are found by name, and others are ignored.
     pub fn predict(&mut self, table: &Table) -> Result<Predictions<u32>> {
-        if self.quantised.is_some() {
-            return self.in_integers(|encoder| encoder.chunks(table, |_, _| Ok(())));
-        }
-        let mut answers = self.room_for(table.rows());
         let place = |row| table.place_of_row(row);
-        self.encoder.chunks(table, |rows, inputs| self.member.answer(rows, inputs, &mut answers, place))?;
-        Ok(answers.into())
+        self.answer(table.rows(), |encoder, member, answers| {
+            encoder.chunks(table, |rows, inputs| member.answer(rows, inputs, answers, place))
+        })
     }
 
     /// Takes a view of each of [`Self::columns`], in that order. Messages call them `name`, and count rows from 1.
     pub fn predict_views(&mut self, name: &str, views: &[View]) -> Result<Predictions<u32>> {
-        if self.quantised.is_some() {
-            return self.in_integers(|encoder| encoder.chunks_of_views(name, views, |_, _| Ok(())));
-        }
-        let mut answers = self.room_for(views.first().map_or(0, View::rows));
         let place = |row: usize| format!("{name}, row {}", row + 1);
-        self.encoder
-            .chunks_of_views(name, views, |rows, inputs| self.member.answer(rows, inputs, &mut answers, place))?;
-        Ok(answers.into())
+        self.answer(views.first().map_or(0, View::rows), |encoder, member, answers| {
+            encoder.chunks_of_views(name, views, |rows, inputs| member.answer(rows, inputs, answers, place))
+        })
     }
 
     /// Like [`Self::predict`], with an interval that holds the true number in the share `coverage` of such rows.
@@ -121,27 +114,39 @@ impl Predictor {
         let Target::Number { offset, scale, .. } = self.member.target else {
             return Err(Error::input("the model predicts a class, not a number", "Ask for probabilities instead."));
         };
-        let mut answers = self.room_for(table.rows());
-        let intervals = self.intervals.as_ref().ok_or_else(|| {
+        let intervals = self.intervals.clone().ok_or_else(|| {
             let mend = "Train with the default scenario, or give the folder of a run that held validation rows out.";
             Error::input("the model has no record of its errors on held-out rows, which intervals need", mend)
         })?;
         let link = self.member.ensemble.leader().link;
         let bracket = intervals.at(coverage, link, |output| offset + scale * f64::from(output))?;
         let mut found = Vec::with_capacity(table.rows());
-        self.encoder.chunks(table, |rows, inputs| {
-            self.member.answer(rows.clone(), inputs, &mut answers, |row| table.place_of_row(row))?;
-            found.extend(answers.numbers.drain(..).enumerate().map(|(row, prediction)| {
-                bracket.around(prediction, |input| inputs[input * rows.len() + row], self.member.watch.is_far(row))
-            }));
-            Ok(())
+        let predictions = self.answer(table.rows(), |encoder, member, answers| {
+            encoder.chunks(table, |rows, inputs| {
+                member.answer(rows.clone(), inputs, answers, |row| table.place_of_row(row))?;
+                found.extend(answers.numbers[rows.clone()].iter().enumerate().map(|(row, &prediction)| {
+                    bracket.around(prediction, |input| inputs[input * rows.len() + row], member.watch.is_far(row))
+                }));
+                Ok(())
+            })
         })?;
-        Ok(found)
+        // The ends were learnt from the float network's errors, and stay where they are if integers give the answer.
+        let Predictions::Numbers(numbers) = predictions else { unreachable!("the target is a number") };
+        Ok(found.into_iter().zip(numbers).map(|(ends, number)| Interval::new(number, ends.lower, ends.upper)).collect())
     }
 
-    fn in_integers(&mut self, read: impl FnOnce(&mut Encoder) -> Result<()>) -> Result<Predictions<u32>> {
-        let values = self.encoder.keeping_values(read)?;
-        let quantised = self.quantised.as_ref().expect("the member has been rounded");
+    /// `read` takes that many `rows` through the float network. A member in integers then answers them again.
+    fn answer(
+        &mut self,
+        rows: usize,
+        read: impl FnOnce(&mut Encoder, &mut Member, &mut Answers) -> Result<()>,
+    ) -> Result<Predictions<u32>> {
+        let mut answers = self.room_for(rows);
+        let Some(quantised) = &self.quantised else {
+            read(&mut self.encoder, &mut self.member, &mut answers)?;
+            return Ok(answers.into());
+        };
+        let values = self.encoder.keeping_values(|encoder| read(encoder, &mut self.member, &mut answers))?;
         Ok(in_integers::predict(quantised, &values, self.gives_probabilities.then_some(&self.member.logit_offsets)))
     }
 

@@ -18,9 +18,12 @@ impl Model {
         }
         let class = self.class_under_threshold()?;
         let lean = libm::log((1.0 - threshold) / threshold).min(700.0) as f32;
-        for (member, offsets) in self.front.iter_mut().zip(&mut self.logit_offsets) {
+        for (place, (member, offsets)) in self.front.iter_mut().zip(&mut self.logit_offsets).enumerate() {
             let mut shifts = [0.0; 2];
             shifts[class] = lean - (offsets[class] - offsets[1 - class]);
+            if let Some(quantised) = self.int8.get_mut(place) {
+                shifts[class] = quantised.shift_output(class, shifts[class]);
+            }
             member.networks_mut().for_each(|network| network.shift_outputs(&shifts));
             offsets[class] += shifts[class];
         }

@@ -115,6 +115,8 @@ pub struct Study {
 struct Variant<'a> {
     entry: &'a MethodEntry,
     source: Arc<Source>,
+    /// The run whose recipes it starts from.
+    from: Option<PathBuf>,
     method: Method,
     changes: Vec<String>,
 }
@@ -216,8 +218,15 @@ fn variants<'a>(entries: &'a [MethodEntry], folder: &Path) -> Result<Vec<Variant
     for entry in entries {
         let within = |error: Error| error.within(format!("method {:?}", entry.family()));
         let source = Arc::new(Source::read(&entry.scenario, folder).map_err(within)?);
+        let from = entry.from.as_ref().map(|run| folder.join(run));
         let methods = entry.methods().map_err(within)?.into_iter();
-        variants.extend(methods.map(|(method, changes)| Variant { entry, source: source.clone(), method, changes }));
+        variants.extend(methods.map(|(method, changes)| Variant {
+            entry,
+            source: source.clone(),
+            from: from.clone(),
+            method,
+            changes,
+        }));
     }
     Ok(variants)
 }
@@ -242,14 +251,16 @@ fn check_table(
 
     let memory = free_memory();
     let check = |variant: &Variant<'_>| {
-        let Variant { entry, source, method, .. } = variant;
+        let Variant { entry, source, from, method, .. } = variant;
         let own = entry.on.get(&name).map(changes).unwrap_or_default();
         let metric = table.metric.map(Metric::setting).into_iter().collect();
         let all = [plan.changes(), changes(&table.set), metric, entry.fixed(), own, variant.changes.clone()].concat();
         let budget: Limits = entry.budget.unwrap_or(plan.budget);
-        let scenario = source.parse(&all, registry)?.limited(budget).checked(registry)?;
+        let scenario = source.parse(&all, registry)?.limited(budget);
+        let scenario =
+            from.iter().try_fold(scenario, |scenario, run| scenario.starting_from(run))?.checked(registry)?;
         require(scenario.stop != Limits::default(), "it would never stop", "Give the plan a [budget].")?;
-        let job = Job { setting: Setting::new(&subject, &method.name, scenario, plan.member), seed, fold: 0 };
+        let job = Job { setting: Setting::new(&subject, &method.name, scenario, plan.member, registry), seed, fold: 0 };
         job.check(registry, memory)?;
         Ok(job.setting)
     };

@@ -68,7 +68,13 @@ pub struct Setting {
 }
 
 impl Setting {
-    pub fn new(subject: &Arc<Subject>, method: &str, scenario: Scenario, member: Pick) -> Arc<Self> {
+    pub fn new(
+        subject: &Arc<Subject>,
+        method: &str,
+        scenario: Scenario,
+        member: Pick,
+        registry: &Registry,
+    ) -> Arc<Self> {
         let Roles {
             target,
             ignore,
@@ -92,6 +98,9 @@ impl Setting {
         let mut all = all.to_string() + if *keep_wild { "keep_wild" } else { "" };
         if group.is_some() || !ordered_by.is_empty() || weight.is_some() {
             all += &serde_json::json!([group, ordered_by, weight]).to_string();
+        }
+        for (method, revision) in scenario.revisions(registry).into_iter().filter(|&(_, revision)| revision != 1) {
+            all += &format!(" {method} {revision}");
         }
         let hash = xxh3_64_with_seed(all.as_bytes(), subject.file_hash());
         Arc::new(Self { subject: subject.clone(), method: method.into(), scenario, member, hash })

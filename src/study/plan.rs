@@ -57,6 +57,7 @@ pub struct MethodEntry {
     pub scenario: PathBuf,
     name: Option<String>,
     pub budget: Option<Limits>,
+    pub from: Option<PathBuf>,
     #[serde(default)]
     set: Table,
     #[serde(default)]

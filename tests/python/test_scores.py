@@ -89,3 +89,11 @@ def test_n_jobs_counts_as_in_scikit_learn(monkeypatch: pytest.MonkeyPatch) -> No
     assert [threads(n_jobs) for n_jobs in [None, 3, -1, -2]] == [1, 3, cpu_count(), max(1, cpu_count() - 1)]
     with parallel_config(n_jobs=2):
         assert threads(None) == 2
+
+
+def test_a_fit_starts_from_the_recipes_of_an_earlier_one(tmp_path: Path) -> None:
+    earlier = BohtaClassifier(settings=QUICK, run_dir=tmp_path / "run").fit(X, Y)
+    later = BohtaClassifier(settings=QUICK, start_from=tmp_path / "run").fit(X, Y)
+    assert later.summary_["digest"] != earlier.summary_["digest"]
+    with pytest.raises(ValueError, match="evolves weights"):
+        BohtaClassifier("adam", start_from=tmp_path / "run").fit(X, Y)

@@ -39,6 +39,10 @@ impl Home {
         common::printed(self.0.path(), &Vec::from_iter(call.split_whitespace()))
     }
 
+    pub fn json(&self, call: &str) -> serde_json::Value {
+        common::printed_json(self.0.path(), &Vec::from_iter(call.split_whitespace()))
+    }
+
     pub fn refusal(&self, call: &str) -> String {
         common::refusal(self.0.path(), &Vec::from_iter(call.split_whitespace()), 2)
     }

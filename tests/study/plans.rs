@@ -4,6 +4,7 @@ use std::{fs, path::Path};
 
 use bohta::{
     Registry,
+    breeding::{Request, SubAlgorithm, Turn},
     study::{Narrowing, Study},
 };
 
@@ -172,4 +173,52 @@ fn a_plan_limits_the_members_of_every_run() {
         Lab::new("seeds = 1\ntables = ['iris']\nmethods = ['auto']\nmax_parameters = 10\nset.recipes.work = 0.01\n");
     lab.run("study plan.toml --out s");
     assert!(lab.results("s")[0]["parameters"].parse::<u32>().unwrap() <= 10);
+}
+
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
+struct Revised<const REVISION: u32> {}
+
+impl<const REVISION: u32> SubAlgorithm for Revised<REVISION> {
+    const NAME: &'static str = "revised";
+    const REVISION: u32 = REVISION;
+    type Settings = Self;
+
+    fn ask(&mut self, _: &Self, _: &Turn<'_>) -> Vec<Request> {
+        unreachable!("the plan is only read")
+    }
+}
+
+#[test]
+fn a_new_revision_of_one_method_changes_only_the_ids_of_the_runs_that_use_it() {
+    let lab = Lab::new(
+        r#"
+        seeds = 1
+        tables = ["iris"]
+        budget.generations = 1
+        methods = ["nsga2", { scenario = "bohta", set.portfolio.members = ["nsde", "revised"] }]
+        "#,
+    );
+    let [before, after] = [Registry::default().with::<Revised<1>>(), Registry::default().with::<Revised<2>>()]
+        .map(|registry| Study::read(&lab.path().join("plan.toml"), &Narrowing::default(), &registry).unwrap().jobs());
+    assert!(before[0].id() == after[0].id() && before[1].id() != after[1].id());
+}
+
+#[test]
+fn a_method_starts_from_a_runs_recipes_as_train_does() {
+    let lab = Lab::new(
+        r#"
+        seeds = 1
+        tables = ["iris"]
+        budget.generations = 0
+        set.recipes = { work = 0.01, folds = 3 }
+        methods = ["auto", { name = "warm", scenario = "auto", from = "earlier" }]
+        "#,
+    );
+    assert_says(&lab.refusal("study plan.toml --out s", 2), "earlier");
+    let quick = "--generations 0 --set recipes.work=0.01 --set recipes.folds=3";
+    lab.run(&format!("train wine {quick} --out earlier"));
+    lab.run("study plan.toml --out s");
+    let rows = lab.results("s");
+    let digest = &lab.json(&format!("train iris {quick} --from earlier"))["digest"];
+    assert!(*digest == rows[1]["digest"] && *digest != rows[0]["digest"]);
 }

@@ -59,10 +59,6 @@ fn more_seeds_keep_the_released_runs_of_every_published_method() {
 fn released_runs_of_a_method_that_has_changed_are_set_aside_with_a_notice() {
     let lab = copy_of_released();
     let then = lab.results("study");
-    lab.write(
-        "plan.toml",
-        &lab.read("plan.toml").replace("\"auto\"", "{ name = 'auto', scenario = 'adam', set.population = 2 }"),
-    );
     let notices = lab.refusal("study plan.toml --out study", 0);
     assert_says(&notices, "{\"auto\"} have changed");
     let is_auto = |row: &&Row| row["method"] == "auto";

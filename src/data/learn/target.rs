@@ -175,22 +175,25 @@ impl<'a> Answers<'a> {
         Self::in_form(source, self.form.clone(), notices)
     }
 
-    /// Reads a saved model's `target`, with every number as it stands.
+    /// Reads a saved model's `target`. A model does not list the gap codes of its target, so they are found anew.
     pub fn read_as(source: Source<'a>, target: &Target, keep_case: bool, notices: &mut Vec<String>) -> Result<Self> {
+        let rows = source.table.examples();
         let form = match target {
             Target::Classes { labels, .. } => {
                 let keys: Vec<String> =
                     labels.iter().map(|label| cell::category_key(label, keep_case).into()).collect();
                 // Labels such as 250.0 and 250.00 were kept apart by their spelling.
                 let are_distinct = BTreeSet::from_iter(&keys).len() == keys.len();
-                Form::Classes { keys: if are_distinct { keys } else { labels.clone() }, keep_case, gap_code: None }
+                let mut found = category::tally(&source, &rows, keep_case).into_keys().map(String::from);
+                let gap_code = found.find(|label| wild::is_gap_label(label, &keys));
+                Form::Classes { keys: if are_distinct { keys } else { labels.clone() }, keep_case, gap_code }
             }
             Target::Number { .. } => {
-                let quantity = match survey::content(&source, &source.table.examples(), Clocks::Durations) {
+                let quantity = match survey::content(&source, &rows, Clocks::Durations) {
                     Content::Amounts(quantity @ Quantity::Number(_)) => quantity,
                     _ => Quantity::Number(None),
                 };
-                Form::Number { quantity, extremes: Extremes::default() }
+                Form::Number { quantity, extremes: Extremes::find(&source.amounts(quantity, &rows)?, true) }
             }
         };
         Self::in_form(source, form, notices)

@@ -141,8 +141,13 @@ pub fn notices(table: &Table, cells: &[(usize, usize)]) -> Vec<String> {
 /// Takes a label such as −999 from the `keys` of classes that are otherwise numbered from 0 up.
 pub fn take_gap_label(keys: &mut Vec<String>) -> Option<String> {
     let [lowest, others @ ..] = &keys[..] else { return None };
-    let is_code = lowest.parse().is_ok_and(|number: f64| number < 0.0 && is_nines(number));
-    (is_code && others.len() > 1 && others.iter().all(|key| key.parse::<u32>().is_ok())).then(|| keys.remove(0))
+    is_gap_label(lowest, others).then(|| keys.remove(0))
+}
+
+/// Whether `label` is such a one beside the `others`.
+pub fn is_gap_label(label: &str, others: &[String]) -> bool {
+    let is_code = label.parse().is_ok_and(|number: f64| number < 0.0 && is_nines(number));
+    is_code && others.len() > 1 && others.iter().all(|key| key.parse::<u32>().is_ok())
 }
 
 /// Such as 999, −99.9, 9998 or 888, which people type for "no value".

@@ -78,7 +78,7 @@ impl Tuning<'_> {
     }
 
     fn jobs(&self, settings: &[String]) -> Result<Vec<Job>> {
-        let setting = Setting::new(&self.subject, "trial", self.scenario(settings)?, Pick::Best);
+        let setting = Setting::new(&self.subject, "trial", self.scenario(settings)?, Pick::Best, self.registry);
         Ok((0..self.subject.folds).map(|fold| Job { setting: setting.clone(), seed: self.seed, fold }).collect())
     }
 

@@ -145,16 +145,21 @@ fn trial_recipe() -> Recipe {
 }
 
 /// The search's folds joined into thirds, which keeps groups whole, and as few of those as give enough rows.
+/// Folds in time stay as they are, since each may train only on what came before it.
 fn trial_folds(table: &CrossValidation) -> Vec<Fold> {
     let mut room = MOST_JUDGED_ROWS;
-    let thirds = table.folds.chunks(table.folds.len().div_ceil(3)).map_while(|folds| {
+    let together = if table.rows.times.is_some() { 1 } else { table.folds.len().div_ceil(3) };
+    let joined = table.folds.chunks(together).map_while(|folds| {
         let start = folds[0].held_out.start;
         let end = folds[folds.len() - 1].held_out.end;
-        let whole = Fold { trained: vec![end..table.rows.len(), 0..start], held_out: start..end };
+        let whole = match folds {
+            [fold] => fold.clone(),
+            _ => Fold { trained: vec![end..table.rows.len(), 0..start], held_out: start..end },
+        };
         let judged = room.min(end - start);
         room -= judged;
         (2 * judged >= (end - start).min(MOST_JUDGED_ROWS))
             .then(|| Fold { trained: whole.leading(MOST_TRAINED_ROWS), held_out: start..start + judged })
     });
-    thirds.collect()
+    joined.collect()
 }

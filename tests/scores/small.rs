@@ -1,14 +1,16 @@
 //! Limits on the front's members, and members in integers.
 
-mod common;
-
 use bohta::{
     Choice, Column, Model, Options, Outcome, Plan, Predictions, Table,
     export::{self, Format, Precision},
     random::{normal, stream},
     train,
 };
-use common::{plan, printed_json, refusal, table, threads};
+
+use crate::{
+    common::{plan, printed_json, refusal, table, threads},
+    support::{Home, days, patients, rare_yes, test_score},
+};
 
 /// Twelve columns, of which x2 and x5 matter only together, x7 matters alone, and x8 is a noisy copy of x7.
 fn sensors(rows: usize, seed: u64) -> (Table, Vec<f64>) {
@@ -46,6 +48,7 @@ fn a_limit_on_columns_finds_those_that_matter_only_together() {
     let outcome = limited(&sensors(1000, 0).0, &["front.max_columns=3"]);
     assert!(outcome.summary.front.iter().all(|member| member.columns <= 3));
     assert_eq!(outcome.summary.chosen_columns, ["x2", "x5", "x7"]);
+    assert_eq!((outcome.summary.columns, outcome.summary.linear_columns), (12, Some(3)));
     assert!(best_score(&outcome) > 0.93);
 }
 
@@ -125,4 +128,38 @@ fn a_model_whose_integers_do_not_fit_its_front_is_refused() {
         let error = Model::from_json("m", damaged.to_string().as_bytes()).unwrap_err();
         assert!(error.to_string().contains("`int8` does not fit"), "{error}");
     }
+}
+
+#[test]
+fn a_threshold_moves_the_line_of_a_member_in_integers_and_of_its_export() {
+    // The rarer class comes second, and then first.
+    for rarer in ["yes", "aye"] {
+        let home = Home::with(&rare_yes(400).replace("yes", rarer));
+        home.train("--max-bytes 600");
+        let shares = |printed: &str| -> Vec<f64> {
+            let place = printed.lines().next().unwrap().split(',').position(|name| name.ends_with(rarer)).unwrap();
+            printed.lines().skip(1).map(|line| line.split(',').nth(place).unwrap().parse().unwrap()).collect()
+        };
+        let before = shares(&home.printed("predict run t.csv --probabilities"));
+        for threshold in [0.05, 0.6] {
+            let printed = home.printed(&format!("predict run t.csv --probabilities --threshold {threshold}"));
+            for ((line, share), before) in printed.lines().skip(1).zip(shares(&printed)).zip(&before) {
+                // An output moves in steps of about a thousandth.
+                assert!(line.starts_with(rarer) == (share >= threshold) || (share / threshold - 1.0).abs() < 1e-3);
+                assert!((share - before).abs() < 1e-6);
+            }
+            home.printed(&format!("export run --threshold {threshold} --out moved.json"));
+            assert_eq!(home.printed("predict moved.json t.csv --probabilities"), printed);
+        }
+    }
+}
+
+#[test]
+fn limits_keep_to_the_groups_and_to_the_order() {
+    let summary = Home::with(&patients("who")).train("--group who --max-columns 3 --max-bytes 900 --metric accuracy");
+    assert!(summary.front.iter().all(|member| member.scores.validation_score < Some(0.75)), "{:?}", summary.front);
+
+    // Only a network that has seen later rows could gain by the day.
+    let summary = Home::with(&days()).train("--ordered-by day --max-columns 1");
+    assert!(summary.chosen_columns == ["x"] && test_score(&summary) < 0.7);
 }

@@ -1,8 +1,6 @@
 //! Intervals, far rows and explanations, on tables whose effects and noise are known.
 
-mod common;
-
-use std::{fmt::Write, path::Path, sync::LazyLock};
+use std::{fmt::Write, sync::LazyLock};
 
 use bohta::{
     Choice, Explainer, Explanation, Interval, Model, Options, Plan, Predictions, ReadOptions, Table,
@@ -11,6 +9,8 @@ use bohta::{
     train,
 };
 use rand::RngExt;
+
+use crate::{common, support::Home};
 
 /// CSV with the `names` of its columns, and a `line` for each row.
 fn text(names: &str, rows: usize, seed: u64, line: impl Fn(&mut Stream) -> String) -> String {
@@ -262,60 +262,43 @@ fn test_rows_change_no_interval_and_no_range() {
     assert!(first == second && !first.intervals.is_empty() && !first.ranges.is_empty());
 }
 
-fn call(folder: &Path, line: &str) -> String {
-    common::printed(folder, &line.split(' ').collect::<Vec<_>>())
-}
-
-fn refusal(folder: &Path, line: &str) -> String {
-    common::refusal(folder, &line.split(' ').collect::<Vec<_>>(), 2)
-}
-
-fn folder_with_a_trial() -> tempfile::TempDir {
-    let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("trial.csv"), trial(400, 0)).unwrap();
-    folder
-}
-
 #[test]
 fn the_program_explains_a_run_and_its_rows() {
-    let folder = folder_with_a_trial();
-    let folder = folder.path();
-    let ending =
-        call(folder, "train trial.csv --out run --generations 0 --set recipes.work=0.01 --set recipes.folds=3");
+    let home = Home::with(&trial(400, 0));
+    let ending = home.printed("train t.csv --out run --generations 0 --set recipes.work=0.01 --set recipes.folds=3");
     assert!(ending.split_once("among 80 test rows").unwrap().1.lines().nth(2).unwrap().contains("dose"), "{ending}");
-    let explanation = common::printed_json(folder, &["explain", "run"]);
+    let explanation = home.json("explain run");
     assert!(explanation["rows"] == "test" && explanation["importance"][0]["column"] == "dose", "{explanation}");
-    assert!(call(folder, "explain run").contains("\n  dose\n"));
-    assert!(call(folder, "explain run --member 0").contains("\n  y = "));
-    assert!(call(folder, "explain run/model.json --test trial.csv").contains("among 400 given rows"));
-    assert!(refusal(folder, "explain run/model.json").contains("holds no rows"));
+    assert!(home.printed("explain run").contains("\n  dose\n"));
+    assert!(home.printed("explain run --member 0").contains("\n  y = "));
+    assert!(home.printed("explain run/model.json --test t.csv").contains("among 400 given rows"));
+    assert!(home.refusal("explain run/model.json").contains("holds no rows"));
 
-    assert!(call(folder, "explain run --rows trial.csv").contains("trial.csv, row 2: the prediction is "));
-    let parts = parsed(&call(folder, "explain run --rows trial.csv --member best --csv --keep site"));
+    assert!(home.printed("explain run --rows t.csv").contains("t.csv, row 2: the prediction is "));
+    let parts = parsed(&home.printed("explain run --rows t.csv --member best --csv --keep site"));
     assert_eq!(
         parts.column_names().collect::<Vec<_>>().join(","),
         "site,prediction,base,from_noise,from_site,from_age,from_dose"
     );
-    let answers = parsed(&call(folder, "predict run trial.csv --member best --interval 0.9"));
+    let answers = parsed(&home.printed("predict run t.csv --member best --interval 0.9"));
     assert_eq!(answers.column_names().collect::<Vec<_>>(), ["prediction", "lower", "upper"]);
     assert_eq!(column(&answers, 0), column(&parts, 1));
-    assert!(refusal(folder, "predict run trial.csv --interval 90").contains("between 0 and 1"));
-    assert!(refusal(folder, "predict run trial.csv --interval 0.999").contains("at most 0.995"));
+    assert!(home.refusal("predict run t.csv --interval 90").contains("between 0 and 1"));
+    assert!(home.refusal("predict run t.csv --interval 0.999").contains("at most 0.995"));
 }
 
 #[test]
 fn a_published_scenario_gets_intervals_from_its_runs_validation_rows() {
-    let folder = folder_with_a_trial();
-    let folder = folder.path();
-    call(folder, "train trial.csv --out run --scenario adam --generations 20 --test-fraction 0");
-    assert_eq!(common::printed_json(folder, &["explain", "run"])["rows"], "validation");
-    let answers = parsed(&call(folder, "predict run trial.csv --interval 0.8 --keep y"));
+    let home = Home::with(&trial(400, 0));
+    home.printed("train t.csv --out run --scenario adam --generations 20 --test-fraction 0");
+    assert_eq!(home.json("explain run")["rows"], "validation");
+    let answers = parsed(&home.printed("predict run t.csv --interval 0.8 --keep y"));
     let [truth, lower, upper] = [0, 2, 3].map(|place| column(&answers, place));
     let covered = (0..400).filter(|&row| (lower[row]..=upper[row]).contains(&truth[row])).count();
     assert!((280..370).contains(&covered), "{covered}");
-    assert!(refusal(folder, "predict run/model.json trial.csv --interval 0.8").contains("no record of its errors"));
+    assert!(home.refusal("predict run/model.json t.csv --interval 0.8").contains("no record of its errors"));
 
-    let model = Model::load(&folder.join("run/model.json")).unwrap();
+    let model = Model::from_json("m", home.read("run/model.json").as_bytes()).unwrap();
     let notices = model.predict(&parsed("noise,site,age,dose\n0.5,West,50,5000\n"), Choice::Best).unwrap().1;
     assert!(notices[0].contains("5000 is far from the training median") && notices[1].contains("does not bound"));
 }
@@ -324,4 +307,42 @@ fn a_published_scenario_gets_intervals_from_its_runs_validation_rows() {
 fn a_released_run_is_explained() {
     let explanation = bohta::explain(&common::released("finished"), Choice::Chosen).unwrap();
     assert!(explanation.importances.rows == "test" && explanation.importances.importance[0].is_clear());
+}
+
+#[test]
+fn a_gap_code_in_the_target_of_a_given_table_is_no_answer() {
+    let new = trial(200, 1);
+    let coded = new.clone() + &"0.5,West,50,5,-999\n".repeat(4);
+    assert_eq!(explained(&TRIAL, Choice::Best, &coded), explained(&TRIAL, Choice::Best, &new));
+
+    let classes = |seed| {
+        text("x,y", 100, seed, |random| {
+            let x = uniform(random, 0.0, 1.0);
+            format!("{x},{}", u8::from(x > 0.5))
+        })
+    };
+    let mut explainer = Explainer::new(&trained(&classes(0)), Choice::Best).unwrap();
+    let (explanation, notices) = explainer.explain(&parsed(&(classes(1) + "0.5,-999\n"))).unwrap();
+    assert_eq!(explanation.importances.row_count, 100);
+    assert!(notices[0].contains(r#"the label "-999" is read as a gap"#), "{notices:?}");
+}
+
+#[test]
+fn a_member_in_integers_has_intervals_far_rows_and_contributions_for_its_own_answers() {
+    let known = parsed(&trial(1000, 0));
+    let model = train(&common::plan(&known, "auto", &["front.max_bytes=800"], 0), &Options::default()).unwrap().model;
+    let new = parsed(&(trial(2000, 1) + "0.5,West,50,5000,0\n"));
+    let (Predictions::Numbers(answers), notices) = model.predict(&new, Choice::Best).unwrap() else { panic!() };
+    assert!(notices[0].contains("5000 is far outside") && (10.0..90.0).contains(&answers[2000]), "{notices:?}");
+
+    let found = intervals(&model, Choice::Best, &new, 0.9);
+    assert!(found.iter().map(|interval| &interval.prediction).eq(&answers));
+    let covered = coverage(found.iter().zip(&column(&new, 4)));
+    assert!((0.86..0.95).contains(&covered), "{covered}");
+
+    let mut explainer = Explainer::new(&model, Choice::Best).unwrap();
+    assert_eq!(explainer.explain(&known).unwrap().0.importances.importance[0].column, "dose");
+    for (row, answer) in explainer.contributions(&parsed(&trial(100, 1)), None).unwrap().0.rows.iter().zip(answers) {
+        assert!(row.answer == answer && (row.base + row.contributions.iter().sum::<f64>() - answer).abs() < 1e-9);
+    }
 }
