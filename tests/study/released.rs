@@ -59,6 +59,9 @@ fn more_seeds_keep_the_released_runs_of_every_published_method() {
 fn released_runs_of_a_method_that_has_changed_are_set_aside_with_a_notice() {
     let lab = copy_of_released();
     let then = lab.results("study");
+    assert_says(&lab.run("study plan.toml --out study --dry-run"), "Runs: 64, of which 4 to do");
+    let quick = "{ scenario = 'auto', budget.generations = 0, set.recipes = { work = 0.01, folds = 2 } }";
+    lab.write("plan.toml", &lab.read("plan.toml").replace("\"auto\"", quick));
     let notices = lab.refusal("study plan.toml --out study", 0);
     assert_says(&notices, "{\"auto\"} have changed");
     let is_auto = |row: &&Row| row["method"] == "auto";

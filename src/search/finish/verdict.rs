@@ -55,7 +55,11 @@ impl Verdict {
             losses.iter_mut().zip(targets).for_each(|(loss, &class)| *loss *= class_weights[class as usize]);
         }
         let mean_weight = rows.weights.as_ref().map_or(1.0, |weights| mean(&weights.as_slice()[..targets.len()]));
-        Self { score, loss: mean(&losses) / mean_weight, outputs, errors }
+        let loss = match task {
+            Task::Regression => card.mean_squared_error(&card.weights()),
+            Task::Classification => mean(&losses) / mean_weight,
+        };
+        Self { score, loss, outputs, errors }
     }
 
     /// The same with the score that the user asked for.

@@ -106,9 +106,7 @@ impl<'a> Scorecard<'a> {
     /// With `weights` in place of the rows' own. A weight of zero leaves its row out.
     pub fn weighted_score(&self, metric: Metric, weights: &[f64]) -> Option<f64> {
         let target = |row: usize| self.rows.targets[row];
-        // JSON has no infinity, and a network that overflows must rank below all others.
-        let distance = |row: usize| (self.outputs[row] - target(row)).abs().min(f32::MAX);
-        let squared_error = || mean(weights, |row| (distance(row) * distance(row)).min(f32::MAX).into());
+        let squared_error = || self.mean_squared_error(weights);
         let score = match metric {
             Metric::MacroF1 => mean_f1(&self.classes(weights), |class| class.correct),
             Metric::Accuracy => mean(weights, |row| f64::from(self.predicted()[row] == target(row) as usize)),
@@ -126,9 +124,19 @@ impl<'a> Scorecard<'a> {
                 if variance > 0.0 { 1.0 - squared_error() / variance } else { f64::from(squared_error() == 0.0) }
             }
             Metric::Rmse => self.scoring.unit * squared_error().sqrt(),
-            Metric::Mae => self.scoring.unit * mean(weights, |row| distance(row).into()),
+            Metric::Mae => self.scoring.unit * mean(weights, |row| self.distance(row)),
         };
         score.is_finite().then_some(score)
+    }
+
+    /// Of a regression, in the target's scaled units.
+    pub fn mean_squared_error(&self, weights: &[f64]) -> f64 {
+        mean(weights, |row| (self.distance(row) * self.distance(row)).min(f32::MAX.into()))
+    }
+
+    fn distance(&self, row: usize) -> f64 {
+        // JSON has no infinity, and a network that overflows must rank below all others.
+        (f64::from(self.outputs[row]) - f64::from(self.rows.targets[row])).abs().min(f32::MAX.into())
     }
 
     /// The macro F1 to expect if the same answers were dealt to the rows at random.
