@@ -1,4 +1,4 @@
-"""Score the auto scenario beside its peers, or beside versions of itself with one part changed.
+"""Score the auto scenario beside its peers, by macro F1 and R².
 
 Each seed shuffles a table and holds out every fifth row of each class. No learner sees those rows' targets, and all
 weigh classes by the inverse square root of their share. Scores are means, and sizes and times geometric means.
@@ -13,7 +13,7 @@ import tempfile
 import time
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,23 +22,6 @@ import pandas as pd
 from manifest import Table, argument_parser, child_seconds, print_header, print_row, read_manifest
 from quality_peers import PEERS, Problem, parameters_of, score
 from threadpoolctl import threadpool_limits
-
-ABLATIONS = {
-    "without tune": ["portfolio.members=[prune,grow]"],
-    "without prune": ["portfolio.members=[tune,grow]"],
-    "without grow": ["portfolio.members=[tune,prune]"],
-    "with nsga2, nsde and omopso": ["portfolio.members=[tune,prune,grow,nsga2,nsde,omopso]", "portfolio.floor=0.125"],
-    "equal shares": ["portfolio.floor=0.33"],
-    "credit by survivors": ["portfolio.credit=survivors"],
-    "without continuation": ["continuation.growth=linear"],
-    "without Muon": ["descent.muon=false"],
-    "penalty fixed at 1": ["objective.penalty=1"],
-    "without the last fit": ["descent.last_fit=false"],
-    "Adam and pruning alone": [
-        *("portfolio.members=[prune]", "descent.muon=false", "continuation.growth=linear"),
-        *("descent.epochs=60", "descent.least_steps=1000"),
-    ],
-}
 
 
 @dataclass(frozen=True)
@@ -68,20 +51,18 @@ class Bohta:
         self.known, self.unseen = hold_out(table, seed)
         self.known.to_csv(folder / "known.csv", index=False)
         self.unseen.drop(columns=table.target).to_csv(folder / "unseen.csv", index=False)
-        self.generations = 0
 
     def call(self, *words: object) -> bytes:
         command = [str(word) for word in (self.program, *words)]
         return subprocess.run(command, cwd=self.folder, capture_output=True, check=True).stdout
 
-    def run(self, name: str, flags: Sequence[str]) -> Iterator[Result]:
+    def run(self, name: str) -> Iterator[Result]:
         roles = ("--target", self.table.target, "--task", self.table.task, "--test-fraction", 0)
         start = child_seconds()
         printed = self.call(
-            "train", "known.csv", *roles, "--seed", self.seed, "--threads=1", "--out", name, "--json", *flags
+            "train", "known.csv", *roles, "--seed", self.seed, "--threads=1", "--out", name, "--json"
         )
         summary, seconds = json.loads(printed), child_seconds() - start
-        self.generations = self.generations or summary["generations"]
         for member in ("chosen", "best"):
             answers = io.BytesIO(self.call("predict", name, "unseen.csv", "--member", member))
             predicted = pd.read_csv(answers, dtype=str, keep_default_na=False)["prediction"].to_numpy()
@@ -116,8 +97,6 @@ def main() -> None:
     parser.set_defaults(seeds=[0, 1, 2])
     parser.add_argument("--skip", nargs="+", default=[], metavar="CODE")
     parser.add_argument("--peers", action="store_true", help="also train scikit-learn's models and CatBoost")
-    parser.add_argument("--ablation", action="store_true", help="also run auto with each part changed in turn")
-    parser.add_argument("--longer", type=int, metavar="TIMES", help="also run that many times as many generations")
     arguments = parser.parse_args()
     tables = read_manifest(arguments.manifest.resolve())
     results: dict[str, list[tuple[Table, Result]]] = defaultdict(list)
@@ -125,11 +104,7 @@ def main() -> None:
         for seed in arguments.seeds:
             with tempfile.TemporaryDirectory() as folder:
                 bohta = Bohta(arguments.bohta, Path(folder), table, seed)
-                runs = list(bohta.run("auto", []))
-                for name, settings in ABLATIONS.items() if arguments.ablation else ():
-                    runs += bohta.run(name, [f"--set={setting}" for setting in settings])
-                if arguments.longer:
-                    runs += bohta.run("longer", [f"--generations={arguments.longer * bohta.generations}"])
+                runs = list(bohta.run("auto"))
                 if arguments.peers:
                     runs += run_peers(table, bohta.known, bohta.unseen, seed)
             for run in runs:

@@ -49,9 +49,17 @@ pub struct Session {
     device: DeviceFlags,
     #[command(flatten)]
     machine: MachineFlags,
+    #[arg(skip = Instant::now())]
+    began: Instant,
 }
 
 impl Session {
+    /// Shows that the program is alive while `read` runs.
+    pub fn reading<T>(&self, read: impl FnOnce() -> T) -> T {
+        let _progress = (!self.quiet).then(|| Progress::start(Board::default(), self.began, Arc::default()));
+        read()
+    }
+
     /// Runs `search`, which saves to `folder`, and prints what it found. `data` is for the closing hint.
     pub fn run(
         &self,
@@ -92,6 +100,7 @@ impl Session {
         data: Option<&Path>,
         search: impl FnOnce(&Options) -> Result<Outcome>,
     ) -> Done {
+        options.began = Some(self.began);
         let caught = catch_signals(&options)?;
         let board = Board::default();
         // A program that wraps this one may have a recorder of its own.
@@ -100,7 +109,7 @@ impl Session {
         let monitor = Monitor::start(board.clone(), locked.clone());
         let slot = Arc::downgrade(&locked);
         options.locked = Some(Arc::new(move |folder| _ = slot.upgrade().map(|slot| slot.set(folder.clone()))));
-        let progress = (!self.quiet).then(|| Progress::start(board));
+        let progress = (!self.quiet).then(|| Progress::start(board, self.began, options.cancel.clone()));
         options.notify = match &progress {
             Some(progress) => Arc::new(progress.printer()),
             None => Arc::new(|_| {}),

@@ -64,8 +64,9 @@ impl Train {
         let changes = [self.set, metric, self.front.limits().changes()].concat();
         let scenario = source.parse(&changes, &registry)?.limited(self.session.limits.limits());
         let scenario = self.from.iter().try_fold(scenario, |scenario, run| scenario.starting_from(run))?;
-        let table = Table::open(&self.data, &self.reading.options())?;
-        let test = self.test.map(|test| Table::open(&test, &self.reading.options())).transpose()?;
+        let open = |path: &Path| self.session.reading(|| Table::open(path, &self.reading.options()));
+        let table = open(&self.data)?;
+        let test = self.test.as_deref().map(open).transpose()?;
         let scenario_name = source.name().to_owned();
         let folder = self.out.unwrap_or_else(|| vacant_folder(&format!("{}-{scenario_name}", stem(&self.data))));
         let roles = Roles { independent_rows: self.independent_rows, ..self.roles.roles(self.test_fraction) };

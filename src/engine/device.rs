@@ -49,7 +49,7 @@ impl Options {
         if scenario.policy.candidates == Candidates::Recipes {
             return Err(Error::input(
                 "a GPU only scores networks, and a search of recipes, such as auto, spends its time on gradient steps",
-                "Pass --device cpu. The GPU serves the scenarios that evolve weights, such as bohta and pso.",
+                "Pass --device cpu. The GPU serves pso, firefly, cuckoo, cma, nsga2, nsde, omopso and the bohta scenarios.",
             ));
         }
         let outputs = dataset.encoding.outputs();

@@ -4,7 +4,28 @@ use std::time::{Duration, Instant};
 
 use metrics::{Counter, Gauge, Histogram, counter, gauge, histogram};
 
-use crate::search::Step;
+use crate::search::{Step, messages::Purpose};
+
+/// What a run is busy with. The gauge `bohta_phase` holds its number, which is 0 until the search begins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    Preparing,
+    Searching,
+    Distilling,
+    Saving,
+}
+
+impl Phase {
+    pub const ALL: [Self; 4] = [Self::Preparing, Self::Searching, Self::Distilling, Self::Saving];
+
+    pub(super) fn of(purpose: Purpose) -> Self {
+        match purpose {
+            Purpose::Distil => Self::Distilling,
+            Purpose::Finish => Self::Saving,
+            _ => Self::Searching,
+        }
+    }
+}
 
 /// Handles are thirty times cheaper than looking a name up.
 pub struct Meters {
@@ -21,6 +42,10 @@ pub struct Meters {
     jobs_in_flight: Gauge,
     /// Summed over the evaluators.
     pub busy_nanoseconds: Counter,
+    pub networks_trained: Counter,
+    /// The seconds that were left of the time limit when this process took the search up.
+    pub time_allowed: Gauge,
+    phase: Gauge,
 }
 
 impl Meters {
@@ -42,7 +67,14 @@ impl Meters {
             job_time: histogram!("bohta_evaluation_seconds"),
             jobs_in_flight: gauge!("bohta_jobs_in_flight"),
             busy_nanoseconds: counter!("bohta_evaluator_busy_nanoseconds_total"),
+            networks_trained: counter!("bohta_networks_trained_total"),
+            time_allowed: gauge!("bohta_allowed_seconds"),
+            phase: gauge!("bohta_phase"),
         }
+    }
+
+    pub fn enter(&self, phase: Phase) {
+        self.phase.set(phase as u8);
     }
 
     /// Counts a job as in flight until the result is dropped, which a restart does too.

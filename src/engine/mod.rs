@@ -29,6 +29,7 @@ pub use evidence::explain;
 pub(crate) use evidence::importances;
 pub use fork::{fork, replicate};
 pub use judge::Metrics;
+pub use meters::Phase;
 pub use options::{Options, Seen};
 pub use repeats::Repeats;
 pub use replay::Replay;

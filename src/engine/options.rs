@@ -3,7 +3,7 @@
 use std::{
     num::NonZero,
     sync::{Arc, atomic::AtomicBool},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use super::Device;
@@ -58,6 +58,8 @@ pub struct Options {
     pub tap: Option<Arc<Tap>>,
     /// Sees each generation's row of the history, also where no folder keeps it.
     pub follow: Option<Arc<Follower>>,
+    /// When the run's time began to count, if that was before the search, as when a table had to be read.
+    pub began: Option<Instant>,
     /// The least work that is worth waking another thread for. Sharing less made small tables slower.
     pub least_share: Duration,
 }
@@ -75,6 +77,7 @@ impl Default for Options {
             locked: None,
             tap: None,
             follow: None,
+            began: None,
             least_share: Duration::from_micros(150),
         }
     }

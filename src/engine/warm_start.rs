@@ -7,12 +7,13 @@ use crate::{
     Error, Result,
     search::{
         Scenario,
+        recipes::Recipe,
         scenario::{Candidates, Start},
     },
 };
 
 impl Scenario {
-    /// Puts the recipes of the ensemble of the run in `root` first in the first population, with as much room to train
+    /// Makes the recipes of the ensemble of the run in `root` the first population, with as much room to train
     /// as they had there. Only the recipes carry over, and no network, so the table may differ in any way.
     pub fn starting_from(mut self, root: &Path) -> Result<Self> {
         if self.policy.candidates != Candidates::Recipes {
@@ -27,11 +28,12 @@ impl Scenario {
                 "Give --from a run of the scenario auto. `bohta resume` with a higher limit gives recipes to one from release 0.1.",
             ));
         }
-        self.recipes.start.splice(..0, summary.recipes.iter().map(|ingredient| ingredient.recipe));
-        self.recipes.head_start = self.recipes.head_start.max(summary.generations);
+        let found: Vec<_> = summary.recipes.iter().map(|ingredient| ingredient.recipe).collect();
+        // A listed recipe comes back rounded to its genes.
+        self.recipes.follow.retain(|listed| !found.contains(&Recipe::of(&listed.genome())));
+        self.recipes.start = found;
+        self.recipes.head_start = self.recipes.head_start.max(summary.generations.saturating_sub(1));
         self.policy.start = Start::Listed;
-        // The linear model has a place too.
-        self.population = self.population.max(summary.recipes.len() + 1);
         Ok(self)
     }
 }

@@ -37,7 +37,7 @@ impl Setup {
             Some(Steps::Epochs(training) | Steps::Annealed(training)) => {
                 training.epochs.saturating_mul(job.rows.trained)
             }
-            Some(Steps::Fit(fit)) => return 3.0 * fit.blueprint.work(),
+            Some(Steps::Fit(fit)) => return 3.0 * fit.work(),
         };
         let rows = (COMPILING + self.problem.rows_of(job)) as f64 + 4.0 * trained as f64;
         (request.genome.genes.len() + 64) as f64 * rows

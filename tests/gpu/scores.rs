@@ -144,8 +144,8 @@ fn an_overflow_is_an_infinite_loss_and_spoils_no_other() {
     for end in [ENDS[0], ENDS[2], ENDS[4]] {
         let mut case = Case::new(2, 300, end);
         let mut wild = Network::default();
-        for shape in [(2, 2), (2, 2), (2, end.1)] {
-            wild.push(shape, Linear, |values| values.extend(vec![1e30; 3 * shape.1]), []);
+        for outputs in [2, 2, end.1] {
+            wild.push(2, outputs, Linear, |values| values.extend(vec![1e30; 3 * outputs]), []);
         }
         let networks = [case.network(&[3, 3], Relu, false, false), wild, case.network(&[3, 3], Tanh, false, false)];
         let mut scorer = case.scorer(&gpu);
@@ -153,6 +153,17 @@ fn an_overflow_is_an_infinite_loss_and_spoils_no_other() {
         assert_eq!(scorer.score(&networks, &rows).unwrap()[1], f32::INFINITY);
         case.assert_agrees(&mut scorer, &networks, &rows);
     }
+}
+
+#[test]
+fn an_overflow_that_a_later_layer_would_hide_is_an_infinite_loss_too() {
+    let case = Case::new(2, 300, ENDS[4]);
+    let mut wild = Network::default();
+    for activation in [Relu, Tanh] {
+        wild.push(2, 2, activation, |values| values.extend([1e30; 6]), []);
+    }
+    wild.push(2, 1, Linear, |values| values.extend([0.1; 3]), []);
+    assert_eq!(case.scorer(&gpu()).score(&[wild], &Rows::Range(0..300)).unwrap(), [f32::INFINITY]);
 }
 
 #[test]

@@ -113,6 +113,7 @@ impl Team {
 
 impl Drop for Team {
     fn drop(&mut self) {
+        self.evaluators.pool.fits.close();
         self.cells().for_each(|actor| actor.kill());
     }
 }

@@ -13,7 +13,7 @@ use super::{Site, breeders::Team, deadline::Watching, gpu::GpuEvaluator, recorde
 use crate::{
     Error, Result,
     engine::{
-        Outcome,
+        Outcome, Phase,
         run::{Run, State},
         summary::Percentiles,
         uncertainty::Uncertainty,
@@ -100,13 +100,16 @@ impl Actor for CoordinatorActor {
     async fn pre_start(&self, myself: ActorRef<Advance>, start: Self::Arguments) -> Result<Shell, ActorProcessingErr> {
         let (state, recorder, reply) = start;
         let now = Instant::now();
+        if let Some(limit) = self.run.scenario().stop.time {
+            self.site.meters.time_allowed.set(limit.as_secs_f64() - state.seconds);
+        }
         myself.cast(Advance)?;
         Ok(Shell {
             team: None,
             recorder,
             reply: Some(reply),
             durations: Histogram::new(2)?,
-            began: now,
+            began: self.site.options.began.filter(|_| matches!(self.goal, Goal::Limits { .. })).unwrap_or(now),
             seconds_before: state.seconds,
             saved: (now, if let Goal::Limits { saved, .. } = self.goal { saved } else { None }),
             pace: Duration::ZERO,
@@ -141,7 +144,7 @@ impl Actor for CoordinatorActor {
         let Some(culprit) = shell.team.as_ref().and_then(|team| team.describe(&actor)) else { return Ok(()) };
         let failure = format!("{culprit} failed in generation {}", shell.at_work_on);
         shell.team = None;
-        shell.faults = shell.faults + 1;
+        shell.faults += 1;
         if shell.faults >= MOST_FAULTS {
             let mend = "The run is safe up to that generation. Once the fault is mended, `bohta resume` carries on.";
             shell.end(Err(Error::failure(format!("{failure}, {MOST_FAULTS} times over: {cause}"), mend))).await;
@@ -169,7 +172,10 @@ impl CoordinatorActor {
                     return ending(shell, outcome);
                 }
                 (Goal::Limits { .. }, Some(_)) => {
-                    let outcome = self.conclude(myself, shell, true, reason).await?;
+                    // Distilling takes too long for someone who has asked to stop.
+                    let is_hurried =
+                        reason == Some(StopReason::Interrupted) && shell.state.coordinator.recipes().is_some();
+                    let outcome = self.conclude(myself, shell, !is_hurried, reason).await?;
                     return ending(shell, Some(outcome));
                 }
                 (_, Some(StopReason::Interrupted)) => {
@@ -290,6 +296,7 @@ impl CoordinatorActor {
         let state = &shell.state;
         let finished =
             finish(&state.coordinator, &state.setup, self.team(myself, &mut shell.team, state)?, last).await?;
+        self.site.meters.enter(Phase::Saving);
         let uncertainty = Uncertainty::of(&finished, &self.run.encoding);
         let mut outcome = Outcome::new(&self.run, state, finished, state.digest());
         uncertainty.add_to(&mut outcome.model);

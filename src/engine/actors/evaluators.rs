@@ -14,29 +14,39 @@ use std::{
 use ractor::{Actor, ActorCell, ActorProcessingErr, ActorRef};
 use tokio::sync::mpsc;
 
-use super::{Site, sharing::Shared};
+use super::{
+    Site,
+    fits::{Fits, Task},
+    sharing::Shared,
+};
 use crate::{
-    engine::Seen,
-    search::{Evaluator, Evaluators, Fault, Scored, Setup, messages::Job},
+    engine::{Phase, Seen},
+    search::{Evaluator, Evaluators, Fault, Scope, Scored, Setup, messages::Job},
 };
 
 /// The answers that one evaluator found, their slots, and the nanoseconds that it worked.
 type Done = (Vec<Scored>, Vec<usize>, u64);
 
-struct Work(Arc<Shared>, mpsc::UnboundedSender<Done>);
+enum Work {
+    Share(Arc<Shared>, mpsc::UnboundedSender<Done>),
+    /// There are fits in the queue.
+    Fits,
+}
 
 struct EvaluatorActor {
     site: Arc<Site>,
     died: Arc<AtomicBool>,
+    fits: Arc<Fits>,
 }
 
-/// Raises its flag if a panic unwinds past it.
-struct Tripwire<'a>(&'a AtomicBool);
+/// If a panic unwinds past it, nobody is left waiting for this evaluator.
+struct Tripwire<'a>(&'a EvaluatorActor);
 
 impl Drop for Tripwire<'_> {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            self.0.store(true, SeqCst);
+            self.0.died.store(true, SeqCst);
+            self.0.fits.close();
         }
     }
 }
@@ -52,8 +62,28 @@ impl Actor for EvaluatorActor {
     }
 
     async fn handle(&self, _: ActorRef<Work>, work: Work, evaluator: &mut Evaluator) -> Result<(), ActorProcessingErr> {
-        let _tripwire = Tripwire(&self.died);
-        let Work(shared, reply) = work;
+        let _tripwire = Tripwire(self);
+        match work {
+            Work::Share(shared, reply) => self.share_in(&shared, &reply, evaluator),
+            Work::Fits => std::iter::from_fn(|| self.fits.take()).for_each(|task| self.fit(task, evaluator)),
+        }
+        Ok(())
+    }
+}
+
+impl EvaluatorActor {
+    fn fit(&self, task: Task, evaluator: &mut Evaluator) {
+        let began = Instant::now();
+        let answer = evaluator.fit(&task.request, &|| task.checkpoints.load(Relaxed));
+        if !task.is_foreseen {
+            self.site.options.show(Seen::Answers { job: &task.job, scored: std::slice::from_ref(&answer) });
+        }
+        self.site.meters.busy_nanoseconds.increment(began.elapsed().as_nanos() as u64);
+        self.site.meters.networks_trained.increment(1);
+        _ = task.reply.send(answer);
+    }
+
+    fn share_in(&self, shared: &Shared, reply: &mpsc::UnboundedSender<Done>, evaluator: &mut Evaluator) {
         let began = Instant::now();
         let mut answers = Vec::new();
         let mut answered = Vec::new();
@@ -81,7 +111,6 @@ impl Actor for EvaluatorActor {
             // The sender has given up if another evaluator failed.
             _ = reply.send((answers, answered, took));
         }
-        Ok(())
     }
 }
 
@@ -103,6 +132,7 @@ pub(super) struct Pool {
     actors: Vec<OnceLock<Result<ActorRef<Work>, Fault>>>,
     /// Whether any evaluator has panicked.
     died: Arc<AtomicBool>,
+    pub fits: Arc<Fits>,
     /// The time that a unit of [`Setup::effort`] has lately taken, as the bits of an `f64`.
     nanoseconds_per_effort: AtomicU64,
     /// Spreads the helpers of jobs that are under way together.
@@ -111,9 +141,18 @@ pub(super) struct Pool {
 
 impl Pool {
     pub fn new(setup: Arc<Setup>, site: Arc<Site>, supervisor: ActorCell) -> Self {
-        let actors = (0..site.threads.count()).map(|_| OnceLock::new()).collect();
+        let actors = (0..=site.threads.count()).map(|_| OnceLock::new()).collect();
         let nanoseconds_per_effort = 0.02_f64.to_bits().into();
-        Self { setup, site, supervisor, actors, died: Arc::default(), nanoseconds_per_effort, turn: 0.into() }
+        Self {
+            setup,
+            site,
+            supervisor,
+            actors,
+            died: Arc::default(),
+            fits: Arc::default(),
+            nanoseconds_per_effort,
+            turn: 0.into(),
+        }
     }
 
     pub fn cells(&self) -> impl Iterator<Item = ActorCell> {
@@ -121,12 +160,34 @@ impl Pool {
     }
 
     fn send(&self, place: usize, work: Work) -> Result<(), Fault> {
-        let parts = || (EvaluatorActor { site: self.site.clone(), died: self.died.clone() }, self.setup.clone());
+        let parts = || {
+            (
+                EvaluatorActor { site: self.site.clone(), died: self.died.clone(), fits: self.fits.clone() },
+                self.setup.clone(),
+            )
+        };
         let actor = self.actors[place].get_or_init(|| self.site.threads.spawn(place, parts(), &self.supervisor));
         actor.as_ref().map_err(|_| Fault)?.cast(work).map_err(|_| Fault)?;
         // A message that lands in a mailbox just as it closes is neither handled nor dropped, and its
         // sender would wait for ever. The flag is up before the mailbox closes.
         if self.died.load(SeqCst) { Err(Fault) } else { Ok(()) }
+    }
+
+    async fn fit(&self, job: &Arc<Job>) -> Result<Vec<Scored>, Fault> {
+        let places = self.site.threads.for_fits();
+        let tickets = self.fits.submit(job, places.len() > 1);
+        for place in places {
+            self.send(place, Work::Fits)?;
+        }
+        let mut answers = Vec::with_capacity(tickets.len());
+        for (mut ticket, request) in tickets.into_iter().zip(&job.requests) {
+            let answer = (&mut ticket.answer).await.map_err(|_| Fault)?.as_asked_by(request);
+            if ticket.was_foreseen {
+                self.site.options.show(Seen::Answers { job, scored: std::slice::from_ref(&answer) });
+            }
+            answers.push(answer);
+        }
+        Ok(answers)
     }
 }
 
@@ -141,19 +202,24 @@ impl Evaluators for Access {
     async fn evaluate(&self, job: Arc<Job>) -> Result<Vec<Scored>, Fault> {
         let _in_flight = self.pool.site.meters.job();
         let pool = &self.pool;
+        pool.site.meters.enter(Phase::of(job.purpose));
+        if matches!(job.rows.scored, Scope::Own { .. }) {
+            return pool.fit(&job).await;
+        }
+        let threads = pool.site.threads.count();
         let count = job.requests.len();
         let effort: f64 = job.requests.iter().map(|request| pool.setup.effort(&job, request)).sum();
         let rate = f64::from_bits(pool.nanoseconds_per_effort.load(Relaxed));
         let worthwhile = (effort * rate / pool.site.options.least_share.as_nanos() as f64) as usize;
-        let shared = Arc::new(Shared::new(job, &pool.setup, worthwhile.clamp(1, pool.actors.len())));
+        let shared = Arc::new(Shared::new(job, &pool.setup, worthwhile.clamp(1, threads)));
         let sharers = shared.sharers;
         let (reply, mut replies) = mpsc::unbounded_channel();
         let first = pool.turn.fetch_add(sharers - 1, Relaxed);
         for helper in 0..sharers - 1 {
-            let place = (self.home + 1 + first.wrapping_add(helper) % (pool.actors.len() - 1)) % pool.actors.len();
-            pool.send(place, Work(shared.clone(), reply.clone()))?;
+            let place = (self.home + 1 + first.wrapping_add(helper) % (threads - 1)) % threads;
+            pool.send(place, Work::Share(shared.clone(), reply.clone()))?;
         }
-        pool.send(self.home, Work(shared, reply))?;
+        pool.send(self.home, Work::Share(shared, reply))?;
 
         let mut answers = vec![None; count];
         let mut missing = count;
@@ -161,8 +227,8 @@ impl Evaluators for Access {
         while missing > 0 {
             // The channel closes early only if an evaluator died with slots in hand.
             let (scored, slots, took) = replies.recv().await.ok_or(Fault)?;
-            missing = missing - slots.len();
-            nanoseconds = nanoseconds + took;
+            missing -= slots.len();
+            nanoseconds += took;
             slots.into_iter().zip(scored).for_each(|(slot, answer)| answers[slot] = Some(answer));
         }
         // A thread that lost its core for a while must not make small jobs look large.

@@ -189,7 +189,12 @@ impl<'a> Route<'a> {
         drop(awaited);
         let mut trained = Vec::new().into_iter();
         if !stepping.is_empty() {
-            let part = Job { requests: stepping.into_iter().cloned().collect(), rows: job.rows.clone(), ..*job };
+            let part = Job {
+                requests: stepping.into_iter().cloned().collect(),
+                rows: job.rows.clone(),
+                foreseen: Vec::new(),
+                ..*job
+            };
             trained = self.cpu.evaluate(part.into()).await?.into_iter();
         }
         let (losses, awaited) = answer.await.map_err(|_| line.fault())?;

@@ -4,6 +4,7 @@ mod breeders;
 mod coordinator;
 mod deadline;
 mod evaluators;
+mod fits;
 mod gpu;
 mod recorder;
 mod sharing;

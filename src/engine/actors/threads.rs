@@ -5,6 +5,7 @@
 
 use std::{
     num::NonZero,
+    ops::Range,
     sync::{Mutex, OnceLock},
     thread::JoinHandle,
 };
@@ -51,7 +52,7 @@ impl Drop for Thread {
 }
 
 pub struct Threads {
-    /// Place 0 is the coordinator's thread.
+    /// Place 0 is the coordinator's thread. The last place is a spare, which trains in its stead.
     places: Vec<OnceLock<Handle>>,
     started: Mutex<Vec<Thread>>,
 }
@@ -62,13 +63,18 @@ impl Threads {
         /// More threads than any job has requests would only cost memory.
         const MOST: usize = 4096;
         let home = runtime()?;
-        let others = (1..count.get().min(MOST)).map(|_| OnceLock::new());
+        let others = (0..count.get().min(MOST)).map(|_| OnceLock::new());
         let places = [home.handle().clone().into()].into_iter().chain(others).collect();
         Ok((home, Self { places, started: Mutex::default() }))
     }
 
     pub fn count(&self) -> usize {
-        self.places.len()
+        self.places.len() - 1
+    }
+
+    /// The places that train networks by recipes. The actors on place 0 must not wait for that, if they need not.
+    pub fn for_fits(&self) -> Range<usize> {
+        if self.count() == 1 { 0..1 } else { 1..self.places.len() }
     }
 
     /// Starts an actor on the thread at `place`. It takes messages at once.

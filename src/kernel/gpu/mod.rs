@@ -10,6 +10,8 @@ mod device;
 #[cfg(feature = "gpu")]
 mod parcel;
 #[cfg(feature = "gpu")]
+mod reach;
+#[cfg(feature = "gpu")]
 mod scorer;
 #[cfg(feature = "gpu")]
 mod table;

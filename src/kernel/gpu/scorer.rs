@@ -8,6 +8,7 @@ use wgpu::{BindingResource, Buffer, BufferBinding, BufferSize, BufferUsages, Com
 use super::{
     Gpu, Portions, Rows, check_widths,
     parcel::{MOST_OUTPUTS_IN_REGISTERS, Parcel},
+    reach::may_overflow,
     table::{BLOCK_ROWS, STRIP_BYTES, Shape, Table},
 };
 use crate::{
@@ -92,7 +93,7 @@ impl Scorer {
         })
     }
 
-    /// Each network's mean loss, which is infinite if it overflowed. Unless they exceed the
+    /// Each network's mean loss, which is infinite if it could overflow. Unless they exceed the
     /// [`Portions`], all are one submission.
     pub fn score(&mut self, networks: &[Network], rows: &Rows) -> Result<Vec<f32>> {
         for network in networks {
@@ -103,6 +104,11 @@ impl Scorer {
             let mut losses = Vec::with_capacity(networks.len());
             while losses.len() < networks.len() {
                 losses.extend(self.score_parcel(&networks[losses.len()..], rows)?);
+            }
+            for (loss, network) in losses.iter_mut().zip(networks) {
+                if may_overflow(network, self.table.largest_input) {
+                    *loss = f32::INFINITY;
+                }
             }
             Ok(losses)
         })

@@ -40,6 +40,8 @@ impl Shape {
 pub struct Table {
     pub shape: Shape,
     pub pieces: Vec<Buffer>,
+    /// In absolute value.
+    pub largest_input: f32,
     /// Each piece's first row, for the shader that gathers.
     first_rows: Vec<Buffer>,
     gather: ComputePipeline,
@@ -57,11 +59,13 @@ impl Table {
         let mut values = Vec::new();
         let mut pieces = Vec::new();
         let mut first_rows = Vec::new();
+        let mut largest_input = 0.0_f32;
         let block_values = shape.columns * BLOCK_ROWS;
         while rows.peek().is_some() {
             values.clear();
             for (row, (inputs, (target, weight))) in rows.by_ref().take(shape.piece_rows()).enumerate() {
                 values.resize((row / BLOCK_ROWS + 1) * block_values, 0.0);
+                largest_input = inputs.iter().map(|input| input.abs()).fold(largest_input, f32::max);
                 let places =
                     values[row / BLOCK_ROWS * block_values + row % BLOCK_ROWS..].iter_mut().step_by(BLOCK_ROWS);
                 places.zip(inputs.iter().chain([&target, &weight])).for_each(|(place, &value)| *place = value);
@@ -73,7 +77,7 @@ impl Table {
             gpu.wait()?;
         }
         let [gather] = gpu.pipelines(shape.declarations() + include_str!("gather.wgsl"), ["gather"]);
-        Ok(Self { shape, pieces, first_rows, gather, batch: Default::default() })
+        Ok(Self { shape, pieces, largest_input, first_rows, gather, batch: Default::default() })
     }
 
     /// The pieces of a table of the listed rows. Copying them once lets every network read them in order.

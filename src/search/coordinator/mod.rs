@@ -157,6 +157,7 @@ impl Coordinator {
                 None => self.change_subset(progress, &mut dispatcher, crew).await?,
                 Some(_) => {
                     self.enter_stage(setup, progress);
+                    self.follow(&mut dispatcher, crew).await?;
                     false
                 }
             };
@@ -214,6 +215,15 @@ impl Coordinator {
         Ok(())
     }
 
+    async fn follow(&mut self, dispatcher: &mut Dispatcher<'_>, evaluators: &impl Evaluators) -> Result<(), Fault> {
+        let Some(search) = &mut self.recipes else { return Ok(()) };
+        let newcomers = candidates_of(search.follow(self.schedule.subset.stage_rows, dispatcher, evaluators).await?);
+        if !newcomers.is_empty() {
+            self.population = Arc::new([self.population.members(), &newcomers].concat().into());
+        }
+        Ok(())
+    }
+
     /// Moves on to the stage that is due, without scoring anything again.
     fn enter_stage(&mut self, setup: &Setup, progress: f64) {
         let adaptive = self.recipes.as_ref().and_then(|search| search.adaptive_stage(self.counts.generations, setup));
@@ -233,7 +243,7 @@ impl Coordinator {
 
     /// The evaluations that this generation may still spend.
     fn allowance(&self) -> usize {
-        self.ceiling.map_or(usize::MAX, |ceiling| (ceiling - self.counts.evaluations) as usize)
+        self.ceiling.map_or(usize::MAX, |ceiling| ceiling.saturating_sub(self.counts.evaluations) as usize)
     }
 
     fn orders(&self, setup: &Setup, progress: f64, subset_changed: bool) -> Vec<Order> {
@@ -252,7 +262,7 @@ impl Coordinator {
             subset: subset.clone(),
             subset_changed,
             progress,
-            race: self.recipes.as_ref().map(|search| search.race(generation, subset.stage_rows)),
+            race: self.recipes.as_ref().map(|search| search.race(generation, subset.stage_rows, &setup.scenario)),
         };
         budgets.into_iter().map(order).collect()
     }

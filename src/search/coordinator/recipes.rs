@@ -6,7 +6,7 @@ use super::Counts;
 use crate::{
     kernel::Network,
     search::{
-        Evaluators, Fault, Request, Scored, Setup,
+        Evaluators, Fault, Id, Request, Scenario, Scored, Setup,
         messages::{Allotment, Dispatcher, Purpose},
         recipes::{CrossFit, Race, Recipe, Selection, Student, allowed_inputs, distil, refit},
         scenario::{Finish, Growth},
@@ -17,6 +17,8 @@ use crate::{
 const LEAST_GAIN: f32 = 0.001;
 /// The share of a sub-algorithm's credit that lasts into the next generation. One brood is too small to go by.
 const CREDIT_KEPT: f64 = 0.7;
+/// The first offspring may take this share of a listed recipe's work, which keeps a default run short.
+const FIRST_ALLOWANCE: f64 = 0.1;
 /// Under adaptive continuation, the first networks train on at most this many rows, and each generation doubles that.
 const FIRST_STAGE_ROWS: usize = 1 << 18;
 
@@ -67,10 +69,28 @@ impl RecipeSearch {
         (setup.scenario.continuation.growth == Growth::Adaptive).then(|| rows.min(setup.problem.known_rows()))
     }
 
-    pub(in crate::search) fn race(&self, generation: u64, stage_rows: usize) -> Race {
+    /// What the offspring of a generation race under.
+    pub(super) fn race(&self, generation: u64, stage_rows: usize, scenario: &Scenario) -> Race {
+        let age = self.age(generation).saturating_sub(1) + scenario.recipes.head_start;
+        let growth = f64::from(crate::knob("SLOPE", 1.0)) * libm::pow(age as f64, crate::knob("POWER", 1.0).into());
+        let allowance = scenario.recipes.work * growth.max(crate::knob("FIRST", FIRST_ALLOWANCE as f32).into());
+        Race { ensemble: self.selection.clone(), allowance, ..self.listed_race(stage_rows, scenario) }
+    }
+
+    /// Listed recipes race among themselves.
+    fn listed_race(&self, stage_rows: usize, scenario: &Scenario) -> Race {
         // The first recipes settle which columns are read.
         let inputs = self.selection.as_ref().map(|selection| selection.inputs().into());
-        Race { ensemble: self.selection.clone(), stage_rows, age: self.age(generation), inputs }
+        let allowance = scenario.recipes.work * scenario.recipes.head_start.max(1) as f64;
+        Race { ensemble: None, stage_rows, allowance, inputs }
+    }
+
+    /// The race that the recipe `id` ran in.
+    pub(in crate::search) fn race_of(&self, id: Id, stage_rows: usize, scenario: &Scenario) -> Race {
+        match id.maker {
+            Id::COORDINATOR => self.listed_race(stage_rows, scenario),
+            _ => self.race(id.generation, stage_rows, scenario),
+        }
     }
 
     /// Races the first population, of which a linear model takes the first place.
@@ -81,23 +101,38 @@ impl RecipeSearch {
         dispatcher: &mut Dispatcher<'_>,
         evaluators: &impl Evaluators,
     ) -> Result<Vec<Scored>, Fault> {
-        let linear = Recipe::linear(dispatcher.setup.problem.cross_validation().outputs());
-        if crate::knob("NOLINEAR", 0.0) == 0.0 {
-            requests.pop();
-            requests.insert(0, Request::new(linear.genome(), []));
-        }
+        let setup = dispatcher.setup;
+        let linear = Recipe::linear(setup.problem.cross_validation().outputs());
+        requests.insert(0, Request::new(linear.genome(), []));
         let inputs = allowed_inputs(dispatcher, evaluators).await?;
-        let race = Race { inputs, ..self.race(dispatcher.generation(), stage_rows) };
+        let race = Race { inputs, ..self.listed_race(stage_rows, &setup.scenario) };
         let scored = race.run(dispatcher, evaluators, Purpose::Start, requests, 1).await?;
         let fits = std::mem::take(&mut dispatcher.cross_fits);
-        if let Some(fit) =
-            fits.iter().find(|fit| fit.candidate.id == scored[0].candidate.id && crate::knob("NOLINEAR", 0.0) == 0.0)
-        {
-            let all_rows = 0..dispatcher.setup.problem.known_rows();
+        if let Some(fit) = fits.iter().find(|fit| fit.candidate.id == scored[0].candidate.id) {
+            let all_rows = 0..setup.problem.known_rows();
             let network = refit(&race, fit, vec![all_rows], dispatcher, evaluators).await?;
             self.linear = network.map(|network| Linear { network, fit: fit.clone() });
         }
-        self.admit(fits, dispatcher.generation(), dispatcher.setup);
+        self.admit(fits, dispatcher.generation(), setup);
+        Ok(scored)
+    }
+
+    /// In the generation after the first, races the listed recipes that follow. They join before any are bred.
+    pub(super) async fn follow(
+        &mut self,
+        stage_rows: usize,
+        dispatcher: &mut Dispatcher<'_>,
+        evaluators: &impl Evaluators,
+    ) -> Result<Vec<Scored>, Fault> {
+        let setup = dispatcher.setup;
+        let recipes = setup.scenario.following_recipes();
+        if self.age(dispatcher.generation()) != 1 || recipes.is_empty() {
+            return Ok(Vec::new());
+        }
+        let requests = recipes.iter().map(|recipe| Request::new(recipe.genome(), [])).collect();
+        let race = self.listed_race(stage_rows, &setup.scenario);
+        let scored = race.run(dispatcher, evaluators, Purpose::Start, requests, 0).await?;
+        self.admit(std::mem::take(&mut dispatcher.cross_fits), dispatcher.generation(), setup);
         Ok(scored)
     }
 
@@ -127,6 +162,11 @@ impl RecipeSearch {
         self.credits.resize(self.credits.len().max(place + 1), 0.0);
         self.credits[place] = CREDIT_KEPT * self.credits[place] + won / allotment.budget.max(1) as f64;
         self.credits[place]
+    }
+
+    /// Whether its students have learnt from the ensemble as it is.
+    pub(in crate::search) fn has_fresh_students(&self) -> bool {
+        self.students.first().is_some_and(|student| student.teacher_loss == self.loss())
     }
 
     /// Distils at the horizon, and then whenever the work has doubled.

@@ -13,10 +13,9 @@ use crate::{
     kernel::{Blocks, Kernel, Network, Subtotal},
     network::Vector,
     search::{
-        Candidate, Problem, Request, Scope, Score, Scored, Setup,
+        Candidate, Problem, Request, Scope, Scored, Setup,
         messages::{Job, Steps, Training},
         population::Pair,
-        recipes::Fit,
     },
 };
 
@@ -154,17 +153,18 @@ impl Evaluator {
             None => {}
             Some(Steps::Epochs(training)) => self.descend(job, training, RateSchedule::Constant, &mut answer),
             Some(Steps::Annealed(training)) => self.descend(job, training, RateSchedule::Annealed, &mut answer),
-            Some(Steps::Fit(fit)) => self.fit(fit, &mut answer),
+            Some(Steps::Fit(fit)) => return self.fit(request, &|| fit.checkpoints),
         }
         answer
     }
 
-    fn fit(&mut self, fit: &Fit, answer: &mut Scored) {
+    /// Trains by a recipe until it has as many checkpoints as are `wanted` by then.
+    pub(crate) fn fit(&mut self, request: &Request, wanted: &dyn Fn() -> usize) -> Scored {
+        let fit = request.fit().expect("the request is for a fit");
+        let mut answer = request.unanswered();
         (answer.checkpoints, answer.trained_rows) =
-            fitting::fit(fit, &self.setup.problem, &mut self.trainer, &mut self.kernel);
-        if let Some(best) = answer.checkpoints.iter().min_by(|a, b| a.loss.total_cmp(&b.loss)) {
-            answer.candidate.score = Score { loss: best.loss, size: best.network.parameters() as u32 };
-        }
+            fitting::fit(fit, wanted, &self.setup.problem, &mut self.trainer, &mut self.kernel);
+        answer.as_asked_by(request)
     }
 
     /// Trains the weights in the answer's genome.

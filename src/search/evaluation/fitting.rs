@@ -37,17 +37,25 @@ fn samples(steps: usize) -> Vec<(usize, bool)> {
 
 /// Whether the last checkpoint is behind an earlier one by more than chance on `rows` rows explains.
 fn has_overfitted(checkpoints: &[Checkpoint], rows: usize) -> bool {
+    const LEAST_OVERFIT: f32 = 0.004;
     let lowest = checkpoints.iter().map(|checkpoint| checkpoint.loss).fold(f32::INFINITY, f32::min);
-    let tolerance = crate::knob("STOP", 0.004) + 0.5 / (rows as f32).sqrt();
+    let tolerance = LEAST_OVERFIT + 0.5 / (rows as f32).sqrt();
     checkpoints.last().is_some_and(|last| last.loss > lowest * (1.0 + tolerance))
 }
 
 /// Returns the checkpoints before any divergence, and the rows that went through the steps.
-pub fn fit(fit: &Fit, problem: &Problem, trainer: &mut Trainer, kernel: &mut Kernel) -> (Vec<Checkpoint>, u64) {
+pub fn fit(
+    fit: &Fit,
+    wanted: &dyn Fn() -> usize,
+    problem: &Problem,
+    trainer: &mut Trainer,
+    kernel: &mut Kernel,
+) -> (Vec<Checkpoint>, u64) {
     let stream = &mut Stream::seed_from_u64(fit.seed);
     let blueprint = &fit.blueprint;
     let order: Vec<u32> = fit.trained.iter().cloned().flatten().map(|row| row as u32).collect();
     trainer.descent.begin_with(blueprint.network(stream), blueprint.l2, &blueprint.extras, stream);
+    let batch = blueprint.batch.min(order.len());
     let lesson = Lesson {
         rows: &fit.rows,
         class_weights: None,
@@ -83,17 +91,15 @@ pub fn fit(fit: &Fit, problem: &Problem, trainer: &mut Trainer, kernel: &mut Ker
             let temperature = Temperature::fit(&outputs, &fit.rows, fit.scored.start, &blueprint.constant);
             let mut judged = temperature.applied(outputs.clone(), &blueprint.constant);
             if let Some(partner) = &fit.partner {
-                let share = crate::knob("MIX", 0.5);
-                judged = judged * share + partner.outputs.columns_range(fit.scored.clone()) * (1.0 - share);
+                judged = (judged + partner.outputs.columns_range(fit.scored.clone())) / 2.0;
             }
             let loss = mean_loss(&judged, &fit.rows, fit.scored.start);
-            checkpoints.push(Checkpoint { network, outputs, loss });
-            if checkpoints.len() == fit.checkpoints || fit.stops_early && has_overfitted(&checkpoints, fit.scored.len())
-            {
+            checkpoints.push(Checkpoint { network, outputs, loss, trained_rows: (step * batch) as u64 });
+            if checkpoints.len() >= wanted() || fit.stops_early && has_overfitted(&checkpoints, fit.scored.len()) {
                 return ControlFlow::Break(());
             }
         }
-        ControlFlow::Continue(())
+        if checkpoints.len() >= wanted() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     });
     (checkpoints, trained_rows)
 }

@@ -32,14 +32,18 @@ pub async fn finish(
     if let Some(selection) = &search.selection {
         let id = selection.members[0].fit.candidate.id;
         let teacher = finalist(setup, id, selection.ensemble(|_| true), selection.outputs.clone());
-        let students = match search.students.is_empty() && last && setup.scenario.policy.finish == Finish::Distil {
+        // A time limit that comes before the horizon leaves no time for students, but a limit on size needs them.
+        let is_short_of_time = setup.scenario.stop.time.is_some() && setup.scenario.horizon.progress(counts) < 1.0;
+        let is_due = !is_short_of_time || setup.scenario.front.bound_size();
+        let distils = last && is_due && setup.scenario.policy.finish == Finish::Distil && !search.has_fresh_students();
+        let students = match distils {
             true => &distil(selection, search.rows_since_start(counts), dispatcher, evaluators).await?,
             false => &search.students,
         };
         front.extend(students.iter().map(|student| student_finalist(setup, student, &teacher)));
         if last {
             let heaviest = &selection.members[0].fit;
-            let race = search.race(heaviest.candidate.id.generation, table.rows.len());
+            let race = search.race_of(heaviest.candidate.id, table.rows.len(), &setup.scenario);
             on_later_rows = later::trial(&race, heaviest, &teacher.logit_offsets, dispatcher, evaluators).await?;
         }
         front.push(teacher.clone());
@@ -96,9 +100,6 @@ fn student_finalist(setup: &Setup, student: &Student, teacher: &Finalist) -> Fin
     let teacher_loss = teacher.verdict.loss.max(student.teacher_loss.into());
     let own = &mut member.verdict;
     let loss = own.loss.max(teacher_loss + f64::from(crate::knob("DIV", 1.0) * student.divergence.max(0.0)));
-    if crate::knob("SHOW", 0.0) > 0.0 {
-        eprintln!("student {} own {} teacher {} div {}", member.score.size, own.loss, teacher_loss, student.divergence);
-    }
     let metric = setup.problem.reported_metric();
     // The teacher's error grows with the loss. How macro F1 does is not known, so it grows only if it is to choose.
     let growth = match metric {

@@ -2,9 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{
-    Entry, Evaluators, Exchange, Fault, Job, JobRows, Lineage, Purpose, Request, Scope, Scored, candidates_of,
-};
+use super::{Entry, Evaluators, Exchange, Fault, Job, JobRows, Lineage, Purpose, Request, Scored, candidates_of};
 use crate::search::{Candidate, Id, Setup, recipes::CrossFit};
 
 pub(in crate::search) struct Dispatcher<'a> {
@@ -49,10 +47,7 @@ impl<'a> Dispatcher<'a> {
             return Ok(Vec::new());
         }
         self.name(&mut requests);
-        let job = Arc::new(Job { generation: self.next.generation, sender: self.next.maker, purpose, rows, requests });
-        let answers = evaluators.evaluate(job.clone()).await?;
-        self.note(self.exchanges.len(), purpose, self.setup.problem.rows_of(&job), &job.requests, &answers);
-        Ok(answers)
+        self.exchange(evaluators, self.job(purpose, rows, requests)).await
     }
 
     /// Sends requests that each train a network by a recipe, and score it on about `scored_rows` rows.
@@ -63,8 +58,32 @@ impl<'a> Dispatcher<'a> {
         scored_rows: usize,
         requests: Vec<Request>,
     ) -> Result<Vec<Scored>, Fault> {
-        let rows = JobRows { trained: 0, scored: Scope::Own { rows: scored_rows }, l2: 0.0 };
-        self.send(evaluators, purpose, rows, requests).await
+        self.send(evaluators, purpose, JobRows::own(scored_rows), requests).await
+    }
+
+    /// The same for one round of a race. Even an empty one is sent, since it withdraws what was foreseen before.
+    pub async fn fit_round(
+        &mut self,
+        evaluators: &impl Evaluators,
+        scored_rows: usize,
+        requests: Vec<Request>,
+        foreseen: Vec<Vec<Request>>,
+    ) -> Result<Vec<Scored>, Fault> {
+        let job = Job { foreseen, ..self.job(Purpose::Fold, JobRows::own(scored_rows), requests) };
+        self.exchange(evaluators, job).await
+    }
+
+    fn job(&self, purpose: Purpose, rows: JobRows, requests: Vec<Request>) -> Job {
+        Job { generation: self.next.generation, sender: self.next.maker, purpose, rows, requests, foreseen: Vec::new() }
+    }
+
+    async fn exchange(&mut self, evaluators: &impl Evaluators, job: Job) -> Result<Vec<Scored>, Fault> {
+        let job = Arc::new(job);
+        let answers = evaluators.evaluate(job.clone()).await?;
+        if !answers.is_empty() {
+            self.note(self.exchanges.len(), job.purpose, self.setup.problem.rows_of(&job), &job.requests, &answers);
+        }
+        Ok(answers)
     }
 
     /// The same candidates with new scores.

@@ -61,6 +61,12 @@ pub struct JobRows {
     pub l2: f32,
 }
 
+impl JobRows {
+    fn own(scored_rows: usize) -> Self {
+        Self { trained: 0, scored: Scope::Own { rows: scored_rows }, l2: 0.0 }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Scope {
     Training(Range<usize>),
@@ -176,6 +182,10 @@ impl Request {
         self.id
     }
 
+    pub(crate) fn fit(&self) -> Option<&Fit> {
+        if let Some(Steps::Fit(fit)) = self.steps.as_deref() { Some(fit) } else { None }
+    }
+
     pub(in crate::search) fn unanswered(&self) -> Scored {
         let score = Score { loss: f32::INFINITY, size: 0 };
         let candidate = Candidate { id: self.id, genome: self.genome.clone(), score, compiled: self.compiled.clone() };
@@ -191,6 +201,9 @@ pub struct Job {
     pub purpose: Purpose,
     pub rows: JobRows,
     pub requests: Vec<Request>,
+    /// The fits that its sender will probably ask for next, round by round, to as many checkpoints or fewer.
+    #[serde(skip)]
+    pub foreseen: Vec<Vec<Request>>,
 }
 
 /// From the evaluators: the answer to one request.
@@ -209,6 +222,19 @@ pub struct Scored {
 impl Scored {
     pub(in crate::search) fn of(candidate: Candidate) -> Self {
         Self { candidate, trained_rows: 0, moments: None, checkpoints: Vec::new() }
+    }
+
+    /// The answer to the fit of `request`, from one that may have gone on to later checkpoints.
+    pub(crate) fn as_asked_by(mut self, request: &Request) -> Self {
+        let wanted = request.fit().map_or(0, |fit| fit.checkpoints);
+        self.checkpoints.truncate(wanted);
+        if let Some(last) = self.checkpoints.last().filter(|_| self.checkpoints.len() == wanted) {
+            self.trained_rows = last.trained_rows;
+        }
+        if let Some(best) = self.checkpoints.iter().min_by(|a, b| a.loss.total_cmp(&b.loss)) {
+            self.candidate.score = Score { loss: best.loss, size: best.network.parameters() as u32 };
+        }
+        self
     }
 }
 

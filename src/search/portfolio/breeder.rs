@@ -62,8 +62,8 @@ impl Breeder {
                 None => dispatcher.send(evaluators, Purpose::Breed, order.subset.job_rows(), requests).await?,
             };
             offered.extend(self.method.tell(&turn, scored));
-            turn.budget = turn.budget - made;
-            turn.round = turn.round + 1;
+            turn.budget -= made;
+            turn.round += 1;
         }
         // Only a network of this generation may enter the merge, and only once.
         offered.retain(|offspring| (offspring.id.generation, offspring.id.maker) == (order.generation, self.maker));

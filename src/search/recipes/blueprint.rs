@@ -83,7 +83,7 @@ impl Blueprint {
             tweedie_power: recipe.tweedie_power as f32,
         };
         let beta1 = 0.9;
-        let beta2 = crate::knob("BETA2", 0.99);
+        let beta2 = 0.99;
         let mut blueprint = Self {
             profiles: table.profiles.clone(),
             inputs,
@@ -217,13 +217,13 @@ impl Blueprint {
         let is_exponential = self.link.is_some_and(|link| link.exponential.is_some());
         for (depth, pair) in widths.windows(2).enumerate() {
             let is_last = depth == self.hidden.len();
-            let spread = if is_last { 0.3 } else { crate::knob("INIT", 1.0) } / (pair[0] as f32).sqrt();
+            let spread = if is_last { 0.3 } else { 1.0 } / (pair[0] as f32).sqrt();
             let weights = |values: &mut Vec<f32>| {
                 for neuron in 0..pair[1] {
                     values.push(match is_last {
                         true if is_exponential => 0.0,
                         true => self.constant[neuron],
-                        false => crate::knob("BIAS", 0.2) * normal(stream),
+                        false => 0.2 * normal(stream),
                     });
                     values.extend((0..pair[0]).map(|_| spread * normal(stream)));
                 }

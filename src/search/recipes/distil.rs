@@ -89,8 +89,13 @@ pub async fn distil(
     let stream = &mut setup.stream(dispatcher.generation(), 0, "distillation");
     // Students gain less from more steps than the search does, so their share of the work falls as it goes on.
     let trained_rows = (f64::from(crate::knob("SROWS", 150.0)) * (search_rows as f64).sqrt()) as usize;
-    let Transfer { rows, probe, lessons } =
-        Transfer::new(teacher, table, (trained_rows / 16).max(64), &mut Kernel::new(setup.isa), stream);
+    let Transfer { rows, probe, lessons } = Transfer::new(
+        teacher,
+        table,
+        (trained_rows / crate::knob("SMADE", 16.0) as usize).max(64),
+        &mut Kernel::new(setup.isa),
+        stream,
+    );
     let rows = Arc::new(rows);
     let mut request = |rung: &Rung, inputs: Vec<u32>| {
         let blueprint = Blueprint::new(rung.recipe(), inputs, lessons.len(), table, &setup.scenario);
@@ -110,18 +115,38 @@ pub async fn distil(
     /// On a wide table, students take fewer steps.
     const MOST_WORK_PER_ROW: f64 = 20_000.0;
 
-    let largest = request(&LADDER[0], teacher.inputs());
-    let mut answers = dispatcher.fit(evaluators, Purpose::Distil, probe.len(), vec![largest]).await?;
-    if let Some(largest) = answers[0].checkpoints.last() {
-        let importance = importance(&largest.network, table);
-        let smaller = LADDER[1..].iter().map(|rung| request(rung, kept_inputs(&importance, rung.pruned))).collect();
-        answers.extend(dispatcher.fit(evaluators, Purpose::Distil, probe.len(), smaller).await?);
+    let mut answers;
+    if crate::knob("IMP", 0.0) > 0.0 {
+        let importance = importance_to(teacher, table);
+        let all = LADDER
+            .iter()
+            .map(|rung| request(rung, kept_inputs(&importance, rung.pruned * crate::knob("IMP", 0.0))))
+            .collect();
+        answers = dispatcher.fit(evaluators, Purpose::Distil, probe.len(), all).await?;
+    } else {
+        let largest = request(&LADDER[0], teacher.inputs());
+        answers = dispatcher.fit(evaluators, Purpose::Distil, probe.len(), vec![largest]).await?;
+        if let Some(largest) = answers[0].checkpoints.last() {
+            let importance = importance(&largest.network, table);
+            let smaller = LADDER[1..].iter().map(|rung| request(rung, kept_inputs(&importance, rung.pruned))).collect();
+            answers.extend(dispatcher.fit(evaluators, Purpose::Distil, probe.len(), smaller).await?);
+        }
     }
     let students = answers.into_iter().filter_map(|answer| {
         let closest = answer.checkpoints.into_iter().min_by(|a, b| a.loss.total_cmp(&b.loss))?;
         Some(Student { network: closest.network, teacher_loss: teacher.loss, divergence: closest.loss })
     });
     Ok(students.collect())
+}
+
+fn importance_to(teacher: &Selection, table: &CrossValidation) -> Vec<f32> {
+    let mut sums = vec![0.0; table.profiles.len()];
+    for part in teacher.ensemble(|_| true).parts {
+        let own = importance(&part.network, table);
+        let total = own.iter().sum::<f32>().max(f32::MIN_POSITIVE);
+        sums.iter_mut().zip(own).for_each(|(sum, own)| *sum += part.weight * own / total);
+    }
+    sums
 }
 
 /// For each input, how much it moves the first layer: its values' variance times their squared weights.

@@ -23,6 +23,13 @@ pub struct Fit {
     pub seed: u64,
 }
 
+impl Fit {
+    /// The time that all its steps take, in units of one weight's share of one row.
+    pub fn work(&self) -> f64 {
+        self.blueprint.work()
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Checkpoint {
     pub network: Arc<Network>,
@@ -30,6 +37,8 @@ pub struct Checkpoint {
     pub outputs: DMatrix<f32>,
     /// At their best temperature.
     pub loss: f32,
+    /// The rows that had gone through steps by then.
+    pub trained_rows: u64,
 }
 
 /// A recipe that has run on every fold.

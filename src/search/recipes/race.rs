@@ -34,8 +34,8 @@ pub struct Race {
     pub ensemble: Option<Arc<Selection>>,
     /// The most rows that a network trains on.
     pub stage_rows: usize,
-    /// Generations since the first recipes. The work that a recipe may take grows with it.
-    pub age: u64,
+    /// The most work that a network may take, as a multiple of a listed recipe's.
+    pub allowance: f64,
     /// The inputs that they read, unless they read all.
     pub inputs: Option<Arc<[u32]>>,
 }
@@ -91,10 +91,15 @@ impl Race {
         let first_exchange = dispatcher.exchanges.len();
         let mut racers: Vec<_> = requests.iter().map(|request| self.racer(request, setup)).collect();
         for round in rounds(table.folds.len()) {
-            let running = racers.iter().filter(|racer| racer.is_running);
-            let fits = running.flat_map(|racer| round.clone().map(move |fold| self.request(racer, fold, setup)));
+            let requests_for = |folds: Range<usize>, stops_early: bool| {
+                let running = racers.iter().filter(|racer| racer.is_running);
+                let of_racer = |racer| folds.clone().map(move |fold| self.request(racer, fold, stops_early, setup));
+                running.flat_map(of_racer).collect::<Vec<_>>()
+            };
+            let now = requests_for(round.clone(), round.start == 0);
+            let foreseen = (round.end..table.folds.len()).map(|fold| requests_for(fold..fold + 1, false)).collect();
             let held_out = table.folds[round.start].held_out.len();
-            let mut answers = dispatcher.fit(evaluators, Purpose::Fold, held_out, fits.collect()).await?.into_iter();
+            let mut answers = dispatcher.fit_round(evaluators, held_out, now, foreseen).await?.into_iter();
             for racer in racers.iter_mut().filter(|racer| racer.is_running) {
                 for answer in answers.by_ref().take(round.len()) {
                     racer.trained_rows += answer.trained_rows;
@@ -121,13 +126,7 @@ impl Race {
         let table = setup.problem.cross_validation();
         let rows = table.folds[0].leading(self.stage_rows).iter().map(Range::len).sum::<usize>();
         let inputs = self.inputs.as_deref().map_or_else(|| (0..table.profiles.len() as u32).collect(), Vec::from);
-        let age = self.age as f64 + setup.scenario.recipes.head_start as f64;
-        let growth = if age == 0.0 {
-            f64::from(crate::knob("START", 1.0))
-        } else {
-            f64::from(crate::knob("SLOPE", 1.0)) * libm::pow(age, crate::knob("POWER", 1.0).into())
-        };
-        let most_work = setup.scenario.recipes.work * FIRST_WORK * libm::pow(rows as f64, 0.75) * growth;
+        let most_work = self.allowance * FIRST_WORK * libm::pow(rows as f64, 0.75);
         let blueprint = Blueprint::new(Recipe::of(&request.genome), inputs, rows, table, &setup.scenario);
         Racer {
             candidate: request.unanswered().candidate,
@@ -138,7 +137,7 @@ impl Race {
         }
     }
 
-    fn request(&self, racer: &Racer, place: usize, setup: &Setup) -> Request {
+    fn request(&self, racer: &Racer, place: usize, stops_early: bool, setup: &Setup) -> Request {
         let table = setup.problem.cross_validation();
         let fold = &table.folds[place];
         let fit = Fit {
@@ -148,7 +147,7 @@ impl Race {
             scored: fold.held_out.clone(),
             checkpoints: racer.checkpoints_wanted(table.folds[racer.folds.len()].held_out.start),
             partner: self.ensemble.clone(),
-            stops_early: racer.folds.is_empty(),
+            stops_early,
             seed: seed(&racer.candidate, place, setup),
         };
         Request::again(&racer.candidate).fitted(fit)
@@ -204,7 +203,7 @@ impl Race {
         for ((place, outputs, racer), weight) in running.iter_mut().zip(weights) {
             let trial = weighing::mix(&[&standard, outputs], &[1.0 - TRIAL_WEIGHT, TRIAL_WEIGHT]);
             let (harm, error) = excess(&row_losses(&trial, &table.rows, 0), &standard_losses);
-            let is_safe = *place < seeded || weight >= crate::knob("SAFE", SAFE_WEIGHT);
+            let is_safe = *place < seeded || weight >= SAFE_WEIGHT;
             if harm > f64::from(crate::knob("DROP", 0.7)) * error && !is_safe {
                 racer.is_running = false;
                 let overall = self.ensemble.as_ref().map_or(standard_loss, |ensemble| ensemble.loss);

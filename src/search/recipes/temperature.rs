@@ -26,7 +26,7 @@ impl Temperature {
     /// For `outputs` that answer the `rows` from `first` on. It leaves a regression, or a student, alone.
     pub fn fit(outputs: &DMatrix<f32>, rows: &Rows, first: usize, log_shares: &[f32]) -> Self {
         let mut best = Self { gain: 1.0, lean: 0.0 };
-        if outputs.nrows() == 1 || rows.soft_targets.is_some() || crate::knob("TEMP", 1.0) == 0.0 {
+        if outputs.nrows() == 1 || rows.soft_targets.is_some() {
             return best;
         }
         let outputs = outputs.columns(0, outputs.ncols().min(MOST_ROWS)).into_owned();

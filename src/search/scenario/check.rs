@@ -110,8 +110,10 @@ impl Scenario {
         if let Folds::Count(folds) = self.recipes.folds {
             require_within("recipes.folds", [folds], 2..=100)?;
         }
-        for (place, recipe) in self.recipes.start.iter().enumerate() {
-            recipe.check(&format!("recipes.start[{place}]"))?;
+        for (key, recipes) in [("start", &self.recipes.start), ("follow", &self.recipes.follow)] {
+            for (place, recipe) in recipes.iter().enumerate() {
+                recipe.check(&format!("recipes.{key}[{place}]"))?;
+            }
         }
         let (kind, unsuited) = match policy.candidates {
             Candidates::Weights => (

@@ -68,7 +68,7 @@ words!(
 );
 words!(Start {
     Random,
-    /// The recipes in `recipes.start`, and random ones if those are too few.
+    /// The recipes in `recipes.start` and `recipes.follow`, and random ones if those are too few.
     Listed,
 });
 words!(Finish {
@@ -87,7 +87,10 @@ settings!(Recipes {
     work: f64 = 1.0,
     /// That limit rises in each generation, and begins where it would be after this many.
     head_start: u64 = 0,
+    /// The listed recipes of generation 0.
     start: Vec<Recipe> = Vec::new(),
+    /// Those of generation 1.
+    follow: Vec<Recipe> = Vec::new(),
 });
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -74,7 +74,12 @@ async fn students_on_fewer_columns(
     let mut students = Vec::new();
     for columns in (Chooser { dispatcher, evaluators }).best(columns, &counts).await? {
         let inputs = Some(table.inputs_of(&columns).into());
-        let race = Race { ensemble: None, stage_rows: columns::MOST_RACED_ROWS, age: 0, inputs };
+        let race = Race {
+            ensemble: None,
+            stage_rows: columns::MOST_RACED_ROWS,
+            allowance: setup.scenario.recipes.work,
+            inputs,
+        };
         let recipes = [Recipe::of(&teacher.members[0].fit.candidate.genome), Recipe::default()];
         let requests = recipes.map(|recipe| Request::new(recipe.genome(), [])).into();
         race.run(dispatcher, evaluators, Purpose::Distil, requests, 0).await?;
