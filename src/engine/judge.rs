@@ -93,7 +93,7 @@ impl<'a> Judge<'a> {
     fn scores_of(&self, test: Option<Verdict>, logit_offsets: &[f32], validation: &Verdict) -> Scores {
         let Problem { task, scoring, .. } = *self.problem;
         let metric = self.problem.reported_metric();
-        let validation = Some(validation).filter(|_| self.finished.judging != Judging::Training);
+        let validation = (self.finished.judging != Judging::Training).then_some(validation);
         let card = test.as_ref().map(|test| Scorecard::new(scoring, &self.run.test, &test.outputs, logit_offsets));
         let test_metrics = card.as_ref().map(|card| Metrics::of(card, task));
         let mse =

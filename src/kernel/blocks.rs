@@ -1,7 +1,9 @@
 //! Rows laid out for the kernel: blocks of 64, each a run of aligned strips with one lane for each row.
 
-use fearless_simd::prelude::*;
+use fearless_simd::{Level, f32x4, prelude::*};
 use nalgebra::DMatrix;
+
+use super::dispatch;
 
 pub const BLOCK_ROWS: usize = 64;
 
@@ -64,7 +66,7 @@ impl Blocks {
         &mut self,
         features: &DMatrix<f32>,
         probabilities: Option<&DMatrix<f32>>,
-        rows: impl ExactSizeIterator<Item = usize>,
+        mut rows: impl ExactSizeIterator<Item = usize>,
         label: impl Fn(usize) -> (f32, f32),
     ) {
         let inputs = features.nrows();
@@ -73,28 +75,59 @@ impl Blocks {
         self.rows = rows.len();
         let stride = self.all().stride();
         let strips = grow(&mut self.strips, self.rows.div_ceil(BLOCK_ROWS) * stride);
-        for (place, row) in rows.enumerate() {
-            let block = &mut strips[place / BLOCK_ROWS * stride..][..stride];
-            let lane = place % BLOCK_ROWS;
-            let fill = |strips: &mut [Strip], matrix: &DMatrix<f32>| {
-                let values = &matrix.as_slice()[row * strips.len()..];
-                strips.iter_mut().zip(values).for_each(|(strip, &value)| strip.0[lane] = value);
-            };
-            fill(&mut block[..inputs], features);
-            (block[inputs].0[lane], block[inputs + 1].0[lane]) = label(row);
+        let level = Level::new();
+        let mut places = [0; BLOCK_ROWS];
+        for block in strips.chunks_exact_mut(stride) {
+            let count = places.iter_mut().zip(&mut rows).map(|(place, row)| *place = row).count();
+            let (values, labels) = block.split_at_mut(inputs);
+            dispatch!(level, simd => transpose(simd, features, &places, count, values));
             if let Some(probabilities) = probabilities {
-                fill(&mut block[inputs + 2..], probabilities);
+                dispatch!(level, simd => transpose(simd, probabilities, &places, count, &mut labels[2..]));
             }
-        }
-        // What an earlier gather left past the last row could overflow, and spoil a gradient.
-        let spare = self.rows % BLOCK_ROWS;
-        if spare > 0 {
-            strips.iter_mut().rev().take(stride).for_each(|strip| strip.0[spare..].fill(0.0));
+            for (lane, &row) in places[..count].iter().enumerate() {
+                (labels[0].0[lane], labels[1].0[lane]) = label(row);
+            }
+            // What an earlier gather left past the last row could overflow, and spoil a gradient.
+            if count < BLOCK_ROWS {
+                block.iter_mut().for_each(|strip| strip.0[count..].fill(0.0));
+            }
         }
     }
 
     pub fn all(&self) -> Span<'_> {
         Span { inputs: self.inputs, soft_targets: self.soft_targets, rows: self.rows, strips: &self.strips }
+    }
+}
+
+/// Copies the columns of `matrix` at the first `count` of `places` into the lanes of `strips`, in squares of four by
+/// four. Up to three lanes after them get values too.
+#[inline(always)]
+fn transpose<S: Simd>(
+    simd: S,
+    matrix: &DMatrix<f32>,
+    places: &[usize; BLOCK_ROWS],
+    count: usize,
+    strips: &mut [Strip],
+) {
+    let inputs = strips.len();
+    let (fours, rest) = strips.as_chunks_mut::<4>();
+    for (square, places) in places.as_chunks::<4>().0.iter().enumerate().take(count.div_ceil(4)) {
+        let row = |place: usize| matrix.as_slice()[places[place] * inputs..][..inputs].as_chunks::<4>();
+        let rows = [row(0), row(1), row(2), row(3)];
+        for (four, strips) in fours.iter_mut().enumerate() {
+            let load = |row: usize| &rows[row].0[four];
+            let (a, b) = f32x4::load_array_ref(simd, load(0)).interleave(f32x4::load_array_ref(simd, load(2)));
+            let (c, d) = f32x4::load_array_ref(simd, load(1)).interleave(f32x4::load_array_ref(simd, load(3)));
+            let (first, second) = a.interleave(c);
+            let (third, fourth) = b.interleave(d);
+            for (strip, values) in strips.iter_mut().zip([first, second, third, fourth]) {
+                values.store_array(&mut strip.0.as_chunks_mut().0[square]);
+            }
+        }
+        for (place, strip) in rest.iter_mut().enumerate() {
+            strip.0.as_chunks_mut().0[square] =
+                [rows[0].1[place], rows[1].1[place], rows[2].1[place], rows[3].1[place]];
+        }
     }
 }
 

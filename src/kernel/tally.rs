@@ -1,7 +1,7 @@
 //! Sums of losses over many blocks, in an order that no thread count can change.
 
 use fearless_simd::prelude::*;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::{
     ClassCounts, Loss,
@@ -18,8 +18,8 @@ pub const STRETCH_ROWS: usize = 16 * BLOCK_ROWS;
 pub struct Subtotal {
     rows: usize,
     /// One for each stretch.
-    sums: SmallVec<[f32; 4]>,
-    classes: SmallVec<[ClassCounts; 4]>,
+    sums: SmallVec<f32, 4>,
+    classes: SmallVec<ClassCounts, 4>,
 }
 
 impl Subtotal {
@@ -60,7 +60,7 @@ pub(super) struct Tally {
 impl Tally {
     /// `classes` is zero unless the loss needs F1.
     pub fn new(classes: usize) -> Self {
-        let subtotal = Subtotal { classes: smallvec![ClassCounts::default(); classes], ..Subtotal::default() };
+        let subtotal = Subtotal { classes: std::iter::repeat_n(ClassCounts::default(), classes).collect(), ..Subtotal::default() };
         Self { lanes: Strip::ZERO, subtotal }
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rand::{RngExt, seq::index};
 use serde::{Deserialize, Serialize};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::{
     Genome, Layout, Vector,
@@ -77,7 +77,7 @@ impl Space {
     fn wake(&self, genome: &mut Genome, stream: &mut Stream) {
         for link in Wiring::of(genome).links() {
             // One bit for each row of a column.
-            let mut read: SmallVec<[u64; 4]> = smallvec![0; link.column(0).len().div_ceil(64)];
+            let mut read: SmallVec<u64, 4> = std::iter::repeat_n(0, link.column(0).len().div_ceil(64)).collect();
             read[0] = 1;
             link.from.iter().for_each(|&neuron| read[(neuron + 1) / 64] |= 1 << ((neuron + 1) % 64));
             for &neuron in link.to {

@@ -137,9 +137,11 @@ pub struct PackedNetwork {
     /// Each with its input, its width and its values.
     lookups: Vec<(u32, usize, Vec<f32>)>,
     layers: Vec<PackedLayer>,
-    /// The two bounds, and any exponential's floor and unit.
-    link: Option<(f32, f32, Option<(f32, f32)>)>,
+    link: Option<PackedLink>,
 }
+
+/// The two bounds, and any exponential's floor and unit.
+type PackedLink = (f32, f32, Option<(f32, f32)>);
 
 #[derive(Serialize, Deserialize)]
 struct PackedLayer {

@@ -30,7 +30,7 @@ impl Link<&[usize]> {
 /// It is worked out twice for each offspring, so all its neurons share one allocation.
 pub(super) struct Wiring {
     neurons: Vec<usize>,
-    links: SmallVec<[Link<Range<usize>>; 4]>,
+    links: SmallVec<Link<Range<usize>>, 4>,
 }
 
 impl Wiring {

@@ -91,7 +91,7 @@ impl StoredGenome {
 #[derive(Serialize, Deserialize)]
 enum StoredLineage {
     Known(u32),
-    Bred(SmallVec<[u32; 4]>),
+    Bred(SmallVec<u32, 4>),
 }
 
 pub fn preface(transcript: &Transcript) -> Vec<u8> {

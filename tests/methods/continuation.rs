@@ -57,7 +57,14 @@ fn every_score_in_the_population_is_of_the_current_stage() {
             let subset = Subset::leading(search.advance().1.subset_rows as usize);
             let members = search.coordinator.population().members();
             let requests = members.iter().map(|member| Request::new(member.genome.clone(), [])).collect();
-            let job = Job { generation, sender: 0, purpose: Purpose::Check, rows: subset.job_rows(), requests, foreseen: Vec::new() };
+            let job = Job {
+                generation,
+                sender: 0,
+                purpose: Purpose::Check,
+                rows: subset.job_rows(),
+                requests,
+                foreseen: Vec::new(),
+            };
             let fresh = evaluator.evaluate(&job);
             assert!(
                 members.iter().zip(fresh).all(|(member, fresh)| member.score == fresh.candidate.score),

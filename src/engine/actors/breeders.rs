@@ -84,7 +84,7 @@ impl Team {
         let hire = |(place, (breeder, maker)): (usize, (&Breeder, u16))| {
             let home = if spread { place % site.threads.count() } else { 0 };
             let actor = BreederActor { maker, evaluators: Access { pool: pool.clone(), home } };
-            site.threads.spawn(home, (actor, breeder.clone()), &supervisor)
+            site.threads.spawn(home, actor, breeder.clone(), &supervisor)
         };
         let breeders = state.breeders.iter().zip(setup.makers()).enumerate().map(hire).collect::<Result<_, _>>()?;
         Ok(Self { evaluators: Access { pool, home: 0 }, gpu, breeders, bred: Vec::new() })

@@ -160,13 +160,10 @@ impl Pool {
     }
 
     fn send(&self, place: usize, work: Work) -> Result<(), Fault> {
-        let parts = || {
-            (
-                EvaluatorActor { site: self.site.clone(), died: self.died.clone(), fits: self.fits.clone() },
-                self.setup.clone(),
-            )
-        };
-        let actor = self.actors[place].get_or_init(|| self.site.threads.spawn(place, parts(), &self.supervisor));
+        let actor = self.actors[place].get_or_init(|| {
+            let actor = EvaluatorActor { site: self.site.clone(), died: self.died.clone(), fits: self.fits.clone() };
+            self.site.threads.spawn(place, actor, self.setup.clone(), &self.supervisor)
+        });
         actor.as_ref().map_err(|_| Fault)?.cast(work).map_err(|_| Fault)?;
         // A message that lands in a mailbox just as it closes is neither handled nor dropped, and its
         // sender would wait for ever. The flag is up before the mailbox closes.
@@ -181,7 +178,7 @@ impl Pool {
         }
         let mut answers = Vec::with_capacity(tickets.len());
         for (mut ticket, request) in tickets.into_iter().zip(&job.requests) {
-            let answer = (&mut ticket.answer).await.map_err(|_| Fault)?.as_asked_by(request);
+            let answer = (&mut ticket.answer).await.map_err(|_| Fault)?.cut_to(request);
             if ticket.was_foreseen {
                 self.site.options.show(Seen::Answers { job, scored: std::slice::from_ref(&answer) });
             }

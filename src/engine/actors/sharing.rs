@@ -66,7 +66,7 @@ impl Shared {
             _ if self.has_steps => 1,
             sharers => (all - start).div_ceil(2 * sharers).min(count - start % count),
         };
-        let start = self.next.fetch_update(Relaxed, Relaxed, |at| (at < all).then(|| at + length(at))).ok()?;
+        let start = self.next.try_update(Relaxed, Relaxed, |at| (at < all).then(|| at + length(at))).ok()?;
         Some((&self.order[start % count..][..length(start)], self.bands[start / count].clone()))
     }
 

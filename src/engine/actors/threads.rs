@@ -81,7 +81,8 @@ impl Threads {
     pub fn spawn<A: Actor>(
         &self,
         place: usize,
-        (actor, arguments): (A, A::Arguments),
+        actor: A,
+        arguments: A::Arguments,
         supervisor: &ActorCell,
     ) -> Result<ActorRef<A::Msg>, Fault> {
         // Where the system grants no more threads, the work is still right on this one.

@@ -88,7 +88,6 @@ impl Placement {
 }
 
 #[inline(always)]
-#[expect(clippy::needless_range_loop, reason = "counted loops over arrays unroll into registers")]
 fn interpolate<const WIDTH: usize>(values: &[f32], placement: &Placement, outputs: &mut [Strip]) {
     let values = values.as_chunks::<WIDTH>().0;
     let outputs = &mut outputs[..WIDTH];
@@ -107,7 +106,6 @@ fn interpolate<const WIDTH: usize>(values: &[f32], placement: &Placement, output
 }
 
 #[inline(always)]
-#[expect(clippy::needless_range_loop, reason = "counted loops over arrays unroll into registers")]
 fn spread<const WIDTH: usize>(placement: &Placement, deltas: &[Strip], count: usize, gradient: &mut [f32]) {
     let gradient = gradient.as_chunks_mut::<WIDTH>().0;
     let deltas = &deltas[..WIDTH];

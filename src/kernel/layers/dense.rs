@@ -103,7 +103,7 @@ impl<'a> Layer<'a> {
                 for_each_vector!(S, lanes, |lane| output.store::<S>(lane, hard_swish(simd, net.load(simd, lane))));
             }
         } else {
-            for ((net, output), slopes) in nets.iter().zip(outputs).zip(self.slopes.chunks_exact(2)) {
+            for ((net, output), slopes) in nets.iter().zip(outputs).zip(self.slopes.as_chunks::<2>().0) {
                 for_each_vector!(S, lanes, |lane| {
                     output.store::<S>(lane, two_slope(simd, net.load(simd, lane), slopes));
                 });

@@ -57,6 +57,7 @@ pub struct Orthogonaliser {
     /// The squared length of the step for which that was found.
     squared_length: f32,
     steps: usize,
+    knob: usize,
 }
 
 impl Orthogonaliser {
@@ -68,7 +69,8 @@ impl Orthogonaliser {
         let long = rows.max(columns);
         self.tall.shape(long, rows.min(columns).div_ceil(SUM_WIDTH));
         exchange(matrix, columns, &mut self.tall, |value, held| *held = *value);
-        let is_fresh = self.steps.is_multiple_of(rows.min(columns).div_ceil(WIDTH_PER_STEP));
+        if self.steps == 0 { self.knob = crate::knob("WPS", WIDTH_PER_STEP as f32) as usize; }
+        let is_fresh = self.steps.is_multiple_of(rows.min(columns).div_ceil(self.knob));
         self.steps += 1;
         if is_fresh {
             self.find_whitener(simd, rows.min(columns));
@@ -154,7 +156,6 @@ fn multiply<S: Simd, const TRANSPOSED: bool>(simd: S, left: &Padded, right: &Pad
 }
 
 #[inline(always)]
-#[expect(clippy::needless_range_loop, reason = "counted loops over arrays unroll into registers")]
 fn tile<S: Simd, const TRANSPOSED: bool, const GROUPS: usize>(
     simd: S,
     left: &Padded,

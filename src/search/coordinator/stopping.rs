@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::search::{Candidate, Coordinator, Id};
 
-/// The share of the best loss, and the share of a constant answer's loss, that a gain must both pass to count.
-const STALL: (f32, f32) = (0.01, 0.001);
+/// A gain counts if it passes this share of the best loss, and also the next share of a constant answer's loss.
+const LEAST_GAIN: f32 = 0.01;
+const LEAST_GAIN_OF_CONSTANT: f32 = 0.001;
 
 /// A scenario's `[stop]` table. The first limit reached ends the run; with none it runs until interrupted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -15,7 +16,7 @@ const STALL: (f32, f32) = (0.01, 0.001);
 pub struct Limits {
     /// Epochs in a row, on all training rows, without a lower mean validation loss of the front.
     pub patience: Option<u64>,
-    /// Generations in a row, on all training rows, over which the best loss fell by under [`STALL`].
+    /// Generations in a row, on all training rows, over which the best loss fell by under 1%.
     pub stall: Option<u64>,
     pub generations: Option<u64>,
     pub evaluations: Option<u64>,
@@ -88,7 +89,7 @@ impl Watch {
     /// answer's. The two are on the same rows under the same penalty.
     pub fn note_best(&mut self, before: f32, after: f32, last_stage: bool) {
         self.fallen += before - after;
-        if last_stage && self.fallen <= (STALL.0 * after).max(STALL.1) {
+        if last_stage && self.fallen <= (LEAST_GAIN * after).max(LEAST_GAIN_OF_CONSTANT) {
             self.stalled_generations += 1;
         } else {
             self.fallen = 0.0;

@@ -164,7 +164,7 @@ impl Evaluator {
         let mut answer = request.unanswered();
         (answer.checkpoints, answer.trained_rows) =
             fitting::fit(fit, wanted, &self.setup.problem, &mut self.trainer, &mut self.kernel);
-        answer.as_asked_by(request)
+        answer.cut_to(request)
     }
 
     /// Trains the weights in the answer's genome.

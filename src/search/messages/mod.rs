@@ -116,7 +116,7 @@ pub enum Lineage {
     /// A network that was scored before.
     Known,
     /// A new one. The parent that it most resembles comes first.
-    Bred(SmallVec<[Id; 4]>),
+    Bred(SmallVec<Id, 4>),
 }
 
 /// Gradient steps to take before scoring.
@@ -225,7 +225,7 @@ impl Scored {
     }
 
     /// The answer to the fit of `request`, from one that may have gone on to later checkpoints.
-    pub(crate) fn as_asked_by(mut self, request: &Request) -> Self {
+    pub(crate) fn cut_to(mut self, request: &Request) -> Self {
         let wanted = request.fit().map_or(0, |fit| fit.checkpoints);
         self.checkpoints.truncate(wanted);
         if let Some(last) = self.checkpoints.last().filter(|_| self.checkpoints.len() == wanted) {

@@ -220,10 +220,10 @@ impl Blueprint {
             let spread = if is_last { 0.3 } else { 1.0 } / (pair[0] as f32).sqrt();
             let weights = |values: &mut Vec<f32>| {
                 for neuron in 0..pair[1] {
-                    values.push(match is_last {
-                        true if is_exponential => 0.0,
-                        true => self.constant[neuron],
-                        false => 0.2 * normal(stream),
+                    values.push(match self.constant.get(neuron).filter(|_| is_last) {
+                        Some(_) if is_exponential => 0.0,
+                        Some(&constant) => constant,
+                        None => 0.2 * normal(stream),
                     });
                     values.extend((0..pair[0]).map(|_| spread * normal(stream)));
                 }
