@@ -60,7 +60,8 @@ pub(super) struct Tally {
 impl Tally {
     /// `classes` is zero unless the loss needs F1.
     pub fn new(classes: usize) -> Self {
-        let subtotal = Subtotal { classes: std::iter::repeat_n(ClassCounts::default(), classes).collect(), ..Subtotal::default() };
+        let subtotal =
+            Subtotal { classes: std::iter::repeat_n(ClassCounts::default(), classes).collect(), ..Subtotal::default() };
         Self { lanes: Strip::ZERO, subtotal }
     }
 

@@ -206,13 +206,13 @@ impl CoordinatorActor {
         self.site.deadline.watch(watching);
         let advanced = coordinator.advance(setup, team).await;
         let was_abandoned = self.site.deadline.watch(Watching::Nothing);
-        let (transcript, mut step) = advanced?;
         if was_abandoned {
             // The sub-algorithms have moved on, and must start again from their copies.
             shell.team = None;
             shell.state.seconds = shell.seconds_at(Instant::now());
             return Ok(());
         }
+        let (transcript, mut step) = advanced?;
         if let Some(entered) = entered {
             shell.state = entered;
         }

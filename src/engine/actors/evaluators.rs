@@ -179,6 +179,10 @@ impl Pool {
         let mut answers = Vec::with_capacity(tickets.len());
         for (mut ticket, request) in tickets.into_iter().zip(&job.requests) {
             let answer = (&mut ticket.answer).await.map_err(|_| Fault)?.cut_to(request);
+            // The answer may be cut short, and nothing that would follow from it is worth waiting for.
+            if self.site.deadline.is_past() {
+                return Err(Fault);
+            }
             if ticket.was_foreseen {
                 self.site.options.show(Seen::Answers { job, scored: std::slice::from_ref(&answer) });
             }

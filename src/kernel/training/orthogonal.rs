@@ -69,7 +69,9 @@ impl Orthogonaliser {
         let long = rows.max(columns);
         self.tall.shape(long, rows.min(columns).div_ceil(SUM_WIDTH));
         exchange(matrix, columns, &mut self.tall, |value, held| *held = *value);
-        if self.steps == 0 { self.knob = crate::knob("WPS", WIDTH_PER_STEP as f32) as usize; }
+        if self.steps == 0 {
+            self.knob = crate::knob("WPS", WIDTH_PER_STEP as f32) as usize;
+        }
         let is_fresh = self.steps.is_multiple_of(rows.min(columns).div_ceil(self.knob));
         self.steps += 1;
         if is_fresh {

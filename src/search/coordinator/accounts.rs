@@ -39,14 +39,20 @@ impl Coordinator {
         }
     }
 
-    /// Gives the fall in the leading loss since it was `before` to the makers of the newcomers behind it.
-    pub(super) fn note_gain(&self, before: f32, contributions: &mut [Contribution]) {
+    /// How far the leading loss has fallen since it was `before`.
+    pub(super) fn fall_since(&self, before: f32) -> f32 {
         let fall = before - self.leading_loss();
-        if !(fall > 0.0 && fall.is_finite()) {
+        if fall.is_finite() { fall.max(0.0) } else { 0.0 }
+    }
+
+    /// Gives that fall to the makers of the newcomers behind it. Listed recipes have had theirs already.
+    pub(super) fn note_gain(&self, before: f32, contributions: &mut [Contribution]) {
+        let fall = self.fall_since(before);
+        if fall == 0.0 {
             return;
         }
         let mut newcomers = match self.recipes {
-            Some(_) => self.result(),
+            Some(_) => self.result().into_iter().filter(|(id, _)| id.maker != Id::COORDINATOR).collect(),
             None => vec![(self.population.fittest().id, 1.0)],
         };
         newcomers.retain(|(id, _)| id.generation == self.counts.generations);

@@ -157,7 +157,9 @@ impl Coordinator {
                 None => self.change_subset(progress, &mut dispatcher, crew).await?,
                 Some(_) => {
                     self.enter_stage(setup, progress);
+                    let before = self.leading_loss();
                     self.follow(&mut dispatcher, crew).await?;
+                    step.contributions[usize::from(Id::COORDINATOR)].gain += self.fall_since(before);
                     false
                 }
             };

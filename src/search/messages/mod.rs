@@ -266,7 +266,7 @@ pub struct Brood {
     pub(in crate::search) cross_fits: Vec<Arc<CrossFit>>,
 }
 
-/// Work was lost to a panic. The generation has to be done again from its start.
+/// Work was lost to a panic, or was given up. The generation has to be done again from its start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fault;
 
