@@ -74,6 +74,7 @@ fn the_chosen_member_is_close_to_the_best_where_there_is_hardly_any_noise() {
 #[test]
 fn answers_are_never_negative_if_the_target_never_is_and_are_bounded_far_from_the_rows() {
     let outcome = auto(&table(200, 2, |x, _| (3.0 * x[0]).max(0.0)), &[]);
+    assert!(outcome.model.member(Choice::Best).unwrap().bounds().is_some());
     let far = Column::Numbers((-50..50).map(|x| f64::from(x * x * x) / 10.0).collect());
     let new = Table::from_columns("new", vec![("x0".into(), far.clone()), ("x1".into(), far)]).unwrap();
     for member in 0..outcome.summary.front.len() {

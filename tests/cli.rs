@@ -29,7 +29,7 @@ fn assert_has(text: &str, parts: &[&str]) {
 fn a_newcomer_gets_a_front_and_a_next_command_that_works() {
     let folder = tempdir().unwrap();
     let front = printed(folder.path(), &["train", "penguins"]);
-    assert_has(&front, &["<- chosen", "linear model", "commonest class", "test F1", "Chinstrap", "before a last fit"]);
+    assert_has(&front, &["<- chosen", "linear model", "commonest class", "test F1", "Chinstrap", "Out of fold"]);
     let next: Vec<_> = front.lines().last().unwrap().split_whitespace().collect();
     assert_eq!(next, ["bohta", "predict", "runs/penguins-auto-1", "penguins"]);
     let predicted = printed(folder.path(), &next[1..]);
@@ -139,7 +139,7 @@ fn bad_input_is_named_with_its_mend_and_nothing_is_written() {
         (&["few.csv"], &["too few rows", "Add rows"]),
         (&["t.csv", "--scenario", "best"], &["no scenario \"best\"", "auto"]),
         (&["t.csv", "--set", "portfolio.flor=0.1"], &["portfolio.flor", "`floor`"]),
-        (&["t.csv", "--set", "portfolio.floor=0.5"], &["portfolio.floor sums to 1.5", "Lower"]),
+        (&["t.csv", "--set", "portfolio.floor=0.5"], &["portfolio.floor sums to 2.5", "Lower"]),
         (&["t.csv", "--set", "recipes.folds=1"], &["recipes.folds is 1", "at least 2"]),
         (
             &["t.csv", "--scenario", "bohta", "--set", "network.width=100000"],

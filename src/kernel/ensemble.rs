@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use fearless_simd::prelude::*;
 
 use super::{
-    Network,
+    Link, Network,
     blocks::{Block, Strip, for_each_vector},
     forward,
 };
@@ -73,6 +73,13 @@ impl Ensemble {
         renumbered
     }
 
+    /// What holds the mean of its networks within their bounds, which rounding could take it past.
+    pub fn bounds(&self) -> Option<Link> {
+        let widen = |all: Link, own: Link| Link { low: all.low.min(own.low), high: all.high.max(own.high), ..all };
+        let first = Link { exponential: None, ..self.parts[0].network.link? };
+        self.networks().try_fold(first, |all, network| Some(widen(all, network.link?)))
+    }
+
     /// The strips that [`Self::run`] needs.
     pub(super) fn scratch_strips(&self) -> usize {
         self.outputs() + 2 * self.networks().map(Network::widest).fold(1, usize::max)
@@ -91,6 +98,9 @@ impl Ensemble {
                     sum.store::<S>(lane, output.load(simd, lane).mul_add_precise(part.weight, sum.load(simd, lane)));
                 });
             }
+        }
+        if let Some(bounds) = self.bounds() {
+            bounds.forward(simd, &mut sums[0], block.lanes());
         }
         sums
     }

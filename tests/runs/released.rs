@@ -73,7 +73,7 @@ fn released_runs_open_whole_and_reading_changes_nothing() {
 
         run.printed("report run --out page.html --frames 2");
         let page = fs::read_to_string(run.home.path().join("page.html")).unwrap();
-        for answer in [format!("\"frame/{last}\""), format!("\"front/{last}\""), format!("\"member/{last}/0\"")] {
+        for answer in [format!("\"frame/{last}\""), format!("\"saved/{last}\""), format!("\"member/{last}/0\"")] {
             assert!(page.contains(&answer), "the report of {name} lacks {answer}");
         }
         assert!(run.files() == before, "{name}");

@@ -9,7 +9,12 @@ use bohta::{
     Options, Plan, ReadOptions, Scenario, Table,
     engine::Seen,
     kernel::Isa,
-    search::{Id, Problem, Setup, StopReason, inline::Inline, messages::Purpose, scenario::BUILT_IN},
+    search::{
+        Id, Problem, Setup, StopReason,
+        inline::Inline,
+        messages::{Exchange, Purpose},
+        scenario::BUILT_IN,
+    },
 };
 
 use crate::{common, support::*};
@@ -40,9 +45,11 @@ fn an_interrupted_or_crashed_run_equals_an_unbroken_one() {
         assert_eq!(first.generations, 0);
         for (generation, threads) in [(1, 2), (4, 1), (5, 3), (8, 1)] {
             let summary = run.resume(&set(&[]), &stopping_at(generation, on(threads))).unwrap().summary;
-            assert_eq!((summary.generations, summary.stop_reason), (generation, Some(StopReason::Interrupted)));
+            // A generation that trains by recipes is given up.
+            let last = generation - u64::from(name == "auto");
+            assert_eq!((summary.generations, summary.stop_reason), (last, Some(StopReason::Interrupted)));
         }
-        run.keep_snapshots(&[0, 5]);
+        run.keep_snapshots(&[0, 4, 5]);
         assert_eq!(&run.finish(), whole);
         assert_eq!((run.journal(), run.history()), (unbroken.journal(), unbroken.history()));
     });
@@ -117,7 +124,9 @@ fn every_message_that_an_actor_sent_is_in_the_journal() {
                 });
                 add(Sent::Brood { maker: allotment.maker, offered: allotment.offered });
             }
-            for exchange in transcript.exchanges {
+            // A recipe's whole score is worked out from those of its folds, and is sent by no evaluator.
+            let is_sent = |exchange: &Exchange| *name != "auto" || !exchange.purpose.is_counted();
+            for exchange in transcript.exchanges.into_iter().filter(is_sent) {
                 for entry in exchange.entries {
                     let sender = exchange.sender;
                     let purpose = exchange.purpose;
@@ -137,10 +146,14 @@ fn every_message_that_an_actor_sent_is_in_the_journal() {
 #[test]
 fn every_thread_count_and_vector_width_gives_one_result() {
     for_each_scenario(|name, _, whole| {
-        let widths = Isa::available().into_iter().skip(1).map(|isa| Options { isa, ..quick() });
-        for options in [on(2), on(8)].into_iter().chain(widths) {
-            let result = found(bohta::train(&plan(name, &[], LAST), &options));
-            assert_eq!(&result, whole, "{} threads, {}", options.threads, options.isa);
+        for threads in [2, 8] {
+            assert_eq!(&found(bohta::train(&plan(name, &[], LAST), &on(threads))), whole, "{threads} threads");
+        }
+        // Without a fused multiply-add, gradient steps take dozens of times as long.
+        let plan = plan(name, &[], if name == "auto" { 1 } else { LAST });
+        let widest = found(bohta::train(&plan, &quick()));
+        for isa in Isa::available().into_iter().skip(1) {
+            assert_eq!(found(bohta::train(&plan, &Options { isa, ..on(2) })), widest, "{isa}");
         }
     });
 }

@@ -22,7 +22,8 @@ pub fn to_onnx(graph: &mut Graph, inputs: &str, member: &Ensemble) -> String {
         graph.with_float("Mul", &outputs, part.weight)
     });
     let weighed: Vec<_> = weighed.collect();
-    graph.sum(&weighed)
+    let mean = graph.sum(&weighed);
+    member.bounds().iter().fold(mean, |mean, bounds| link::to_onnx(graph, &mean, bounds))
 }
 
 fn network_to_onnx(graph: &mut Graph, inputs: &str, network: &Network) -> String {
@@ -50,7 +51,11 @@ pub fn to_c(source: &mut Source, member: &Ensemble) {
     line!(source, "    for (long network = 0; network < {}; network++) {{", names.len());
     line!(source, "        float own[{outputs}];\n        networks[network](inputs, own);");
     line!(source, "        for (long at = 0; at < {outputs}; at++) outputs[at] += weights[network] * own[at];");
-    line!(source, "    }}\n}}");
+    line!(source, "    }}");
+    if let Some(bounds) = member.bounds() {
+        link::to_c(source, &bounds);
+    }
+    line!(source, "}}");
 }
 
 fn network_to_c(source: &mut Source, name: &str, network: &Network) {

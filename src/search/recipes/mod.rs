@@ -7,6 +7,7 @@ mod blueprint;
 mod distil;
 mod fit;
 mod folds;
+mod importance;
 mod inputs;
 mod limited;
 mod race;

@@ -71,14 +71,19 @@ impl Transfer {
         for (first, teacher) in lessons.clone().step_by(ROWS_TOGETHER).zip(teachers.iter().cycle()) {
             outputs.extend(&kernel.apply_to(teacher, &features, first..lessons.end.min(first + ROWS_TOGETHER)));
         }
-        let mut rows = match table.outputs() {
-            1 => Rows::new(features, outputs),
-            classes => {
-                let probabilities = softmax(DMatrix::from_vec(classes, lessons.end, outputs));
-                Rows { soft_targets: Some(probabilities), ..Rows::new(features, vec![0.0; lessons.end]) }
-            }
-        };
+        let mut rows = taught(features, DMatrix::from_vec(table.outputs(), lessons.end, outputs));
         rows.weights = known.weights.as_ref().map(|weights| weights.select_rows(&bases));
         Self { rows, probe, lessons }
+    }
+}
+
+/// Rows with `features`, whose targets are a teacher's `outputs`.
+pub(super) fn taught(features: DMatrix<f32>, outputs: DMatrix<f32>) -> Rows {
+    match outputs.nrows() {
+        1 => Rows::new(features, outputs.as_slice().to_vec()),
+        _ => {
+            let classes = vec![0.0; outputs.ncols()];
+            Rows { soft_targets: Some(softmax(outputs)), ..Rows::new(features, classes) }
+        }
     }
 }

@@ -11,7 +11,7 @@ use crate::search::{
     Evaluators, Fault, Request, Scored,
     evaluation::CHECKPOINTS,
     messages::{Dispatcher, Purpose},
-    recipes::{CrossValidation, Fit, Recipe, blueprint::Blueprint, distil::importance, folds::Fold},
+    recipes::{CrossValidation, Fit, Recipe, blueprint::Blueprint, folds::Fold, importance},
 };
 
 pub const MOST_RACED_ROWS: usize = 1 << 16;
@@ -61,7 +61,7 @@ impl<E: Evaluators> Chooser<'_, '_, E> {
         let mut sums = vec![0.0; table.columns.len()];
         for answer in self.train(sparse, std::slice::from_ref(&columns)).await? {
             let Some(last) = answer.checkpoints.last() else { continue };
-            let importance = importance(&last.network, table);
+            let importance = importance::by_weights(&last.network, table);
             for (sum, inputs) in sums.iter_mut().zip(&table.columns) {
                 *sum += importance[inputs.clone()].iter().sum::<f32>();
             }

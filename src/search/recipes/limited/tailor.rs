@@ -12,7 +12,7 @@ use crate::{
     kernel::{Ensemble, Network},
     search::{
         Evaluators, Fault,
-        recipes::{Recipe, Student, distil::importance},
+        recipes::{Recipe, Student, importance},
         scenario::FrontLimits,
     },
 };
@@ -102,7 +102,7 @@ impl Ranking {
         let Some(student) = classroom.teach(&[(&shape, recipe)], 1.0).await?.remove(0) else {
             return Ok(Self { useful: inputs.len(), inputs });
         };
-        let importance = importance(&student.network, classroom.setup.problem.cross_validation());
+        let importance = importance::by_weights(&student.network, classroom.setup.problem.cross_validation());
         inputs.sort_by(|&a, &b| importance[b as usize].total_cmp(&importance[a as usize]));
         let mut spare = 0.001 * importance.iter().sum::<f32>();
         let needless = inputs.iter().rev().take_while(|&&input| {
@@ -128,7 +128,7 @@ fn is_same(a: &Shape, b: &Shape) -> bool {
 fn neighbours(best: &Tried, ranked: &[u32], room: Room) -> Vec<Shape> {
     let problem = &room.setup.problem;
     // Without the inputs that it lacks, others have come to matter more.
-    let importance = importance(&best.student.network, problem.cross_validation());
+    let importance = importance::by_weights(&best.student.network, problem.cross_validation());
     let mut shape = best.shape.clone();
     shape.inputs.sort_by(|&a, &b| importance[b as usize].total_cmp(&importance[a as usize]));
     let count = shape.inputs.len();
