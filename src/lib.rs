@@ -49,12 +49,3 @@ pub use explain::{Explainer, Explanation};
 pub use network::{Choice, Interval, Model, Predictions, Predictor};
 pub use search::{Limits, Metric, Registry, Scenario, SubAlgorithm, scenario::FrontLimits};
 pub use store::load_model;
-
-pub fn knob(name: &'static str, default: f32) -> f32 {
-    static KNOBS: std::sync::LazyLock<Vec<(String, f32)>> = std::sync::LazyLock::new(|| {
-        std::env::vars()
-            .filter_map(|(key, value)| Some((key.strip_prefix("K_")?.into(), value.parse().ok()?)))
-            .collect()
-    });
-    KNOBS.iter().find(|knob| knob.0 == name).map_or(default, |knob| knob.1)
-}

@@ -13,7 +13,7 @@ use crate::{
 };
 
 impl Scenario {
-    /// Makes the recipes of the ensemble of the run in `root` the first population, with as much room to train
+    /// Lists the recipes of the ensemble of the run in `root` first for generation 1, with as much room to train
     /// as they had there. Only the recipes carry over, and no network, so the table may differ in any way.
     pub fn starting_from(mut self, root: &Path) -> Result<Self> {
         if self.policy.candidates != Candidates::Recipes {
@@ -31,7 +31,7 @@ impl Scenario {
         let found: Vec<_> = summary.recipes.iter().map(|ingredient| ingredient.recipe).collect();
         // A listed recipe comes back rounded to its genes.
         self.recipes.follow.retain(|listed| !found.contains(&Recipe::of(&listed.genome())));
-        self.recipes.start = found;
+        self.recipes.follow.splice(..0, found);
         self.recipes.head_start = self.recipes.head_start.max(summary.generations.saturating_sub(1));
         self.policy.start = Start::Listed;
         Ok(self)

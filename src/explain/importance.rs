@@ -12,7 +12,9 @@ use crate::{
 
 /// The rows that are answered for each column, over all shuffles.
 const MOST_ANSWERS: usize = 20_000;
-const LEAST_ANSWERS: usize = 512;
+const LEAST_ANSWERS: usize = 128;
+/// The work grows with the square of the columns. A member for which even this many rows are too many is refused.
+const FEWEST_AFFORDABLE: usize = 8;
 const MOST_SHUFFLES: usize = 30;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -55,6 +57,10 @@ impl Importances {
         if known.len() < 2 {
             let cause = "under two rows have a target that the model knows, so no column can be shuffled";
             return Err(Error::input(cause, "Give more rows."));
+        }
+        if probe.affordable_rows() < FEWEST_AFFORDABLE {
+            let cause = format!("shuffling each of this member's {} columns would take too long", probe.columns.len());
+            return Err(Error::input(cause, "Explain a smaller member, or train with --max-columns."));
         }
         let answers = probe.affordable_rows().clamp(LEAST_ANSWERS, MOST_ANSWERS);
         let picked: Vec<_> = evenly(known.len(), answers).map(|place| known[place]).collect();

@@ -115,14 +115,15 @@ fn transpose<S: Simd>(
         let row = |place: usize| matrix.as_slice()[places[place] * inputs..][..inputs].as_chunks::<4>();
         let rows = [row(0), row(1), row(2), row(3)];
         for (four, strips) in fours.iter_mut().enumerate() {
-            let load = |row: usize| &rows[row].0[four];
-            let (a, b) = f32x4::load_array_ref(simd, load(0)).interleave(f32x4::load_array_ref(simd, load(2)));
-            let (c, d) = f32x4::load_array_ref(simd, load(1)).interleave(f32x4::load_array_ref(simd, load(3)));
+            let values = [&rows[0].0[four], &rows[1].0[four], &rows[2].0[four], &rows[3].0[four]];
+            let (a, b) = f32x4::load_array_ref(simd, values[0]).interleave(f32x4::load_array_ref(simd, values[2]));
+            let (c, d) = f32x4::load_array_ref(simd, values[1]).interleave(f32x4::load_array_ref(simd, values[3]));
             let (first, second) = a.interleave(c);
             let (third, fourth) = b.interleave(d);
-            for (strip, values) in strips.iter_mut().zip([first, second, third, fourth]) {
-                values.store_array(&mut strip.0.as_chunks_mut().0[square]);
-            }
+            first.store_array(&mut strips[0].0.as_chunks_mut().0[square]);
+            second.store_array(&mut strips[1].0.as_chunks_mut().0[square]);
+            third.store_array(&mut strips[2].0.as_chunks_mut().0[square]);
+            fourth.store_array(&mut strips[3].0.as_chunks_mut().0[square]);
         }
         for (place, strip) in rest.iter_mut().enumerate() {
             strip.0.as_chunks_mut().0[square] =

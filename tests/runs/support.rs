@@ -43,7 +43,7 @@ pub fn tapped(options: Options, tap: impl Fn(Seen<'_>) + Send + Sync + 'static) 
     Options { tap: Some(Arc::new(tap)), ..options }
 }
 
-/// Interrupts the run during `generation`, so that it is the last.
+/// Interrupts the run during `generation`, so that it is the last or is given up.
 pub fn stopping_at(generation: u64, options: Options) -> Options {
     let cancel = options.cancel.clone();
     cancel.store(generation == 0, Relaxed);

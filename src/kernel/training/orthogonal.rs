@@ -9,7 +9,7 @@ use super::sums::{Partial, SUM_WIDTH};
 const ITERATIONS: usize = 3;
 const POLYNOMIAL: [f32; 3] = [3.4445, -4.775, 2.0315];
 /// A whitener serves one step for each this much of its width, since its cost grows faster than a step's.
-const WIDTH_PER_STEP: usize = 32;
+const WIDTH_PER_STEP: usize = 16;
 const TILE_ROWS: usize = 4;
 const ZERO: Partial = Partial([0.0; SUM_WIDTH]);
 
@@ -39,6 +39,13 @@ impl Padded {
     }
 
     #[inline(always)]
+    fn scale<S: Simd>(&mut self, simd: S, factor: f32) {
+        for vector in &mut self.vectors {
+            (f32x16::load_array_ref(simd, &vector.0) * factor).store_array(&mut vector.0);
+        }
+    }
+
+    #[inline(always)]
     fn at(&mut self, row: usize, column: usize) -> &mut f32 {
         &mut self.vectors[row * self.groups + column / SUM_WIDTH].0[column % SUM_WIDTH]
     }
@@ -57,7 +64,6 @@ pub struct Orthogonaliser {
     /// The squared length of the step for which that was found.
     squared_length: f32,
     steps: usize,
-    knob: usize,
 }
 
 impl Orthogonaliser {
@@ -69,10 +75,7 @@ impl Orthogonaliser {
         let long = rows.max(columns);
         self.tall.shape(long, rows.min(columns).div_ceil(SUM_WIDTH));
         exchange(matrix, columns, &mut self.tall, |value, held| *held = *value);
-        if self.steps == 0 {
-            self.knob = crate::knob("WPS", WIDTH_PER_STEP as f32) as usize;
-        }
-        let is_fresh = self.steps.is_multiple_of(rows.min(columns).div_ceil(self.knob));
+        let is_fresh = self.steps.is_multiple_of(rows.min(columns).div_ceil(WIDTH_PER_STEP));
         self.steps += 1;
         if is_fresh {
             self.find_whitener(simd, rows.min(columns));
@@ -93,7 +96,7 @@ impl Orthogonaliser {
         multiply::<S, true>(simd, tall, tall, short, gram);
         // The polynomial needs singular values of at most 1, and their squares sum to the trace.
         let trace = (0..short).map(|place| *gram.at(place, place)).sum::<f32>() + 1e-30;
-        gram.vectors.iter_mut().flat_map(|vector| &mut vector.0).for_each(|value| *value *= 1.0 / trace);
+        gram.scale(simd, 1.0 / trace);
         for iteration in 0..ITERATIONS {
             multiply::<S, true>(simd, gram, gram, short, factor);
             let [a, b, c] = POLYNOMIAL;
@@ -114,7 +117,7 @@ impl Orthogonaliser {
                 std::mem::swap(whitener, next);
             }
         }
-        whitener.vectors.iter_mut().flat_map(|vector| &mut vector.0).for_each(|value| *value *= 1.0 / trace.sqrt());
+        whitener.scale(simd, 1.0 / trace.sqrt());
     }
 }
 
@@ -158,6 +161,7 @@ fn multiply<S: Simd, const TRANSPOSED: bool>(simd: S, left: &Padded, right: &Pad
 }
 
 #[inline(always)]
+#[expect(clippy::needless_range_loop, reason = "counted loops over arrays unroll into registers")]
 fn tile<S: Simd, const TRANSPOSED: bool, const GROUPS: usize>(
     simd: S,
     left: &Padded,
@@ -169,16 +173,33 @@ fn tile<S: Simd, const TRANSPOSED: bool, const GROUPS: usize>(
     let zero = f32x16::splat(simd, 0.0);
     let groups = right.groups;
     let mut sums = [[zero; GROUPS]; TILE_ROWS];
-    for inner in 0..right.rows {
-        let vectors = &right.vectors[inner * groups + first_group..][..GROUPS];
-        for row in 0..TILE_ROWS {
-            let scalar = match TRANSPOSED {
-                true => left.vectors[inner * left.groups + first_row / SUM_WIDTH].0[(first_row & 12) + row],
-                false => left.vectors[(first_row + row) * left.groups + inner / SUM_WIDTH].0[inner % SUM_WIDTH],
-            };
-            for group in 0..GROUPS {
-                let vector = f32x16::load_array_ref(simd, &vectors[group].0);
-                sums[row][group] = vector.mul_add_precise(f32x16::splat(simd, scalar), sums[row][group]);
+    // Slices that are cut outside the loops leave no bounds to check inside them.
+    let mut right_rows = right.vectors[..right.rows * groups].chunks_exact(groups);
+    macro_rules! add_row {
+        ($vectors:expr, |$row:ident| $scalar:expr) => {
+            let vectors = &$vectors[first_group..][..GROUPS];
+            for $row in 0..TILE_ROWS {
+                let scalar = f32x16::splat(simd, $scalar);
+                for group in 0..GROUPS {
+                    let vector = f32x16::load_array_ref(simd, &vectors[group].0);
+                    sums[$row][group] = vector.mul_add_precise(scalar, sums[$row][group]);
+                }
+            }
+        };
+    }
+    if TRANSPOSED {
+        for (scalars, vectors) in left.vectors.chunks_exact(left.groups).zip(right_rows) {
+            add_row!(vectors, |row| scalars[first_row / SUM_WIDTH].0[(first_row & 12) + row]);
+        }
+    } else {
+        for part in 0..left.groups {
+            let mut scalars = [&ZERO; TILE_ROWS];
+            for row in 0..TILE_ROWS {
+                scalars[row] = &left.vectors[(first_row + row) * left.groups + part];
+            }
+            for lane in 0..SUM_WIDTH {
+                let Some(vectors) = right_rows.next() else { break };
+                add_row!(vectors, |row| scalars[row].0[lane]);
             }
         }
     }

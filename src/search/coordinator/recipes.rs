@@ -17,8 +17,10 @@ use crate::{
 const LEAST_GAIN: f32 = 0.001;
 /// The share of a sub-algorithm's credit that lasts into the next generation. One brood is too small to go by.
 const CREDIT_KEPT: f64 = 0.7;
+/// The share of the usual work that a quick first recipe may take.
+const QUICK_ALLOWANCE: f64 = 0.3;
 /// The first offspring may take this share of a listed recipe's work, which keeps a default run short.
-const FIRST_ALLOWANCE: f64 = 0.1;
+const FIRST_ALLOWANCE: f64 = 0.04;
 /// Under adaptive continuation, the first networks train on at most this many rows, and each generation doubles that.
 const FIRST_STAGE_ROWS: usize = 1 << 18;
 
@@ -72,8 +74,7 @@ impl RecipeSearch {
     /// What the offspring of a generation race under.
     pub(super) fn race(&self, generation: u64, stage_rows: usize, scenario: &Scenario) -> Race {
         let age = self.age(generation).saturating_sub(1) + scenario.recipes.head_start;
-        let growth = f64::from(crate::knob("SLOPE", 1.0)) * libm::pow(age as f64, crate::knob("POWER", 1.0).into());
-        let allowance = scenario.recipes.work * growth.max(crate::knob("FIRST", FIRST_ALLOWANCE as f32).into());
+        let allowance = scenario.recipes.work * (age as f64).max(FIRST_ALLOWANCE);
         Race { ensemble: self.selection.clone(), allowance, ..self.listed_race(stage_rows, scenario) }
     }
 
@@ -85,9 +86,19 @@ impl RecipeSearch {
         Race { ensemble: None, stage_rows, allowance, inputs }
     }
 
+    /// Generation 0 cannot be given up. So if other recipes follow, it is kept short.
+    fn first_race(&self, stage_rows: usize, scenario: &Scenario) -> Race {
+        let race = self.listed_race(stage_rows, scenario);
+        match scenario.following_recipes() {
+            [] => race,
+            _ => Race { allowance: QUICK_ALLOWANCE * scenario.recipes.work, ..race },
+        }
+    }
+
     /// The race that the recipe `id` ran in.
     pub(in crate::search) fn race_of(&self, id: Id, stage_rows: usize, scenario: &Scenario) -> Race {
         match id.maker {
+            Id::COORDINATOR if self.age(id.generation) == 0 => self.first_race(stage_rows, scenario),
             Id::COORDINATOR => self.listed_race(stage_rows, scenario),
             _ => self.race(id.generation, stage_rows, scenario),
         }
@@ -105,7 +116,7 @@ impl RecipeSearch {
         let linear = Recipe::linear(setup.problem.cross_validation().outputs());
         requests.insert(0, Request::new(linear.genome(), []));
         let inputs = allowed_inputs(dispatcher, evaluators).await?;
-        let race = Race { inputs, ..self.listed_race(stage_rows, &setup.scenario) };
+        let race = Race { inputs, ..self.first_race(stage_rows, &setup.scenario) };
         let scored = race.run(dispatcher, evaluators, Purpose::Start, requests, 1).await?;
         let fits = std::mem::take(&mut dispatcher.cross_fits);
         if let Some(fit) = fits.iter().find(|fit| fit.candidate.id == scored[0].candidate.id) {

@@ -99,7 +99,7 @@ fn student_finalist(setup: &Setup, student: &Student, teacher: &Finalist) -> Fin
     let mut member = Finalist { is_distilled: true, ..finalist(setup, teacher.id, ensemble, outputs) };
     let teacher_loss = teacher.verdict.loss.max(student.teacher_loss.into());
     let own = &mut member.verdict;
-    let loss = own.loss.max(teacher_loss + f64::from(crate::knob("DIV", 1.0) * student.divergence.max(0.0)));
+    let loss = own.loss.max(teacher_loss + f64::from(student.divergence.max(0.0)));
     let metric = setup.problem.reported_metric();
     // The teacher's error grows with the loss. How macro F1 does is not known, so it grows only if it is to choose.
     let growth = match metric {

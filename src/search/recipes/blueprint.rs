@@ -101,6 +101,7 @@ impl Blueprint {
             extras,
         };
         blueprint.narrow(scenario);
+        blueprint.steady();
         blueprint.with_steps((recipe.epochs * steps_per_epoch) as usize)
     }
 
@@ -110,7 +111,7 @@ impl Blueprint {
         const MOST_DECAY_PER_STEP: f64 = 0.2;
         self.steps = steps.max(FEWEST_STEPS);
         let per_step = (self.recipe.weight_decay / self.steps as f64).min(MOST_DECAY_PER_STEP);
-        self.extras.weight_decay = (per_step / self.recipe.rate) as f32;
+        self.extras.weight_decay = per_step as f32 / self.rate;
         self
     }
 
@@ -128,12 +129,16 @@ impl Blueprint {
     fn work_per_step(&self) -> f64 {
         const ROW: usize = 200;
         const INPUT: usize = 12;
+        /// A block of more inputs than this does not stay in the cache.
+        const CACHED_INPUTS: usize = 1000;
+        const UNCACHED_INPUT: usize = 50;
         const EMBEDDED_VALUE: usize = 50;
         /// Moving a weight costs as much as this many rows through it.
         const UPDATE: usize = 16;
         const MUON_UPDATE: usize = 64;
         let embedded = self.first_layer_inputs() - self.selection().len();
-        let per_row = self.dense_weights() + ROW + INPUT * self.profiles.len() + EMBEDDED_VALUE * embedded;
+        let uncached = UNCACHED_INPUT * self.profiles.len().saturating_sub(CACHED_INPUTS);
+        let per_row = self.dense_weights() + ROW + INPUT * self.profiles.len() + uncached + EMBEDDED_VALUE * embedded;
         let update = if matches!(self.rule, Rule::Muon { .. }) { MUON_UPDATE } else { UPDATE };
         let codes: usize = self.codes().map(|(_, counts)| counts.len()).sum();
         (self.batch * per_row + update * self.dense_weights() + UPDATE * codes * self.recipe.lookup_width as usize)
@@ -151,6 +156,15 @@ impl Blueprint {
                 break;
             }
         }
+    }
+
+    /// A step moves every weight about equally far, so together very many inputs would throw a neuron about.
+    fn steady(&mut self) {
+        const MOST_INPUTS_AT_FULL_RATE: f32 = 600.0;
+        let share = (MOST_INPUTS_AT_FULL_RATE / self.first_layer_inputs() as f32).min(1.0);
+        self.rate *= share;
+        // Useless inputs must still fade in time.
+        self.extras.scales.rate /= share;
     }
 
     fn kinds(&self) -> impl Iterator<Item = (u32, &InputKind)> {

@@ -14,6 +14,13 @@ use crate::{
     },
 };
 
+/// The rows that go through a student's steps, for each unit of the square root of the search's.
+const ROWS_PER_ROOT: f64 = 140.0;
+/// There are enough made-up rows for a student to meet each no more often than this.
+const PASSES: usize = 6;
+/// On a wide table, students take fewer steps.
+const MOST_WORK_PER_ROW: f64 = 20_000.0;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Student {
     pub network: Arc<Network>,
@@ -47,24 +54,19 @@ const LADDER: [Rung; 8] = [
 
 impl Rung {
     fn recipe(&self) -> Recipe {
-        use crate::knob;
         Recipe {
             layers: self.layers.into(),
             width: self.width.into(),
             curve_width: self.curve_width.into(),
             knots: self.knots.into(),
             lookup_width: self.lookup_width.into(),
-            batch: knob("SBATCH", 64.0).into(),
-            smooth: knob("SSMOOTH", 1.0).into(),
-            muon: f64::from(self.layers > 1) * f64::from(knob("SMUON", 1.0)),
-            rate: f64::from(knob("SRATE", 0.1)) / f64::from(self.width.max(16)).sqrt(),
-            weight_decay: knob("SWD", 1.0).into(),
-            l2: knob("SL2", 0.0).into(),
+            muon: f64::from(self.layers > 1),
+            rate: 0.14 / f64::from(self.width.max(16)).sqrt(),
+            weight_decay: 1.0,
             dropout: 0.0,
             scale_rate: 1.0,
             passes_numbers: 0.0,
-            steps: knob("SSTEPS", 0.0).into(),
-            curve_rate: knob("SCRATE", 1.0).into(),
+            curve_rate: 1.0,
             lookup_rate: 1.0,
             lookup_dropout: 0.0,
             lookup_l2: 0.03,
@@ -85,9 +87,9 @@ pub async fn distil(
     let stream = &mut setup.stream(dispatcher.generation(), 0, "distillation");
     let kernel = &mut Kernel::new(setup.isa);
     // Students gain less from more steps than the search does, so their share of the work falls as it goes on.
-    let trained_rows = (f64::from(crate::knob("SROWS", 150.0)) * (search_rows as f64).sqrt()) as usize;
+    let trained_rows = (ROWS_PER_ROOT * (search_rows as f64).sqrt()) as usize;
     let Transfer { rows, probe, lessons } =
-        Transfer::new(teacher, table, (trained_rows / crate::knob("SMADE", 16.0) as usize).max(64), kernel, stream);
+        Transfer::new(teacher, table, (trained_rows / PASSES).max(64), kernel, stream);
     let rows = Arc::new(rows);
     let mut request = |rung: &Rung, inputs: Vec<u32>| {
         let blueprint = Blueprint::new(rung.recipe(), inputs, lessons.len(), table, &setup.scenario);
@@ -104,8 +106,6 @@ pub async fn distil(
         };
         Request::again(&teacher.members[0].fit.candidate).fitted(fit)
     };
-    /// On a wide table, students take fewer steps.
-    const MOST_WORK_PER_ROW: f64 = 20_000.0;
 
     let importance = importance::to_ensemble(teacher, table, kernel);
     let requests = LADDER.iter().map(|rung| request(rung, kept_inputs(&importance, rung.pruned))).collect();
@@ -121,7 +121,7 @@ pub async fn distil(
 fn kept_inputs(importance: &[f32], pruned: f32) -> Vec<u32> {
     let mut inputs: Vec<_> = (0..importance.len() as u32).collect();
     inputs.sort_by(|&a, &b| importance[b as usize].total_cmp(&importance[a as usize]));
-    let mut spare = crate::knob("PRUNE", 1.0) * pruned * importance.iter().sum::<f32>();
+    let mut spare = pruned * importance.iter().sum::<f32>();
     while let Some(&weakest) = inputs[1..].last().filter(|&&weakest| importance[weakest as usize] <= spare) {
         spare -= importance[weakest as usize];
         inputs.pop();

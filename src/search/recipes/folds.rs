@@ -7,7 +7,7 @@ use crate::{
     data::{self, Cut, Encoding, Rows, Target, Timeline, stratified_order},
     kernel::{Exponential, Link},
     random::stream,
-    search::scenario::{Folds, Scenario},
+    search::scenario::Scenario,
 };
 
 /// Once this many rows have been held out, further folds would only repeat the work.
@@ -40,7 +40,7 @@ impl CrossValidation {
             let order = stratified_order(joined.targets.as_slice(), encoding.task(), &mut stream(0, 0, 0, "folds"));
             rows = Arc::new(joined.select(&Vec::from_iter(order.into_iter().map(|row| row as usize))));
         }
-        let count = fold_count(scenario.recipes.folds, rows.len());
+        let count = scenario.recipes.folds.min(rows.len());
         let (order, mut folds) = match (&rows.times, &rows.groups) {
             (Some(times), groups) => in_time(times, groups.as_deref(), count),
             (None, Some(groups)) => by_group(groups, count),
@@ -49,8 +49,7 @@ impl CrossValidation {
         if !order.is_empty() {
             rows = Arc::new(rows.select(&order));
         }
-        let enough = crate::knob("ENOUGH", ENOUGH_HELD_OUT as f32) as usize;
-        folds.retain(|fold| fold.held_out.start < enough);
+        folds.retain(|fold| fold.held_out.start < ENOUGH_HELD_OUT);
 
         let mut inputs = 0;
         let columns = encoding.features.iter().map(|feature| {
@@ -100,16 +99,6 @@ impl Fold {
         };
         self.trained.iter().map(shorten).collect()
     }
-}
-
-fn fold_count(folds: Folds, rows: usize) -> usize {
-    let count = match folds {
-        Folds::Count(count) => count,
-        // On few rows each one counts, and networks are quickly trained.
-        Folds::Auto if rows < crate::knob("FEW", 3000.0) as usize => 8,
-        Folds::Auto => 5,
-    };
-    count.min(rows)
 }
 
 /// Folds that each hold out one run of `rows` rows, and train on all the others.

@@ -92,7 +92,7 @@ impl<'a> Trial<'a> {
         let moved = f64::from(mean_loss(&outputs, &self.answered, 0)).max(0.0);
         let (risen, error) = excess(&row_losses(&outputs, self.rows, 0), &self.losses);
         let log_odds = (risen - moved / 2.0) * moved / (error * error + f64::MIN_POSITIVE);
-        let belief = 1.0 / (1.0 + libm::exp(-log_odds - f64::from(crate::knob("PRIOR", 0.0))));
+        let belief = 1.0 / (1.0 + libm::exp(-log_odds));
         (moved * belief).max(risen.min(moved) - error) as f32
     }
 }

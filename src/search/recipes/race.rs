@@ -20,6 +20,8 @@ use crate::{
 
 /// A recipe goes on if this much of it, mixed into the ensemble, does no clear harm.
 const TRIAL_WEIGHT: f32 = 0.25;
+/// Harm is clear from this many standard errors.
+const CLEAR_HARM: f64 = 0.3;
 /// Among the first recipes, one with this much weight goes on in any case.
 const SAFE_WEIGHT: f32 = 0.1;
 /// From this many held-out rows, the checkpoint that they prefer is trusted, and later ones are not trained for.
@@ -204,7 +206,7 @@ impl Race {
             let trial = weighing::mix(&[&standard, outputs], &[1.0 - TRIAL_WEIGHT, TRIAL_WEIGHT]);
             let (harm, error) = excess(&row_losses(&trial, &table.rows, 0), &standard_losses);
             let is_safe = *place < seeded || weight >= SAFE_WEIGHT;
-            if harm > f64::from(crate::knob("DROP", 0.7)) * error && !is_safe {
+            if harm > CLEAR_HARM * error && !is_safe {
                 racer.is_running = false;
                 let overall = self.ensemble.as_ref().map_or(standard_loss, |ensemble| ensemble.loss);
                 racer.candidate.score.loss =

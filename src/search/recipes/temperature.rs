@@ -14,6 +14,8 @@ const NEWTON_STEPS: usize = 4;
 const MOST_ROWS: usize = 8192;
 /// The precision of a prior that the outputs are right as they are.
 const PRIOR: f64 = 4.0;
+/// How many rows of a table might have had another class.
+const DOUBTED_ROWS: f64 = 3.0;
 
 /// Outputs become `gain` times themselves plus `lean` times the logarithms of the classes' shares.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -30,14 +32,16 @@ impl Temperature {
             return best;
         }
         let outputs = outputs.columns(0, outputs.ncols().min(MOST_ROWS)).into_owned();
+        let doubt = doubt(&outputs, rows, first, log_shares);
         let cost = |tried: &Self| {
             let distance = (tried.gain - 1.0) * (tried.gain - 1.0) + tried.lean * tried.lean;
             let loss = f64::from(mean_loss(&tried.applied(outputs.clone(), log_shares), rows, first));
-            loss * outputs.ncols() as f64 + 0.5 * PRIOR * f64::from(distance)
+            let doubted = doubt[0] * f64::from(tried.gain) + doubt[1] * f64::from(tried.lean);
+            loss * outputs.ncols() as f64 + doubted + 0.5 * PRIOR * f64::from(distance)
         };
         let mut lowest = cost(&best);
         for _ in 0..NEWTON_STEPS {
-            let [gain, lean] = best.newton_step(&outputs, rows, first, log_shares);
+            let [gain, lean] = best.newton_step(&outputs, rows, first, log_shares, doubt);
             let towards = |share: f32| Self { gain: best.gain + share * gain, lean: best.lean + share * lean };
             let mut tries = [1.0, 0.5, 0.2].into_iter().map(towards).map(|tried| (cost(&tried), tried));
             let Some(better) = tries.find(|tried| tried.0 < lowest && tried.1.gain > 0.0) else { break };
@@ -51,10 +55,17 @@ impl Temperature {
         best
     }
 
-    fn newton_step(&self, outputs: &DMatrix<f32>, rows: &Rows, first: usize, log_shares: &[f32]) -> [f32; 2] {
+    fn newton_step(
+        &self,
+        outputs: &DMatrix<f32>,
+        rows: &Rows,
+        first: usize,
+        log_shares: &[f32],
+        doubt: [f64; 2],
+    ) -> [f32; 2] {
         let width = outputs.nrows();
         let probabilities = softmax(self.applied(outputs.clone(), log_shares));
-        let mut slopes = [f64::from(self.gain - 1.0) * PRIOR, f64::from(self.lean) * PRIOR];
+        let mut slopes = [f64::from(self.gain - 1.0) * PRIOR + doubt[0], f64::from(self.lean) * PRIOR + doubt[1]];
         let [mut gain_gain, mut gain_lean, mut lean_lean] = [PRIOR, 0.0, PRIOR];
         let pairs = outputs.as_slice().chunks_exact(width).zip(probabilities.as_slice().chunks_exact(width));
         for (row, (outputs, shares)) in (first..).zip(pairs) {
@@ -90,6 +101,20 @@ impl Temperature {
         network.shift_outputs(&log_shares.iter().map(|share| self.lean * share).collect::<Vec<_>>());
         network
     }
+}
+
+/// What a unit of gain, and of lean, adds to the summed loss if a few of the table's rows might have had another class.
+/// As in Platt's scaling, this keeps classes that happen to separate from being answered with certainty.
+fn doubt(outputs: &DMatrix<f32>, rows: &Rows, first: usize, log_shares: &[f32]) -> [f64; 2] {
+    let width = outputs.nrows();
+    let mut leads = [0.0; 2];
+    for (row, outputs) in (first..).zip(outputs.as_slice().chunks_exact(width)) {
+        for (lead, values) in leads.iter_mut().zip([outputs, log_shares]) {
+            let own = values[rows.targets[row] as usize];
+            *lead += f64::from(own - (values.iter().sum::<f32>() - own) / (width - 1) as f32);
+        }
+    }
+    leads.map(|lead| lead * DOUBTED_ROWS / rows.len() as f64)
 }
 
 #[cfg(test)]

@@ -49,9 +49,7 @@ impl Transfer {
             let swaps = match is_real {
                 true => 0,
                 false if probe.contains(&place) => 1,
-                false => {
-                    stream.random_range(1..((table.columns.len() as f32 * crate::knob("SWAP", 0.5)) as usize).max(4))
-                }
+                false => stream.random_range(1..(table.columns.len() / 2).max(4)),
             };
             features.extend_from_slice(row_of(base));
             for _ in 0..swaps {

@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// Half the inverse of the prior variance of a weight.
-const PULL: f64 = 10.0;
+const PULL: f64 = 30.0;
 const NEWTON_STEPS: usize = 4;
 const EXCHANGES: usize = 1000;
 
@@ -31,7 +31,7 @@ pub fn weigh(outputs: &[&DMatrix<f32>], rows: &Rows) -> Vec<f32> {
     let is_regression = outputs[0].nrows() == 1;
     // A squared error is a log-likelihood once it is divided by twice the noise.
     let unit = if is_regression { 2.0 * f64::from(losses[fittest]) } else { 1.0 };
-    let pull = f64::from(crate::knob("PULL", PULL as f32)) * unit / outputs[0].ncols() as f64;
+    let pull = PULL * unit / outputs[0].ncols() as f64;
     let objective = |weights: &[f32]| {
         let squares: f32 = weights.iter().map(|weight| weight * weight).sum();
         f64::from(mean_loss(&mix(outputs, weights), rows, 0)) + pull * f64::from(squares)

@@ -2,7 +2,7 @@
 
 use std::{fmt::Debug, ops::RangeBounds};
 
-use super::{Candidates, Credit, Finish, Floor, Folds, Growth, Moment, Scenario, Start, Width};
+use super::{Candidates, Credit, Finish, Floor, Growth, Moment, Scenario, Start, Width};
 use crate::{
     Error, Result,
     data::{Categories, Dataset, Scaling, Task},
@@ -107,9 +107,7 @@ impl Scenario {
         let policy = &self.policy;
         require_within("policy.tolerance", [policy.tolerance], 0.0..=10.0)?;
         require_within("recipes.work", [self.recipes.work], 1e-6..=1e6)?;
-        if let Folds::Count(folds) = self.recipes.folds {
-            require_within("recipes.folds", [folds], 2..=100)?;
-        }
+        require_within("recipes.folds", [self.recipes.folds], 2..=100)?;
         for (key, recipes) in [("start", &self.recipes.start), ("follow", &self.recipes.follow)] {
             for (place, recipe) in recipes.iter().enumerate() {
                 recipe.check(&format!("recipes.{key}[{place}]"))?;

@@ -82,7 +82,7 @@ words!(Finish {
 words!(ChoiceRule { Score, Loss });
 
 settings!(Recipes {
-    folds: Folds = Folds::Auto,
+    folds: usize = 5,
     /// Scales the most work that one network may take.
     work: f64 = 1.0,
     /// That limit rises in each generation, and begins where it would be after this many.
@@ -92,15 +92,6 @@ settings!(Recipes {
     /// Those of generation 1.
     follow: Vec<Recipe> = Vec::new(),
 });
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case", expecting = r#"expected a number of folds, or "auto""#)]
-pub enum Folds {
-    /// More for a small table than for a large one.
-    Auto,
-    #[serde(untagged)]
-    Count(usize),
-}
 
 settings!(Portfolio {
     members: Vec<String> = ["nsga2", "nsde", "omopso"].map(String::from).into(),
