@@ -59,9 +59,7 @@ class Bohta:
     def run(self, name: str) -> Iterator[Result]:
         roles = ("--target", self.table.target, "--task", self.table.task, "--test-fraction", 0)
         start = child_seconds()
-        printed = self.call(
-            "train", "known.csv", *roles, "--seed", self.seed, "--threads=1", "--out", name, "--json"
-        )
+        printed = self.call("train", "known.csv", *roles, "--seed", self.seed, "--threads=1", "--out", name, "--json")
         summary, seconds = json.loads(printed), child_seconds() - start
         for member in ("chosen", "best"):
             answers = io.BytesIO(self.call("predict", name, "unseen.csv", "--member", member))
