@@ -73,8 +73,8 @@ test("a study's report draws what compare prints, and names stay text", async ()
     `${NAME}, pso continuation.stages=3`,
   ]);
   const { name, bytes } = await download(page, "boxes", "SVG");
-  assert.equal(name, "whole-script-b-size-bohta-boxes.svg");
-  for (const words of ["parameters (lower is better)", "6 seeds", "first or tied with first", "Study whole"]) {
+  assert.equal(name, "plan-script-b-size-bohta-boxes.svg");
+  for (const words of ["parameters (lower is better)", "6 seeds", "first or tied with first", "Study plan"]) {
     assert.ok(
       String(bytes)
         .replace(/<\/text><text[^>]*>/g, " ")

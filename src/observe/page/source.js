@@ -72,7 +72,7 @@ export function rest(milliseconds) {
  * @type {(path: string, show: (answer: any) => void, complain: (trouble: string) => void) => Promise<void>}
  */
 export async function follow(path, show, complain) {
-  for (let known = ""; ; ) {
+  for (let known = ""; ;) {
     const began = performance.now();
     const answer = await text(path).catch((error) => error);
     if (typeof answer !== "string") {

@@ -23,7 +23,7 @@ let subject = { stem: "", source: "" };
 
 /** Each file's name begins with `stem`, and each figure ends with the sentence `source`. @type {(stem: string, source: string) => void} */
 export function describeFigures(stem, source) {
-  subject = { stem: stem.replace(/[^\p{L}\p{N}=.-]+/gu, "-").slice(0, 150), source };
+  subject = { stem: stem.replace(/[^\p{L}\p{N}=.]+/gu, "-").slice(0, 150), source };
 }
 
 /** @type {(name: string, contents: Blob) => void} */
