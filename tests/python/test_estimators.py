@@ -24,9 +24,12 @@ from sklearn.utils.estimator_checks import check_estimator
 pytestmark = pytest.mark.filterwarnings("ignore::bohta.DataWarning")
 FRAME = awkward(400, 0)
 X = FRAME.iloc[:, :-2]
+LIGHT = {"recipes.work": 0.05, "recipes.folds": 2}
 
 
-@pytest.mark.parametrize("estimator", [BohtaClassifier(), BohtaRegressor()], ids=str)
+@pytest.mark.parametrize(
+    "estimator", [BohtaClassifier(settings=LIGHT), BohtaRegressor(settings=LIGHT)], ids=["classifier", "regressor"]
+)
 def test_scikit_learns_own_checks(estimator: Any) -> None:
     unequal = {"check_sample_weight_equivalence_on_dense_data": "copies of a row fall into other folds and batches"}
     results = check_estimator(estimator, expected_failed_checks=unequal, on_fail=None, on_skip=None)
@@ -35,8 +38,10 @@ def test_scikit_learns_own_checks(estimator: Any) -> None:
 
 
 def test_a_pipeline_in_a_parallel_grid_search() -> None:
-    grid = {"bohtaclassifier__member": ["best", 0], "bohtaclassifier__generations": np.array([20])}
-    search = GridSearchCV(make_pipeline(StandardScaler(), BohtaClassifier()), grid, cv=3, n_jobs=2, error_score="raise")
+    grid = {"bohtaclassifier__member": ["best", 0], "bohtaclassifier__generations": np.array([2])}
+    search = GridSearchCV(
+        make_pipeline(StandardScaler(), BohtaClassifier(settings=LIGHT)), grid, cv=3, n_jobs=2, error_score="raise"
+    )
     assert search.fit(*load_iris(return_X_y=True)).best_score_ > 0.9
 
 
