@@ -9,18 +9,21 @@ use super::{
     Site,
     evaluators::{Access, Pool},
     gpu::{Awaited, GpuEvaluator, Route},
+    helpers::BreedingPool,
 };
 use crate::{
     Error,
     engine::{Seen, run::State},
     search::{
         Breeder, Crew, Evaluators, Fault, Scored,
-        messages::{Brood, Job, Order},
+        messages::{Brood, Helpers, Job, Order},
     },
 };
 
 /// Breeding one gene takes about this long.
 const NANOSECONDS_PER_GENE: f64 = 1.5;
+/// One sub-algorithm's breeding is split up once it is worth waking this many threads.
+const SHARES_TO_SPLIT: f64 = 4.0;
 
 /// The answer carries a copy of the sub-algorithm's state, from which it can be restarted or saved.
 struct Breed(Order, Option<Awaited>, oneshot::Sender<(Brood, Breeder)>);
@@ -28,6 +31,7 @@ struct Breed(Order, Option<Awaited>, oneshot::Sender<(Brood, Breeder)>);
 struct BreederActor {
     maker: u16,
     evaluators: Access,
+    helpers: Option<Arc<dyn Helpers>>,
 }
 
 impl Actor for BreederActor {
@@ -45,7 +49,8 @@ impl Actor for BreederActor {
         message: Breed,
         breeder: &mut Breeder,
     ) -> Result<(), ActorProcessingErr> {
-        let Breed(order, awaited, reply) = message;
+        let Breed(mut order, awaited, reply) = message;
+        order.helpers = self.helpers.clone();
         let Pool { setup, site, .. } = &*self.evaluators.pool;
         let maker = self.maker;
         site.options.show(Seen::Order { maker, order: &order });
@@ -81,9 +86,14 @@ impl Team {
         let pool = Arc::new(Pool::new(setup.clone(), site.clone(), supervisor.clone()));
         let genes = setup.scenario.population * setup.problem.space.layout.genes() / state.breeders.len();
         let spread = genes as f64 * NANOSECONDS_PER_GENE >= site.options.least_share.as_nanos() as f64;
+        let threads = site.threads.count();
+        let shares =
+            genes as f64 * NANOSECONDS_PER_GENE >= SHARES_TO_SPLIT * site.options.least_share.as_nanos() as f64;
+        let helpers = (shares && threads > 1).then(|| Arc::new(BreedingPool::new(threads)) as Arc<dyn Helpers>);
         let hire = |(place, (breeder, maker)): (usize, (&Breeder, u16))| {
-            let home = if spread { place % site.threads.count() } else { 0 };
-            let actor = BreederActor { maker, evaluators: Access { pool: pool.clone(), home } };
+            let home = if spread { place % threads } else { 0 };
+            let actor =
+                BreederActor { maker, evaluators: Access { pool: pool.clone(), home }, helpers: helpers.clone() };
             site.threads.spawn(home, actor, breeder.clone(), &supervisor)
         };
         let breeders = state.breeders.iter().zip(setup.makers()).enumerate().map(hire).collect::<Result<_, _>>()?;

@@ -6,6 +6,7 @@ mod deadline;
 mod evaluators;
 mod fits;
 mod gpu;
+mod helpers;
 mod recorder;
 mod sharing;
 mod threads;

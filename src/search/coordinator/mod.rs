@@ -265,6 +265,7 @@ impl Coordinator {
             subset_changed,
             progress,
             race: self.recipes.as_ref().map(|search| search.race(generation, subset.stage_rows, &setup.scenario)),
+            helpers: None,
         };
         budgets.into_iter().map(order).collect()
     }

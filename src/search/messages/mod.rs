@@ -251,6 +251,15 @@ pub struct Order {
     /// What the offspring race under, if they are recipes.
     #[serde(skip)]
     pub(in crate::search) race: Option<Race>,
+    /// Whoever delivers the order may offer these.
+    #[serde(skip)]
+    pub(crate) helpers: Option<Arc<dyn Helpers>>,
+}
+
+/// Takes on work whose parts do not depend on each other.
+pub(crate) trait Helpers: std::fmt::Debug + Send + Sync {
+    /// Calls `work` once with each number below `count`, in any order.
+    fn for_each(&self, count: usize, work: &(dyn Fn(usize) + Sync));
 }
 
 /// From a sub-algorithm to the coordinator.

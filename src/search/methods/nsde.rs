@@ -93,15 +93,16 @@ impl SubAlgorithm for Nsde {
 
     fn ask(&mut self, settings: &Settings, turn: &Turn<'_>) -> Vec<Request> {
         let members = turn.parents.members();
-        let mut requests = Vec::with_capacity(turn.budget);
-        for slot in 0..turn.budget {
+        let child = |slot: usize| {
             let stream = &mut turn.stream(slot);
             let target = turn.parent(slot, stream);
             let terms = settings.donor.terms(target, turn, stream);
             let genome = trial(settings, &members[target].genome, &terms, turn, stream);
-            requests.push(Request::new(genome, [target].iter().chain(&terms).map(|&place| members[place].id)));
-            self.targets.push(target);
-        }
+            let parents = [target].into_iter().chain(terms).map(|place| members[place].id);
+            (Request::new(genome, parents), target)
+        };
+        let requests;
+        (requests, self.targets) = turn.each_slot(child).into_iter().unzip();
         requests
     }
 

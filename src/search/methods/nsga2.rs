@@ -48,6 +48,6 @@ impl SubAlgorithm for Nsga2 {
             mutate(&mut genome, settings.mutation, turn, own);
             Request::new(genome, parents.map(|parent| parent.id))
         };
-        (0..turn.budget).map(child).collect()
+        turn.each_slot(child)
     }
 }

@@ -106,10 +106,12 @@ impl SubAlgorithm for Omopso {
             if slot % 2 == 1 {
                 mutate(&mut genome, settings.mutation, turn, stream);
             }
-            self.flying.push(Particle { velocity: Arc::new(velocity), best: best.clone() });
-            Request::new(genome, [parent.id, leader.id])
+            let particle = Particle { velocity: Arc::new(velocity), best: best.clone() };
+            (Request::new(genome, [parent.id, leader.id]), particle)
         };
-        (0..turn.budget).map(fly).collect()
+        let requests;
+        (requests, self.flying) = turn.each_slot(fly).into_iter().unzip();
+        requests
     }
 
     fn tell(&mut self, _: &Settings, _: &Turn<'_>, scored: Vec<Scored>) -> Vec<Candidate> {

@@ -111,6 +111,14 @@ impl Turn<'_> {
         self.setup.stream(self.generation(), self.order.budget - self.budget + slot, self.name)
     }
 
+    /// What `breed` makes for each slot of the budget, in order. Large genomes are bred several at a time.
+    pub fn each_slot<T: Send + Sync>(&self, breed: impl Fn(usize) -> T + Sync) -> Vec<T> {
+        let Some(helpers) = &self.order.helpers else { return (0..self.budget).map(breed).collect() };
+        let slots: Vec<_> = (0..self.budget).map(|_| std::sync::OnceLock::new()).collect();
+        helpers.for_each(self.budget, &|slot| _ = slots[slot].set(breed(slot)));
+        slots.into_iter().map(|slot| slot.into_inner().expect("every slot was bred")).collect()
+    }
+
     /// The place of the parent to work on: each in turn for a lone method, and else a tournament's winner.
     pub fn parent(&self, slot: usize, stream: &mut Stream) -> usize {
         if self.is_alone() { slot % self.parents.members().len() } else { self.parents.tournament(stream) }
