@@ -62,15 +62,7 @@ impl Rung {
             lookup_width: self.lookup_width.into(),
             muon: f64::from(self.layers > 1),
             rate: 0.14 / f64::from(self.width.max(16)).sqrt(),
-            weight_decay: 1.0,
-            dropout: 0.0,
-            scale_rate: 1.0,
-            passes_numbers: 0.0,
-            curve_rate: 1.0,
-            lookup_rate: 1.0,
-            lookup_dropout: 0.0,
-            lookup_l2: 0.03,
-            ..Recipe::default()
+            ..Recipe::student()
         }
     }
 }

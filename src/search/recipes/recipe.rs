@@ -154,6 +154,21 @@ impl Recipe {
         })
     }
 
+    /// What all students share. Their teacher's answers have no noise, so little has to be held back.
+    pub(super) fn student() -> Self {
+        Self {
+            weight_decay: 1.0,
+            dropout: 0.0,
+            scale_rate: 1.0,
+            passes_numbers: 0.0,
+            curve_rate: 1.0,
+            lookup_rate: 1.0,
+            lookup_dropout: 0.0,
+            lookup_l2: 0.03,
+            ..Self::default()
+        }
+    }
+
     /// A linear model, which every search tries first.
     pub fn linear(outputs: usize) -> Self {
         let is_regression = outputs == 1;

@@ -41,15 +41,7 @@ impl Shape {
             batch: 64.0,
             muon: f64::from(self.layers > 1 && self.width >= 8),
             rate: 0.1 / (self.width.max(16) as f64).sqrt(),
-            weight_decay: 1.0,
-            dropout: 0.0,
-            scale_rate: 1.0,
-            passes_numbers: 0.0,
-            curve_rate: 1.0,
-            lookup_rate: 1.0,
-            lookup_dropout: 0.0,
-            lookup_l2: 0.03,
-            ..Recipe::default()
+            ..Recipe::student()
         }
     }
 
