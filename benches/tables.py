@@ -65,7 +65,7 @@ def main() -> None:
             # The whole table is read before the target is looked for.
             read, _ = cost(options.program, "inspect", table, "--target", "absent", status=2)
             encode, _ = cost(options.program, "inspect", table)
-            train, peak = cost(options.program, "train", table, "--generations", 5, "--threads", 1, "--out", run)
+            train, peak = cost(options.program, "train", table, "--threads", 1, "--out", run)
             predict, flat = cost(options.program, "predict", run, table)
             print(
                 f"| {rows:,} | {peer:.2f} s | {read:.2f} s | {encode:.2f} s | {train:.1f} s "

@@ -18,9 +18,9 @@ const LEAST_GAIN: f32 = 0.001;
 /// The share of a sub-algorithm's credit that lasts into the next generation. One brood is too small to go by.
 const CREDIT_KEPT: f64 = 0.7;
 /// The share of the usual work that a quick first recipe may take.
-const QUICK_ALLOWANCE: f64 = 0.3;
+const QUICK_ALLOWANCE: f64 = 0.2;
 /// The first offspring may take this share of a listed recipe's work, which keeps a default run short.
-const FIRST_ALLOWANCE: f64 = 0.04;
+const FIRST_ALLOWANCE: f64 = 0.02;
 /// Under adaptive continuation, the first networks train on at most this many rows, and each generation doubles that.
 const FIRST_STAGE_ROWS: usize = 1 << 18;
 
@@ -154,7 +154,8 @@ impl RecipeSearch {
         }
         let members = self.selection.iter().flat_map(|selection| &selection.members);
         let fits = members.map(|member| member.fit.clone()).chain(newcomers).collect();
-        self.selection = Selection::of(fits, &setup.problem.cross_validation().rows).map(Arc::new);
+        self.selection =
+            Selection::of(fits, &setup.problem.cross_validation().rows, self.age(generation)).map(Arc::new);
         if self.loss() < (1.0 - LEAST_GAIN) * self.improved_to {
             self.improved_in = generation;
             self.improved_to = self.loss();

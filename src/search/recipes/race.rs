@@ -27,7 +27,7 @@ const SAFE_WEIGHT: f32 = 0.1;
 /// From this many held-out rows, the checkpoint that they prefer is trusted, and later ones are not trained for.
 const ROWS_TO_TRUST: usize = 1500;
 /// The work that a fold may take at first, for each row to the power of ¾. A usual recipe needs a third of it.
-const FIRST_WORK: f64 = 1e7;
+const FIRST_WORK: f64 = 1.4e7;
 
 /// What the recipes of one generation race under.
 #[derive(Clone, Debug, Default)]
@@ -196,7 +196,7 @@ impl Race {
         let (standard, weights) = match &self.ensemble {
             Some(ensemble) => (ensemble.outputs.columns(0, rows).into(), vec![0.0; all.len()]),
             None => {
-                let weights = weighing::weigh(&all, &table.rows);
+                let weights = weighing::weigh(&all, &table.rows, 0);
                 (weighing::mix(&all, &weights), weights)
             }
         };

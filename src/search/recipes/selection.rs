@@ -32,10 +32,10 @@ pub struct Selection {
 }
 
 impl Selection {
-    /// Nothing if there are no `fits`.
-    pub fn of(fits: Vec<Arc<CrossFit>>, rows: &Rows) -> Option<Self> {
+    /// From the `fits` that `generations` of recipes have left. Nothing if there are none.
+    pub fn of(fits: Vec<Arc<CrossFit>>, rows: &Rows, generations: u64) -> Option<Self> {
         fits.first()?;
-        let weights = weighing::weigh(&fits.iter().map(|fit| &fit.outputs).collect::<Vec<_>>(), rows);
+        let weights = weighing::weigh(&fits.iter().map(|fit| &fit.outputs).collect::<Vec<_>>(), rows, generations);
         let mut members: Vec<_> = fits.into_iter().zip(weights).map(|(fit, weight)| Chosen { fit, weight }).collect();
         members.sort_by(|a, b| b.weight.total_cmp(&a.weight).then(a.fit.candidate.id.cmp(&b.fit.candidate.id)));
         members.truncate(members.partition_point(|member| member.weight >= LEAST_WEIGHT).clamp(1, MOST_RECIPES));

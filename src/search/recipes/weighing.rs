@@ -10,10 +10,14 @@ use crate::{
     search::finish::{mean_loss, softmax},
 };
 
-/// Half the inverse of the prior variance of a weight.
-const PULL: f64 = 30.0;
 const NEWTON_STEPS: usize = 4;
 const EXCHANGES: usize = 1000;
+
+/// Half the inverse of the prior variance of a weight, after `generations` of recipes. The more have been tried, the
+/// likelier it is that one fits the rows by luck.
+fn prior(generations: u64) -> f64 {
+    10.0 * generations.clamp(1, 3) as f64
+}
 
 /// The weighted sum of some outputs.
 pub fn mix(outputs: &[&DMatrix<f32>], weights: &[f32]) -> DMatrix<f32> {
@@ -25,13 +29,13 @@ pub fn mix(outputs: &[&DMatrix<f32>], weights: &[f32]) -> DMatrix<f32> {
 }
 
 /// Weights that sum to 1, for `outputs` on the first of `rows`.
-pub fn weigh(outputs: &[&DMatrix<f32>], rows: &Rows) -> Vec<f32> {
+pub fn weigh(outputs: &[&DMatrix<f32>], rows: &Rows, generations: u64) -> Vec<f32> {
     let losses: Vec<_> = outputs.iter().map(|outputs| mean_loss(outputs, rows, 0)).collect();
     let fittest = (0..outputs.len()).min_by(|&a, &b| losses[a].total_cmp(&losses[b])).unwrap_or(0);
     let is_regression = outputs[0].nrows() == 1;
     // A squared error is a log-likelihood once it is divided by twice the noise.
     let unit = if is_regression { 2.0 * f64::from(losses[fittest]) } else { 1.0 };
-    let pull = PULL * unit / outputs[0].ncols() as f64;
+    let pull = prior(generations) * unit / outputs[0].ncols() as f64;
     let objective = |weights: &[f32]| {
         let squares: f32 = weights.iter().map(|weight| weight * weight).sum();
         f64::from(mean_loss(&mix(outputs, weights), rows, 0)) + pull * f64::from(squares)
@@ -150,7 +154,7 @@ mod tests {
                 let output = |place, row| if place + 1 == width { truths[row] + noise * normal(random) } else { 0.0 };
                 DMatrix::from_fn(width, ROWS, output)
             });
-            let weights = weigh(&outputs.each_ref(), &Rows::new(DMatrix::zeros(0, ROWS), targets));
+            let weights = weigh(&outputs.each_ref(), &Rows::new(DMatrix::zeros(0, ROWS), targets), 0);
             let close = weights.iter().zip([0.666, 0.333, 0.002]).all(|(found, right)| (found - right).abs() < 0.02);
             assert!(close, "{width} outputs: {weights:?}");
         }

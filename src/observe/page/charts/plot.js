@@ -53,6 +53,14 @@ export function plot({ width, height, keys, ...axes }) {
     shortened(axis.label + (isLog ? ", log scale" : ""), room);
   const upright = { class: "title", transform: `translate(7 ${(top + bottom) / 2}) rotate(-90)` };
   const inside = (/** @type {number} */ value) => Math.min(x.at(value), width - textWidth(writeX(value)) / 2);
+  // On a narrow chart, a number that would run into the one before it is left out.
+  let taken = -Infinity;
+  const named = x.ticks.filter((value) => {
+    const reach = textWidth(writeX(value)) / 2 + 3;
+    if (inside(value) - reach < taken) return false;
+    taken = inside(value) + reach;
+    return true;
+  });
   root.append(
     svg("path", { class: "grid", d: y.ticks.map((value) => `M${left} ${y.at(value)}H${right}`).join("") }),
     svg("path", {
@@ -60,7 +68,7 @@ export function plot({ width, height, keys, ...axes }) {
       d: `M${left} ${bottom}H${right}${x.ticks.map((at) => `M${x.at(at)} ${bottom}v4`).join("")}`,
     }),
     ...y.ticks.map((value) => label(writeY(value), [left - 7, y.at(value)], "end")),
-    ...x.ticks.map((value) => label(writeX(value), [inside(value), bottom + 14])),
+    ...named.map((value) => label(writeX(value), [inside(value), bottom + 14])),
     label(title(axes.x, x.isLog, right - left), [(left + right) / 2, height - 8], "middle", { class: "title" }),
     label(title(axes.y, y.isLog, height - 16), [0, 0], "middle", upright),
   );

@@ -83,7 +83,7 @@ async fn students_on_fewer_columns(
         let recipes = [Recipe::of(&teacher.members[0].fit.candidate.genome), Recipe::default()];
         let requests = recipes.map(|recipe| Request::new(recipe.genome(), [])).into();
         race.run(dispatcher, evaluators, Purpose::Distil, requests, 0).await?;
-        if let Some(teacher) = Selection::of(std::mem::take(&mut dispatcher.cross_fits), &table.rows) {
+        if let Some(teacher) = Selection::of(std::mem::take(&mut dispatcher.cross_fits), &table.rows, 0) {
             let classroom = Classroom::new(&teacher, search_rows / 4, dispatcher, evaluators);
             students.extend(tailor::one_student(classroom, setup.scenario.front.or(USUAL)).await?);
         }
