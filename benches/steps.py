@@ -12,6 +12,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
@@ -77,7 +78,7 @@ def peer_pace(inputs: Any, targets: Any, recipe: Recipe, curves: Callable[[Any, 
     terms = np.arange(1, recipe.knots + 1)[:, None]
     basis = np.cos(np.pi * terms * np.linspace(0, 1, recipe.knots)) * terms**-0.8
     widths = [recipe.columns * (1 + recipe.curve_width), *[recipe.width] * recipe.layers, 1]
-    shapes = list(zip(widths, widths[1:], strict=False))
+    shapes = list(pairwise(widths))
     start = {
         "curves": random.normal(0, 0.1, (recipe.columns, recipe.knots, recipe.curve_width)),
         "scales": np.ones(recipe.columns),
