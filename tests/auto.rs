@@ -90,7 +90,10 @@ fn a_target_whose_causes_multiply_gets_an_exponential_link() {
     let noiseless = table(1000, 4, |x, _| mean(x));
     let outcome = train(&Plan { test: Some(&noiseless), ..Plan::new(&known) }, &Options::default()).unwrap();
     assert!(outcome.summary.recipes.iter().any(|ingredient| ingredient.recipe.tweedie_power >= 1.0));
-    assert!(test_score(&outcome, outcome.summary.best) > 0.93);
+    // R² would rest on the few largest rows.
+    let metrics = outcome.summary.front[outcome.summary.best].scores.test_metrics.unwrap();
+    let linear = outcome.summary.linear_baseline.unwrap().test_metrics.unwrap();
+    assert!(metrics.mae.unwrap() < 0.25 * linear.mae.unwrap(), "{metrics:?} and {linear:?}");
 }
 
 #[test]

@@ -118,12 +118,9 @@ fn every_message_that_an_actor_sent_is_in_the_journal() {
         let mut stored = Vec::new();
         for transcript in run.journal() {
             let mut add = |message| stored.push((transcript.generation, message));
+            let parents = transcript.parents_of_orders();
             for allotment in transcript.allotments {
-                add(Sent::Order {
-                    maker: allotment.maker,
-                    budget: allotment.budget,
-                    parents: transcript.parents.clone(),
-                });
+                add(Sent::Order { maker: allotment.maker, budget: allotment.budget, parents: parents.clone() });
                 add(Sent::Brood { maker: allotment.maker, offered: allotment.offered });
             }
             // A recipe's whole score is worked out from those of its folds, and is sent by no evaluator.

@@ -45,7 +45,7 @@ fn trial(rows: usize, seed: u64) -> String {
 }
 
 fn trained(text: &str) -> Model {
-    train(&common::plan(&parsed(text), "auto", &[], 0), &Options::default()).unwrap().model
+    train(&common::plan(&parsed(text), "auto", &["recipes.work=0.05"], 1), &Options::default()).unwrap().model
 }
 
 static TRIAL: LazyLock<Model> = LazyLock::new(|| trained(&trial(2500, 0)));

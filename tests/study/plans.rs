@@ -209,13 +209,13 @@ fn a_method_starts_from_a_runs_recipes_as_train_does() {
         r#"
         seeds = 1
         tables = ["iris"]
-        budget.generations = 0
+        budget.generations = 1
         set.recipes = { work = 0.01, folds = 3 }
         methods = ["auto", { name = "warm", scenario = "auto", from = "earlier" }]
         "#,
     );
     assert_says(&lab.refusal("study plan.toml --out s", 2), "earlier");
-    let quick = "--generations 0 --set recipes.work=0.01 --set recipes.folds=3";
+    let quick = "--generations 1 --set recipes.work=0.01 --set recipes.folds=3";
     lab.run(&format!("train wine {quick} --out earlier"));
     lab.run("study plan.toml --out s");
     let rows = lab.results("s");

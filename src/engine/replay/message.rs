@@ -94,7 +94,7 @@ impl<'a> Message<'a> {
             rescored.and_then(|_| next_of(Id::COORDINATOR)).into_iter().flat_map(exchange).collect();
         for allotment in &transcript.allotments {
             let maker = maker_name(allotment.maker, roster);
-            let order = Body::Order { budget: allotment.budget, parents: names(&transcript.parents) };
+            let order = Body::Order { budget: allotment.budget, parents: names(&transcript.parents_of_orders()) };
             messages.push(message(COORDINATOR, maker, order));
             messages.extend(std::iter::from_fn(|| next_of(allotment.maker)).flat_map(exchange));
             messages.push(message(maker, COORDINATOR, Body::Brood { offered: names(&allotment.offered) }));

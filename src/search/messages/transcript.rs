@@ -64,3 +64,12 @@ pub struct Transcript {
     pub exchanges: Vec<Exchange>,
     pub survivors: Vec<Id>,
 }
+
+impl Transcript {
+    /// The parents in the sub-algorithms' orders: the last survivors, and any listed recipes that have just joined.
+    pub fn parents_of_orders(&self) -> Vec<Id> {
+        let joined = self.exchanges.iter().filter(|exchange| exchange.purpose == Purpose::Start);
+        let joined = joined.flat_map(|exchange| &exchange.entries).map(|entry| entry.id);
+        self.parents.iter().copied().chain(joined).collect()
+    }
+}
