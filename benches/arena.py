@@ -29,7 +29,9 @@ from sklearn.metrics import log_loss, roc_auc_score, root_mean_squared_error
 FOLDS = 3
 VARIANTS = {
     "portfolio": [],
-    "equal-shares": ["--set=portfolio.floor=0.2"],
+    # Eight offspring cannot be shared equally among five, so these two have ten.
+    "adaptive-shares": ["--set=population=10", "--set=portfolio.floor=0.1"],
+    "equal-shares": ["--set=population=10", "--set=portfolio.floor=0.2"],
     "random-recipes": ["--set=portfolio.members=[random]"],
 }
 # A peer's error counts as not reached if this generation has not reached it.
