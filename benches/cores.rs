@@ -88,9 +88,17 @@ fn plain_loop() -> Result<()> {
             let mut scenario = plan.scenario.clone();
             scenario.fix_horizon();
             let roster = scenario.portfolio.members.clone();
-            let problem = Problem::new(&scenario, &data.encoding, data.training, data.validation).into();
-            let setup =
-                Setup { seed: 0, scenario, problem, roster, registry: options.registry.clone(), isa: options.isa };
+            let problem =
+                Problem::new(&scenario, &data.encoding, data.training, data.validation, &Default::default()).into();
+            let setup = Setup {
+                seed: 0,
+                scenario,
+                problem,
+                roster,
+                registry: options.registry.clone(),
+                isa: options.isa,
+                helpers: Default::default(),
+            };
             let mut search = Inline::new(setup.into())?;
             search.advance();
             let generations = || Ok((0..GENERATIONS).fold(None, |_, _| Some(search.advance())));

@@ -28,6 +28,7 @@ mod error;
 pub mod explain;
 pub mod export;
 mod files;
+pub mod helpers;
 pub mod int8;
 pub mod kernel;
 mod memory;

@@ -35,7 +35,7 @@ fn it_finds_what_no_linear_model_can_and_drops_the_columns_that_do_not_matter() 
     assert!(summary.linear_baseline.unwrap().test_score.unwrap() < 0.65);
     assert!(summary.front[0].widths.is_empty(), "the front begins with a linear model");
     assert_eq!(summary.chosen_columns, ["x2", "x5"]);
-    assert!(summary.front[summary.chosen].parameters < 1000);
+    assert!(summary.front[summary.chosen].parameters < summary.front[summary.best].parameters / 20);
 }
 
 #[test]
@@ -270,6 +270,49 @@ fn it_can_be_called_from_async_code() {
     let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
     let table = common::table("iris");
     assert_eq!(runtime.block_on(async { auto(&table, &[]) }).model, auto(&table, &[]).model);
+}
+
+#[test]
+fn generation_0_finds_a_sum_and_a_product_among_hundreds_of_columns() {
+    let table = table(1500, 700, |x, random| x[7] + 1.5 * x[300] * x[600] + 0.3 * f64::from(normal(random)));
+    let outcome = auto(&table, &["stop.generations=0", "policy.finish=ensemble"]);
+    assert!(test_score(&outcome, outcome.summary.chosen) > 0.8);
+    assert_eq!(outcome.summary.linear_columns, Some(700));
+}
+
+/// Columns that were picked on all the rows would fit the held-out ones too.
+#[test]
+fn screening_does_not_flatter_on_pure_noise() {
+    let outcome = auto(&table(100, 2000, |_, random| normal(random).into()), &["stop.generations=0"]);
+    assert!(outcome.summary.front.iter().all(|member| member.scores.validation_score.unwrap() < 0.1));
+}
+
+#[test]
+fn a_long_run_breeds_more_in_each_generation() {
+    let table = common::table("iris");
+    let evaluations = |generations| {
+        train(&common::plan(&table, "auto", &[], generations), &Options::default()).unwrap().summary.evaluations
+    };
+    let [six, seven, eight] = [6, 7, 8].map(evaluations);
+    assert_eq!((seven - six, eight - seven), (8, 16));
+}
+
+#[test]
+fn an_ensemble_predicts_the_same_on_several_threads() {
+    let as_classes = |x: &[f64], _: &mut Stream| f64::from(x[0] * x[1] > 0.0);
+    let as_number = |x: &[f64], _: &mut Stream| x[0] * x[1];
+    for answer in [as_classes, as_number] {
+        let wide = ["recipes.start=[{width = 96, rate = 0.02}]", "stop.generations=0", "policy.finish=ensemble"];
+        let outcome = auto(&table(300, 3, answer), &wide);
+        assert!(outcome.summary.front[outcome.summary.best].parameters > 40_000);
+        let unseen = table(40_001, 3, answer);
+        let [one, three] = [1, 3].map(|threads| {
+            let mut predictor = outcome.model.predictor(Choice::Best).unwrap();
+            predictor.threads = threads.try_into().unwrap();
+            (predictor.predict(&unseen).unwrap(), predictor.predict_intervals(&unseen, 0.9).ok(), predictor.notices())
+        });
+        assert!(one == three);
+    }
 }
 
 #[test]

@@ -5,7 +5,12 @@ from numpy.typing import NDArray
 
 def train(columns: list[tuple[str, NDArray[Any]]], settings: str) -> tuple[bytes, str, list[str]]: ...
 def intervals(
-    model: Model, member: str, columns: list[tuple[str, NDArray[Any]]], coverage: float, allow_unseen: bool
+    model: Model,
+    member: str,
+    columns: list[tuple[str, NDArray[Any]]],
+    coverage: float,
+    allow_unseen: bool,
+    threads: int,
 ) -> tuple[NDArray[Any], list[str]]: ...
 def explanation(
     model: Model, member: str, columns: list[tuple[str, NDArray[Any]]], target: NDArray[Any]
@@ -21,9 +26,9 @@ class Model:
     def labels(self) -> list[str]: ...
     def places(self, member: str) -> list[int]: ...
     def predict_columns(
-        self, member: str, columns: list[NDArray[Any]], probabilities: bool, allow_unseen: bool
+        self, member: str, columns: list[NDArray[Any]], probabilities: bool, allow_unseen: bool, threads: int
     ) -> tuple[NDArray[Any], list[str]]: ...
     def predict_matrix(
-        self, member: str, array: NDArray[Any], probabilities: bool, allow_unseen: bool
+        self, member: str, array: NDArray[Any], probabilities: bool, allow_unseen: bool, threads: int
     ) -> tuple[NDArray[Any], list[str]]: ...
     def write(self, member: str, format: str | None, precision: str | None, path: str | PathLike[str]) -> None: ...

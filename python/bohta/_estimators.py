@@ -174,6 +174,10 @@ class _Bohta(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         self._answering_model().write(str(self.member), format, precision, path)
 
+    def _threads(self) -> int:
+        # joblib takes longer to say so than a row takes to predict.
+        return 1 if self.n_jobs is None else int(effective_n_jobs(self.n_jobs))
+
     def _answering_model(self) -> _bohta.Model:
         if self.threshold is None:
             return self._model
@@ -282,14 +286,16 @@ class _Bohta(BaseEstimator):  # type: ignore[misc]
         model, member, names = self._answering_model(), str(self.member), self._names
         if isinstance(X, dict):
             columns = named(X, [names[place] for place in model.places(member)])
-            answers, notices = model.predict_columns(member, columns, probabilities, self.allow_unseen)
+            answers, notices = model.predict_columns(member, columns, probabilities, self.allow_unseen, self._threads())
         else:
             X = as_array_if_short(X if self._is_as_fitted(X) else checked(self, X, reset=False))
             if is_matrix(X):
-                answers, notices = model.predict_matrix(member, X, probabilities, self.allow_unseen)
+                answers, notices = model.predict_matrix(member, X, probabilities, self.allow_unseen, self._threads())
             else:
                 columns = selected(X, model.places(member))
-                answers, notices = model.predict_columns(member, columns, probabilities, self.allow_unseen)
+                answers, notices = model.predict_columns(
+                    member, columns, probabilities, self.allow_unseen, self._threads()
+                )
         _warn(notices, stacklevel=4)
         return answers
 
@@ -357,6 +363,8 @@ class BohtaRegressor(RegressorMixin, _Bohta):  # type: ignore[misc]
     def predict_interval(self, X: Any, coverage: float = 0.9) -> NDArray[np.float64]:
         """A lower and an upper end for each row, which hold the true value in the share `coverage` of such rows."""
         columns = self._read_columns(X)
-        ends, notices = _bohta.intervals(self._model, str(self.member), columns, coverage, self.allow_unseen)
+        ends, notices = _bohta.intervals(
+            self._model, str(self.member), columns, coverage, self.allow_unseen, self._threads()
+        )
         _warn(notices)
         return ends.reshape(-1, 2)

@@ -1,6 +1,8 @@
 //! What a fitted model can say about its answers. Each function takes the columns that a member reads, and also
 //! returns the notices.
 
+use std::num::NonZero;
+
 use bohta::{Choice, Explainer, Table};
 use numpy::PyArray1;
 use pyo3::prelude::*;
@@ -21,9 +23,11 @@ pub fn intervals<'py>(
     columns: Named<'py>,
     coverage: f64,
     allow_unseen: bool,
+    threads: NonZero<usize>,
 ) -> PyResult<(Bound<'py, PyArray1<f64>>, Vec<String>)> {
     let table = table(columns)?;
     let mut predictor = model.model.predictor(Choice::Index(model.place(member)?)).map_err(raised)?;
+    predictor.threads = threads;
     predictor.allow_unseen(allow_unseen);
     let intervals = py.detach(|| predictor.predict_intervals(&table, coverage)).map_err(raised)?;
     let ends = intervals.iter().flat_map(|interval| [interval.lower, interval.upper]);

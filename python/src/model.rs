@@ -1,6 +1,6 @@
 //! A fitted model, parsed once and kept ready to predict.
 
-use std::{path::PathBuf, sync::Mutex};
+use std::{num::NonZero, path::PathBuf, sync::Mutex};
 
 use bohta::{
     Choice, Predictions, Predictor, View,
@@ -80,10 +80,11 @@ impl Model {
         columns: Vec<Bound<'py, PyAny>>,
         probabilities: bool,
         allow_unseen: bool,
+        threads: NonZero<usize>,
     ) -> PyResult<Answer<'py>> {
         let cells: Vec<_> = columns.iter().map(Cells::new).collect::<PyResult<_>>()?;
         let views: Vec<_> = cells.iter().map(Cells::view).collect::<PyResult<_>>()?;
-        self.predict(py, self.place(member)?, &views, probabilities, allow_unseen)
+        self.predict(py, self.place(member)?, &views, probabilities, allow_unseen, threads)
     }
 
     /// The same for an array with all the columns.
@@ -93,11 +94,12 @@ impl Model {
         array: &Bound<'py, PyAny>,
         probabilities: bool,
         allow_unseen: bool,
+        threads: NonZero<usize>,
     ) -> PyResult<Answer<'py>> {
         let member = self.place(member)?;
         let matrix = Matrix::new(array)?;
         let views: Vec<_> = self.places[member].iter().map(|&place| matrix.view(place)).collect::<PyResult<_>>()?;
-        self.predict(array.py(), member, &views, probabilities, allow_unseen)
+        self.predict(array.py(), member, &views, probabilities, allow_unseen, threads)
     }
 
     fn write(&self, member: &str, format: Option<&str>, precision: Option<&str>, path: PathBuf) -> PyResult<()> {
@@ -127,12 +129,14 @@ impl Model {
         views: &[View],
         probabilities: bool,
         allow_unseen: bool,
+        threads: NonZero<usize>,
     ) -> PyResult<Answer<'py>> {
         let idle = || self.idle[member].lock().expect("no holder panics");
         let work = || {
             let spare = idle().pop();
             let mut predictor = spare.map_or_else(|| self.model.predictor(Choice::Index(member)), Ok)?;
             predictor.gives_probabilities = probabilities;
+            predictor.threads = threads;
             predictor.allow_unseen(allow_unseen);
             let answer = (predictor.predict_views("X", views)?, predictor.notices());
             predictor.restart();

@@ -1,6 +1,6 @@
 //! `bohta predict`
 
-use std::path::PathBuf;
+use std::{num::NonZero, path::PathBuf};
 
 use clap::Args;
 
@@ -12,7 +12,7 @@ use super::{
 use crate::{
     Error,
     data::{Reader, Target, inert},
-    engine::load_model_with_intervals,
+    engine::{Options, load_model_with_intervals},
     network::{Choice, Interval, Model, Predictions},
     store::load_model,
 };
@@ -42,6 +42,9 @@ pub struct Predict {
     /// Answer even if nearly every cell of a column is a gap, or a category that training did not see
     #[arg(long)]
     allow_unseen: bool,
+    /// The most threads for a large member, such as an ensemble [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZero<usize>>,
     #[command(flatten)]
     reading: ReadFlags,
 }
@@ -70,6 +73,7 @@ impl Predict {
         let mut predictor = model.predictor(self.member)?;
         let reader = Reader::open(&self.data, &self.reading.options())?;
         predictor.gives_probabilities = self.probabilities;
+        predictor.threads = self.threads.unwrap_or_else(|| Options::default().threads);
         predictor.allow_unseen(self.allow_unseen);
         let labels: Vec<_> = model.encoding.target.labels().iter().map(|label| inert(label)).collect();
         reader.heading().notices().iter().for_each(|line| notice(line));

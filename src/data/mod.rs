@@ -31,6 +31,7 @@ pub use parse::notation::{DateOrder, DecimalMark, Notation};
 pub(crate) use prepare::dependence::{Cut, Timeline};
 pub use prepare::meta::MetaFeatures;
 pub use prepare::order::{Fold, stratified_order};
+pub(crate) use prepare::prepare_with;
 pub use prepare::rows::Rows;
 pub use prepare::sampling::{Sampling, SuspectedOrder, TABLE_ORDER};
 pub use prepare::{Dataset, Preparation, Roles, prepare};

@@ -10,7 +10,8 @@ use super::{
 };
 use crate::{
     data::{Rows, Task},
-    kernel::Kernel,
+    int8::Quantised,
+    kernel::Ensemble,
     network::threshold_of,
     search::{Finalist, Finished, Judging, Metric, Problem, Scorecard, Setup, Verdict},
 };
@@ -66,27 +67,30 @@ pub struct Judge<'a> {
     run: &'a Run,
     problem: &'a Problem,
     finished: &'a Finished,
-    kernel: Kernel,
+    setup: &'a Setup,
     /// The chosen member on the test rows.
     chosen: Option<Verdict>,
 }
 
 impl<'a> Judge<'a> {
     pub fn new(run: &'a Run, setup: &'a Setup, finished: &'a Finished) -> Self {
-        let mut kernel = Kernel::new(setup.isa);
-        let Finalist { ensemble, int8, .. } = &finished.front[finished.chosen];
-        let chosen = Verdict::as_predicted(&mut kernel, ensemble, int8.as_ref(), &run.encoding, &run.test);
-        Self { run, problem: &setup.problem, finished, kernel, chosen }
+        let mut judge = Self { run, problem: &setup.problem, finished, setup, chosen: None };
+        let chosen = &finished.front[finished.chosen];
+        judge.chosen = judge.on_test_rows(&chosen.ensemble, chosen.int8.as_ref());
+        judge
     }
 
-    pub fn scores(&mut self, member: &Finalist) -> Scores {
-        let Run { encoding, test, .. } = self.run;
-        let test = Verdict::as_predicted(&mut self.kernel, &member.ensemble, member.int8.as_ref(), encoding, test);
+    fn on_test_rows(&self, ensemble: &Ensemble, int8: Option<&Quantised>) -> Option<Verdict> {
+        Verdict::as_predicted(self.setup.isa, &self.setup.helpers, ensemble, int8, &self.run.encoding, &self.run.test)
+    }
+
+    pub fn scores(&self, member: &Finalist) -> Scores {
+        let test = self.on_test_rows(&member.ensemble, member.int8.as_ref());
         self.scores_of(test, &member.logit_offsets, &member.verdict)
     }
 
-    pub fn baseline_scores(&mut self) -> Scores {
-        let test = Verdict::new(&mut self.kernel, &self.problem.constant_network().into(), &self.run.test);
+    pub fn baseline_scores(&self) -> Scores {
+        let test = self.on_test_rows(&self.problem.constant_network().into(), None);
         self.scores_of(test, &[], &self.finished.baseline)
     }
 
@@ -110,7 +114,7 @@ impl<'a> Judge<'a> {
     }
 
     /// The diagnosis, and whether the member is no better than the baseline. Nothing if it trained on every row.
-    pub fn diagnosis(&mut self) -> Option<(Diagnosis, Option<bool>)> {
+    pub fn diagnosis(&self) -> Option<(Diagnosis, Option<bool>)> {
         let Finished { front, chosen, judging, judging_rows, teacher, .. } = self.finished;
         let chosen = &front[*chosen];
         let baseline = self.baseline_scores();

@@ -6,6 +6,7 @@ use super::{Options, device::GpuSession};
 use crate::{
     Error, Result,
     data::{Dataset, Encoding, Rows, Sampling},
+    helpers::Helpers,
     kernel::gpu::Scorer,
     search::{Breeder, Coordinator, Problem, Scenario, Setup},
     store::{Era, Manifest, Part, Snapshot},
@@ -41,14 +42,23 @@ impl Run {
     pub fn new(manifest: Manifest, dataset: Dataset, options: &Options) -> Result<Arc<Self>> {
         let scenarios = manifest.scenarios(&options.registry)?;
         let Dataset { encoding, sampling, training, validation, test } = dataset;
-        let problem = Arc::new(Problem::new(&scenarios[0], &encoding, training, validation));
+        let helpers = Helpers::new(options.threads);
+        let problem = Arc::new(Problem::new(&scenarios[0], &encoding, training, validation, &helpers));
         let setup = |(scenario, era): (Scenario, &Era)| {
             let seed = era.seed.unwrap_or(manifest.seed);
             // A migrated era names today's sub-algorithms, which have not bred in it.
             let absent = scenario.portfolio.members.iter().filter(|member| !manifest.roster.contains(member));
             let roster = manifest.roster.iter().chain(absent).cloned().collect();
             let registry = options.registry.clone();
-            Arc::new(Setup { seed, scenario, problem: problem.clone(), roster, registry, isa: options.isa })
+            Arc::new(Setup {
+                seed,
+                scenario,
+                problem: problem.clone(),
+                roster,
+                registry,
+                isa: options.isa,
+                helpers: helpers.clone(),
+            })
         };
         let setups = scenarios.into_iter().zip(&manifest.eras).map(setup).collect();
         let mut sessions: Vec<GpuSession> = Vec::new();

@@ -220,7 +220,7 @@ impl Outcome {
     pub(super) fn new(run: &Run, state: &State, finished: Finished, digest: String) -> Self {
         let problem = &state.setup.problem;
         let counts = state.coordinator.counts();
-        let judge = &mut Judge::new(run, &state.setup, &finished);
+        let judge = Judge::new(run, &state.setup, &finished);
         let Finished { front, chosen, best, linear, baseline, judging, judging_rows, on_later_rows, .. } = &finished;
         let has_validation = *judging != Judging::Training;
         let (diagnosis, no_better_than_baseline) = judge.diagnosis().unzip();
@@ -238,7 +238,7 @@ impl Outcome {
             distilled: member.is_distilled,
             columns: columns(member).len(),
         };
-        let members = front.iter().map(member).collect();
+        let members = state.setup.helpers.map(front, member);
         let search = state.coordinator.recipes();
         let selected = search.iter().flat_map(|search| &search.selection).flat_map(|selection| &selection.members);
         let recipes = selected.map(|Chosen { fit, weight }| Ingredient {

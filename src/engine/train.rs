@@ -13,7 +13,8 @@ use super::{
 };
 use crate::{
     Result,
-    data::{Dataset, Roles, Table, prepare},
+    data::{Dataset, Roles, Table, prepare_with},
+    helpers::Helpers,
     search::{Scenario, scenario::DEFAULT},
     store::{Era, Folder, Manifest, data_hash},
 };
@@ -58,7 +59,8 @@ impl<'a, T: Into<Cow<'a, Table>>> Plan<'a, T> {
         let preparation = data.preparation(seed);
         let table_name = table.name().into();
         let scenario_name = self.scenario_name;
-        let (dataset, notices) = prepare(table, self.test, &self.roles, &preparation)?;
+        let (dataset, notices) =
+            prepare_with(table, self.test, &self.roles, &preparation, &Helpers::new(options.threads))?;
         notices.iter().for_each(|notice| (options.notify)(notice));
         Ok(Prepared { dataset, table_name, scenario, scenario_name, seed, out: self.out.map(Path::to_owned) })
     }

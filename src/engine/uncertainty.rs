@@ -6,6 +6,7 @@ use super::evidence::Evidence;
 use crate::{
     Result,
     data::{Encoding, Target},
+    helpers::Helpers,
     kernel::{Isa, Kernel},
     network::{Calibration, Intervals, Model, Ranges, ranges_of},
     search::{Finalist, Finished, Judging},
@@ -20,19 +21,19 @@ pub(super) struct Uncertainty {
 
 impl Uncertainty {
     /// A search of weights saves the model that its paper describes, and nothing beside it.
-    pub fn of(finished: &Finished, encoding: &Encoding) -> Self {
+    pub fn of(finished: &Finished, encoding: &Encoding, helpers: &Helpers) -> Self {
         if finished.judging != Judging::OutOfFold {
             return Self::default();
         }
         let rows = &finished.judging_rows;
         let ranges = ranges_of(encoding, &rows.features);
         let Target::Number { offset, scale, .. } = encoding.target else { return Self { ranges, ..Self::default() } };
-        let calibration = Calibration::new(rows, finished.baseline.outputs.ncols(), offset, scale);
-        let intervals = finished.front.iter().map(|member| {
+        let calibration = Calibration::new(rows, finished.baseline.outputs.ncols(), offset, scale, helpers);
+        let intervals = helpers.map(&finished.front, |member| {
             let (outputs, inflation) = held_out_outputs(member, finished);
             calibration.intervals(&member.ensemble.read_inputs(), outputs, inflation)
         });
-        Self { ranges, intervals: intervals.collect() }
+        Self { ranges, intervals }
     }
 
     pub fn add_to(self, model: &mut Model) {
@@ -68,7 +69,7 @@ pub fn load_model_with_intervals(path: &Path) -> Result<Model> {
         && path.is_dir()
         && let Some(rows) = Evidence::of(&Folder::open(path, Arc::new(RealDisk))?)?.validation()
     {
-        let calibration = Calibration::new(rows, rows.len(), offset, scale);
+        let calibration = Calibration::new(rows, rows.len(), offset, scale, &Helpers::default());
         let mut kernel = Kernel::new(Isa::default());
         let intervals = model.front.iter().map(|member| {
             calibration.intervals(&member.read_inputs(), kernel.apply(member, &rows.features).as_slice(), 1.0)

@@ -37,6 +37,8 @@ pub(super) fn grow(strips: &mut Vec<Strip>, count: usize) -> &mut [Strip] {
 #[derive(Clone, Debug, Default)]
 pub struct Blocks {
     inputs: usize,
+    /// If any are given, only these inputs are gathered, and the others hold anything.
+    pub wanted: Vec<u32>,
     soft_targets: usize,
     rows: usize,
     /// For each block its inputs, its targets, its rows' weights, and any soft targets.
@@ -80,7 +82,14 @@ impl Blocks {
         for block in strips.chunks_exact_mut(stride) {
             let count = places.iter_mut().zip(&mut rows).map(|(place, row)| *place = row).count();
             let (values, labels) = block.split_at_mut(inputs);
-            dispatch!(level, simd => transpose(simd, features, &places, count, values));
+            if self.wanted.is_empty() {
+                fetch(features, &places[..count]);
+                dispatch!(level, simd => transpose(simd, features, &places, count, values));
+            }
+            for &input in &self.wanted {
+                let lanes = values[input as usize].0.iter_mut().zip(&places[..count]);
+                lanes.for_each(|(lane, &row)| *lane = features[(input as usize, row)]);
+            }
             if let Some(probabilities) = probabilities {
                 dispatch!(level, simd => transpose(simd, probabilities, &places, count, &mut labels[2..]));
             }
@@ -96,6 +105,22 @@ impl Blocks {
 
     pub fn all(&self) -> Span<'_> {
         Span { inputs: self.inputs, soft_targets: self.soft_targets, rows: self.rows, strips: &self.strips }
+    }
+}
+
+/// Reads the start of each row, so that on a table beyond the cache all of them are on their way at once.
+fn fetch(features: &DMatrix<f32>, rows: &[usize]) {
+    const CACHED_VALUES: usize = 1 << 18;
+    const LINE_VALUES: usize = 16;
+    const MOST_VALUES: usize = 8 * LINE_VALUES;
+    let inputs = features.nrows();
+    if features.len() > CACHED_VALUES {
+        let mut bits = 0;
+        for first in (0..inputs.min(MOST_VALUES) + LINE_VALUES - 1).step_by(LINE_VALUES) {
+            let input = first.min(inputs - 1);
+            rows.iter().for_each(|row| bits ^= features.as_slice()[row * inputs + input].to_bits());
+        }
+        std::hint::black_box(bits);
     }
 }
 

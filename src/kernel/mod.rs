@@ -36,7 +36,10 @@ pub use math::exponentiate;
 pub use network::Network;
 pub use predict::Overflow;
 pub use tally::{STRETCH_ROWS, Subtotal};
-pub use training::{Basis, CurveSettings, Descent, Extras, LookupSettings, Moments, Rule, ScaleSettings, flushed};
+pub use training::{
+    Basis, BlockGradient, CurveSettings, Descent, Extras, Learner, LookupSettings, Moments, Rule, ScaleSettings, Tape,
+    flushed,
+};
 
 use blocks::{Strip, grow};
 use tally::{Tally, rows_of_class};

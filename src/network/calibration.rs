@@ -5,6 +5,7 @@
 
 use super::intervals::{Factor, Intervals, bin_of};
 use crate::data::{Rows, evenly, rounded};
+use crate::helpers::Helpers;
 
 /// With this many rows, a coverage of 90% has a standard error of a quarter of a point.
 const MOST_ROWS: usize = 16_384;
@@ -46,14 +47,14 @@ struct Contrast<'a> {
 
 impl<'a> Calibration<'a> {
     /// For the first `count` of `rows`, whose targets are `offset + scale * target` in the user's units.
-    pub fn new(rows: &'a Rows, count: usize, offset: f64, scale: f64) -> Self {
+    pub fn new(rows: &'a Rows, count: usize, offset: f64, scale: f64, helpers: &Helpers) -> Self {
         let inputs = rows.features.nrows();
         let sample: Vec<_> = evenly(count, (MOST_CELLS / inputs).clamp(LEAST_ROWS, MOST_ROWS)).collect();
         let bin = |input: usize| {
             let values: Vec<_> = sample.iter().map(|&row| rows.features[(input, row)]).collect();
             Binned::new(Some(input as u32), &values)
         };
-        let binned = (0..inputs).map(bin).collect();
+        let binned = helpers.each(inputs, bin);
         let is_whole =
             |&target: &f32| ((((offset + scale * f64::from(target)).round() - offset) / scale) as f32) == target;
         Self { rows, sample, binned, offset, scale, whole: rows.targets.iter().all(is_whole) }
@@ -170,8 +171,11 @@ mod tests {
         let mut covered = 0;
         for seed in 0..TRIALS {
             let rows = noisy_rows(150, seed);
-            let intervals =
-                Calibration::new(&rows, 150, 0.0, 1.0).intervals(&[0, 1, 2, 3, 4, 5, 6, 7], &[0.0; 150], 1.0);
+            let intervals = Calibration::new(&rows, 150, 0.0, 1.0, &Helpers::default()).intervals(
+                &[0, 1, 2, 3, 4, 5, 6, 7],
+                &[0.0; 150],
+                1.0,
+            );
             let bracket = intervals.at(0.9, None, f64::from).unwrap();
             let is_covered = |&row: &usize| {
                 f64::from(new.targets[row].abs())
@@ -186,7 +190,7 @@ mod tests {
     #[test]
     fn nineteen_rows_allow_a_coverage_of_95_percent_and_no_more() {
         let rows = noisy_rows(19, 0);
-        let intervals = Calibration::new(&rows, 19, 0.0, 1.0).intervals(&[], &[0.0; 19], 1.0);
+        let intervals = Calibration::new(&rows, 19, 0.0, 1.0, &Helpers::default()).intervals(&[], &[0.0; 19], 1.0);
         assert!(intervals.at(0.95, None, f64::from).is_ok());
         let refusal = intervals.at(0.96, None, f64::from).err().unwrap().to_string();
         assert!(refusal.contains("at most 0.95"), "{refusal}");

@@ -1,6 +1,6 @@
 //! One member of a model at work: raw columns in, labels or numbers out.
 
-use std::ops::Range;
+use std::{num::NonZero, ops::Range};
 
 use nalgebra::DMatrix;
 
@@ -8,9 +8,15 @@ use super::{Interval, Intervals, Ranges, in_integers, ranges::RangeWatch};
 use crate::{
     Error, Result,
     data::{Encoder, Encoding, Table, Target, View},
+    helpers::Helpers,
     int8::Quantised,
-    kernel::{Ensemble, Isa, Kernel, Overflow},
+    kernel::{BLOCK_ROWS, Ensemble, Isa, Kernel, Overflow},
 };
+
+/// A member shares rows between threads from this many parameters. A smaller one is quicker than reading them.
+const LEAST_PARAMETERS_TO_SHARE: usize = 10_000;
+/// It does so for this many multiply-adds, which take some milliseconds, so that starting the threads pays.
+const LEAST_WORK_TO_SHARE: usize = 1 << 26;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Predictions<Label> {
@@ -26,6 +32,8 @@ pub enum Predictions<Label> {
 pub struct Predictor {
     /// Whether to work out probabilities, as it does at first. Without them, their matrix has no rows.
     pub gives_probabilities: bool,
+    /// The most threads that a large member answers on, which is at first one. They end with each call.
+    pub threads: NonZero<usize>,
     encoder: Encoder,
     member: Member,
     intervals: Option<Intervals>,
@@ -39,9 +47,12 @@ struct Member {
     ensemble: Ensemble,
     kernel: Kernel,
     watch: RangeWatch,
+    /// For the call under way, if it is worth them.
+    helpers: Option<Helpers>,
 }
 
 /// Predictions so far.
+#[derive(Default)]
 struct Answers {
     numbers: Vec<f64>,
     classes: Vec<u32>,
@@ -62,8 +73,9 @@ impl Predictor {
         let watch = RangeWatch::new(&encoding, &read, ranges);
         let encoder = Encoder::selecting(encoding, Some(&read));
         let ensemble = ensemble.renumbered(&(0..read.len() as u32).collect::<Vec<_>>(), read.len());
-        let member = Member { target, logit_offsets, ensemble, kernel: Kernel::new(Isa::default()), watch };
-        Self { gives_probabilities: true, encoder, member, intervals, quantised }
+        let member =
+            Member { target, logit_offsets, ensemble, kernel: Kernel::new(Isa::default()), watch, helpers: None };
+        Self { gives_probabilities: true, threads: NonZero::<usize>::MIN, encoder, member, intervals, quantised }
     }
 
     /// The columns that it reads.
@@ -142,12 +154,26 @@ impl Predictor {
         read: impl FnOnce(&mut Encoder, &mut Member, &mut Answers) -> Result<()>,
     ) -> Result<Predictions<u32>> {
         let mut answers = self.room_for(rows);
-        let Some(quantised) = &self.quantised else {
-            read(&mut self.encoder, &mut self.member, &mut answers)?;
-            return Ok(answers.into());
+        self.member.helpers = self.helpers_for(rows);
+        self.encoder.has_long_chunks = self.member.helpers.is_some();
+        let read = |encoder: &mut Encoder| read(encoder, &mut self.member, &mut answers);
+        let predictions = match &self.quantised {
+            None => read(&mut self.encoder).map(|()| answers.into()),
+            Some(quantised) => self.encoder.keeping_values(read).map(|values| {
+                in_integers::predict(quantised, &values, self.gives_probabilities.then_some(&self.member.logit_offsets))
+            }),
         };
-        let values = self.encoder.keeping_values(|encoder| read(encoder, &mut self.member, &mut answers))?;
-        Ok(in_integers::predict(quantised, &values, self.gives_probabilities.then_some(&self.member.logit_offsets)))
+        // Threads that outlived the call would be missing from a forked process.
+        self.member.helpers = None;
+        predictions
+    }
+
+    fn helpers_for(&self, rows: usize) -> Option<Helpers> {
+        let is_worthwhile = || {
+            let parameters = self.member.ensemble.parameters();
+            parameters >= LEAST_PARAMETERS_TO_SHARE && rows * parameters >= LEAST_WORK_TO_SHARE
+        };
+        (self.threads.get() > 1 && is_worthwhile()).then(|| Helpers::new(self.threads))
     }
 
     fn room_for(&self, rows: usize) -> Answers {
@@ -165,23 +191,64 @@ impl Member {
         &mut self,
         rows: Range<usize>,
         inputs: &[f32],
-        Answers { numbers, classes, probabilities }: &mut Answers,
+        answers: &mut Answers,
         place_of_row: impl Fn(usize) -> String,
     ) -> Result<()> {
-        let Self { target, logit_offsets, ensemble, kernel, watch } = self;
-        watch.look(rows.clone(), inputs, &place_of_row);
-        let count = rows.len();
-        let done = match (&*target, probabilities) {
-            (&Target::Number { offset, scale, .. }, _) => {
-                kernel.regress(ensemble, inputs, count, |output| offset + scale * f64::from(output), numbers)
-            }
-            (_, Some(shares)) => kernel.classify(ensemble, inputs, count, Some(logit_offsets), classes, shares),
-            (_, None) => kernel.classify(ensemble, inputs, count, None, classes, &mut Vec::new()),
+        self.watch.look(rows.clone(), inputs, &place_of_row);
+        let function = Function { target: &self.target, logit_offsets: &self.logit_offsets, ensemble: &self.ensemble };
+        let done = match &self.helpers {
+            Some(helpers) => function.apply_in_parts(helpers, inputs, rows.len(), answers),
+            None => function.apply(&mut self.kernel, inputs, rows.len(), answers),
         };
         done.map_err(|Overflow(row)| {
             let cause = format!("{} makes the network overflow", place_of_row(rows.start + row));
             Error::input(cause, "Look for a value far outside the range of the training rows.")
         })
+    }
+}
+
+/// From inputs, which have all the rows of each in turn, to answers.
+struct Function<'a> {
+    target: &'a Target,
+    logit_offsets: &'a [f32],
+    ensemble: &'a Ensemble,
+}
+
+impl Function<'_> {
+    fn apply(&self, kernel: &mut Kernel, inputs: &[f32], rows: usize, answers: &mut Answers) -> Result<(), Overflow> {
+        let Self { target, logit_offsets, ensemble } = *self;
+        let Answers { numbers, classes, probabilities } = answers;
+        match (target, probabilities) {
+            (&Target::Number { offset, scale, .. }, _) => {
+                kernel.regress(ensemble, inputs, rows, |output| offset + scale * f64::from(output), numbers)
+            }
+            (_, Some(shares)) => kernel.classify(ensemble, inputs, rows, Some(logit_offsets), classes, shares),
+            (_, None) => kernel.classify(ensemble, inputs, rows, None, classes, &mut Vec::new()),
+        }
+    }
+
+    fn apply_in_parts(
+        &self,
+        helpers: &Helpers,
+        inputs: &[f32],
+        rows: usize,
+        answers: &mut Answers,
+    ) -> Result<(), Overflow> {
+        let parts = helpers.each(rows.div_ceil(BLOCK_ROWS), |block| {
+            let own = block * BLOCK_ROWS..rows.min((block + 1) * BLOCK_ROWS);
+            let inputs = Vec::from_iter(inputs.chunks_exact(rows).map(|input| &input[own.clone()])).concat();
+            let mut part =
+                Answers { probabilities: answers.probabilities.as_ref().map(|_| Vec::new()), ..Answers::default() };
+            let done = self.apply(&mut Kernel::new(Isa::default()), &inputs, own.len(), &mut part);
+            done.map(|()| part).map_err(|Overflow(row)| Overflow(own.start + row))
+        });
+        for part in parts {
+            let Answers { numbers, classes, probabilities } = part?;
+            answers.numbers.extend(numbers);
+            answers.classes.extend(classes);
+            answers.probabilities.iter_mut().zip(probabilities).for_each(|(all, own)| all.extend(own));
+        }
+        Ok(())
     }
 }
 

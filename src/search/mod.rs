@@ -8,6 +8,7 @@ mod finish;
 pub mod inline;
 pub mod messages;
 mod methods;
+mod outputs;
 mod population;
 mod portfolio;
 mod problem;
@@ -18,6 +19,7 @@ mod setup;
 
 pub use continuation::Stage;
 pub use coordinator::{Contribution, Coordinator, Counts, Limits, RecipeSearch, Share, Step, StopReason};
+pub(crate) use evaluation::{Assistants, BlockTask};
 pub use evaluation::{Evaluator, Partial, Unscored};
 pub use finish::{Finalist, Finished, Judging, Trial, Verdict, finish};
 pub use messages::{Crew, Evaluators, Fault, Request, Scope, Scored};

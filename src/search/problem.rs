@@ -15,6 +15,7 @@ use super::{
 };
 use crate::{
     data::{Encoding, Rows, Task},
+    helpers::Helpers,
     kernel::{Activation, Blocks, Isa, Kernel, Loss, Network, Span},
     network::{Layout, Space, Start},
 };
@@ -66,7 +67,7 @@ pub(super) fn constant_outputs(rows: &Rows, outputs: usize) -> Vec<f32> {
 }
 
 impl Problem {
-    pub fn new(scenario: &Scenario, encoding: &Encoding, training: Rows, validation: Rows) -> Self {
+    pub fn new(scenario: &Scenario, encoding: &Encoding, training: Rows, validation: Rows, helpers: &Helpers) -> Self {
         let task = encoding.task();
         let outputs = encoding.outputs();
         let network = &scenario.network;
@@ -82,7 +83,7 @@ impl Problem {
         let mut folds = None;
         if scenario.policy.candidates == Candidates::Recipes {
             space = Space { start: Start::Uniform, bound: 1.0, ..space };
-            folds = Some(CrossValidation::new(scenario, encoding, &training, &validation));
+            folds = Some(CrossValidation::new(scenario, encoding, &training, &validation, helpers));
         }
         let mut class_weights = vec![1.0; outputs];
         if task == Task::Classification {

@@ -5,10 +5,12 @@ use super::{
     messages::{Job, Steps},
 };
 use crate::{
-    kernel::Isa,
+    helpers::Helpers,
+    kernel::{Ensemble, Isa},
     random::{Stream, stream},
 };
-use std::sync::Arc;
+use nalgebra::DMatrix;
+use std::{ops::Range, sync::Arc};
 
 pub struct Setup {
     pub seed: u64,
@@ -18,6 +20,7 @@ pub struct Setup {
     pub roster: Vec<String>,
     pub registry: Registry,
     pub isa: Isa,
+    pub helpers: Helpers,
 }
 
 impl Setup {
@@ -33,14 +36,18 @@ impl Setup {
         /// Compiling a genome costs about as much as scoring this many rows.
         const COMPILING: usize = 64;
         let trained = match request.steps.as_deref() {
-            None => 0,
+            // Fits go to a queue of their own.
+            None | Some(Steps::Fit(_)) => 0,
             Some(Steps::Epochs(training) | Steps::Annealed(training)) => {
                 training.epochs.saturating_mul(job.rows.trained)
             }
-            Some(Steps::Fit(fit)) => return 3.0 * fit.work(),
         };
         let rows = (COMPILING + self.problem.rows_of(job)) as f64 + 4.0 * trained as f64;
         (request.genome.genes.len() + 64) as f64 * rows
+    }
+
+    pub fn outputs(&self, ensemble: &Ensemble, features: &DMatrix<f32>, rows: Range<usize>) -> DMatrix<f32> {
+        self.helpers.outputs(self.isa, ensemble, features, rows)
     }
 
     pub fn stream(&self, generation: u64, slot: usize, purpose: &str) -> Stream {

@@ -13,7 +13,7 @@ use crate::{
     Error, Result,
     data::{Dataset, Fold, Preparation, ReadOptions, Roles, Rows, Table, Task, prepare},
     engine::{Changes, Options, Outcome, Prepared, REVISION, Replay, resume},
-    kernel::Kernel,
+    helpers::Helpers,
     search::{
         Metric, Registry, Scenario, Scorecard, Scoring, Step, StopReason, Verdict, hypervolume::unit_area, superiority,
     },
@@ -243,13 +243,13 @@ impl Job {
         let Dataset { encoding, training, test, .. } = dataset;
         let place = if self.setting.member == Pick::Best { summary.best } else { summary.chosen };
         let span = f64::from(training.targets.max() - training.targets.min());
-        let mut kernel = Kernel::new(options.isa);
         let metric = summary.metric();
         let signed = |score: f64| if metric.is_error() { -score } else { score };
         let scoring = Scoring::of(&encoding.target, training);
-        let mut judge = |rows: &Rows| {
+        let judge = |rows: &Rows| {
             let int8 = model.int8(crate::Choice::Index(place)).ok().flatten();
-            let verdict = Verdict::as_predicted(&mut kernel, &model.front[place], int8, encoding, rows);
+            let verdict =
+                Verdict::as_predicted(options.isa, &Helpers::default(), &model.front[place], int8, encoding, rows);
             let verdict = verdict.expect("a study has such rows");
             let score =
                 Scorecard::new(scoring, rows, &verdict.outputs, &model.logit_offsets[place]).score_or_worst(metric);

@@ -40,11 +40,19 @@ fn each_kind_of_job_gets_the_answers_that_a_cpu_evaluator_gives() {
     for plan in plans {
         let prepared = plan.clone().prepare(&usual()).unwrap();
         let bohta::data::Dataset { encoding, training, validation, .. } = prepared.dataset;
-        let problem = bohta::search::Problem::new(&plan.scenario, &encoding, training, validation);
+        let problem = bohta::search::Problem::new(&plan.scenario, &encoding, training, validation, &Default::default());
         let scenario = plan.scenario.clone();
         let Options { registry, isa, .. } = usual();
         let roster = scenario.portfolio.members.clone();
-        let setup = bohta::search::Setup { seed: plan.seed, scenario, problem: problem.into(), roster, registry, isa };
+        let setup = bohta::search::Setup {
+            seed: plan.seed,
+            scenario,
+            problem: problem.into(),
+            roster,
+            registry,
+            isa,
+            helpers: Default::default(),
+        };
         let mut evaluator = bohta::search::Evaluator::new(setup.into());
         for (job, scored) in answers(&plan, Device::Gpu) {
             let expected = evaluator.evaluate(&job);

@@ -67,9 +67,17 @@ fn search_with(registry: Registry, table: &Table, scenario: &str, changes: &[&st
     scenario.fix_horizon();
     let preparation = scenario.data.preparation(0);
     let data = prepare(table, None, &Default::default(), &preparation).unwrap().0;
-    let problem = Problem::new(&scenario, &data.encoding, data.training, data.validation);
+    let problem = Problem::new(&scenario, &data.encoding, data.training, data.validation, &Default::default());
     let roster = scenario.portfolio.members.clone();
-    let setup = Arc::new(Setup { seed: 0, scenario, problem: problem.into(), roster, registry, isa: Isa::default() });
+    let setup = Arc::new(Setup {
+        seed: 0,
+        scenario,
+        problem: problem.into(),
+        roster,
+        registry,
+        isa: Isa::default(),
+        helpers: Default::default(),
+    });
     (Inline::new(setup.clone()).unwrap(), setup)
 }
 

@@ -164,8 +164,17 @@ fn the_actors_do_what_a_plain_loop_does() {
         let Options { registry, isa, .. } = quick();
         let data = run.folder().dataset(&manifest).unwrap();
         let scenario = Scenario::parse(&manifest.last_era().scenario, &[""; 0], &registry).unwrap();
-        let problem = Arc::new(Problem::new(&scenario, &data.encoding, data.training, data.validation));
-        let setup = Setup { seed: manifest.seed, scenario, problem, roster: manifest.roster, registry, isa };
+        let problem =
+            Arc::new(Problem::new(&scenario, &data.encoding, data.training, data.validation, &Default::default()));
+        let setup = Setup {
+            seed: manifest.seed,
+            scenario,
+            problem,
+            roster: manifest.roster,
+            registry,
+            isa,
+            helpers: Default::default(),
+        };
         let mut inline = Inline::new(Arc::new(setup)).unwrap();
         let (journal, history): (Vec<_>, Vec<_>) = (0..=LAST).map(|_| inline.advance()).unzip();
         assert_eq!((journal, history), (run.journal(), run.history()));

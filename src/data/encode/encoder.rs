@@ -28,10 +28,14 @@ use crate::{
 /// 16 GiB of inputs.
 const MOST_VALUES: u64 = 1 << 32;
 const CHUNK_VALUES: usize = 1 << 15;
+/// As a multiple of the usual one.
+const LONG_CHUNK: usize = 64;
 
 pub struct Encoder {
     /// Whether to take a column in which nearly every cell is a gap or a new category. At first that is an error.
     pub allows_unseen: bool,
+    /// Whether chunks are to be long enough for many threads, and not short enough for the cache.
+    pub(crate) has_long_chunks: bool,
     encoding: Encoding,
     /// One for each feature.
     tracks: Vec<Track>,
@@ -86,6 +90,7 @@ impl Encoder {
         let tracks = encoding.features.iter().map(&mut track).collect();
         Self {
             allows_unseen: false,
+            has_long_chunks: false,
             encoding,
             tracks,
             name: String::new(),
@@ -256,7 +261,8 @@ impl Encoder {
     ) -> Result<()> {
         let inputs = self.inputs();
         // Whole blocks for the kernel, and an odd number of them, so that the inputs fall in different cache sets.
-        let step = 64 * ((CHUNK_VALUES / 64 / inputs.max(1)).min(7) | 1);
+        let length = if self.has_long_chunks { LONG_CHUNK } else { 1 };
+        let step = 64 * ((length * CHUNK_VALUES / 64 / inputs.max(1)).min(length * 7) | 1);
         for rows in (0..rows).step_by(step).map(|first| first..rows.min(first + step)) {
             self.chunk.resize(inputs * rows.len(), 0.0);
             let mut room = &mut self.chunk[..];

@@ -1,6 +1,6 @@
 //! Decides how each input column is read: as amounts, as categories, or not at all.
 
-use std::{cell::OnceCell, ops::Range};
+use std::{ops::Range, sync::OnceLock};
 
 use super::{
     Remarks, names,
@@ -47,7 +47,7 @@ pub struct Surveyor<'a> {
     unlabelled: Vec<usize>,
     sample: Vec<usize>,
     /// The sample's targets, as ranks or as one flag for each class.
-    responses: OnceCell<Vec<Vec<f64>>>,
+    responses: OnceLock<Vec<Vec<f64>>>,
     answers: &'a Answers<'a>,
     keep_wild: bool,
 }
@@ -58,7 +58,7 @@ impl<'a> Surveyor<'a> {
         let mut sample = training[..training.len().min(SAMPLE_ROWS)].to_vec();
         sample.sort_unstable();
         let unlabelled = (0..answers.values.len()).filter(|&row| answers.values[row].is_nan()).collect();
-        Self { known, unlabelled, sample, responses: OnceCell::new(), answers, keep_wild }
+        Self { known, unlabelled, sample, responses: OnceLock::new(), answers, keep_wild }
     }
 
     /// How to read a column, and the known rows in which it is wild. Nothing, with a remark, if it is of no use.

@@ -56,6 +56,17 @@ pub struct Remarks {
 }
 
 impl Remarks {
+    /// What `work` returns, and the remarks that it makes.
+    pub fn of<T>(work: impl FnOnce(&mut Self) -> T) -> (T, Self) {
+        let mut remarks = Self::default();
+        (work(&mut remarks), remarks)
+    }
+
+    pub fn append(&mut self, later: Self) {
+        self.notices.extend(later.notices);
+        self.left_out.extend(later.left_out);
+    }
+
     fn note(&mut self, source: &Source, remark: &str) {
         self.notices.push(format!("{}: {remark}", source.place()));
     }

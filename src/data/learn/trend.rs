@@ -79,12 +79,14 @@ fn square(value: f64) -> f64 {
 
 /// Each value's rank from the middle, as a share of all, so that a long tail does not decide. A gap is in the middle.
 pub fn ranks(values: &[f64]) -> Vec<f64> {
-    let mut sorted: Vec<f64> = values.iter().copied().filter(|value| !value.is_nan()).collect();
-    sorted.sort_unstable_by(f64::total_cmp);
-    let rank = |value: &f64| {
-        let below = sorted.partition_point(|other| other < value);
-        let above = sorted.len() - sorted.partition_point(|other| other <= value);
-        if value.is_nan() { 0.0 } else { (below as f64 - above as f64) / sorted.len() as f64 }
-    };
-    values.iter().map(rank).collect()
+    let mut sorted: Vec<(f64, usize)> = values.iter().copied().zip(0..).filter(|(value, _)| !value.is_nan()).collect();
+    sorted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    let mut ranks = vec![0.0; values.len()];
+    let mut below = 0;
+    for equals in sorted.chunk_by(|a, b| a.0 == b.0) {
+        let above = sorted.len() - below - equals.len();
+        equals.iter().for_each(|&(_, place)| ranks[place] = (below as f64 - above as f64) / sorted.len() as f64);
+        below += equals.len();
+    }
+    ranks
 }

@@ -2,6 +2,7 @@
 
 pub(super) mod dependence;
 mod examples;
+mod learning;
 pub(super) mod meta;
 pub(super) mod order;
 pub(super) mod rows;
@@ -14,6 +15,7 @@ use std::borrow::Cow;
 use nalgebra::DMatrix;
 
 use self::{
+    learning::{InputColumn, Learning},
     order::{Fold, Split},
     rows::Rows,
     sampling::{Sample, Sampling, TABLE_ORDER, shared_groups},
@@ -23,15 +25,12 @@ use crate::{
     Error, Result,
     data::{
         Categories, Encoder, Encoding, Kind, Notation, Scaling, Table, Task,
-        encode::{encoder::Feed, lexicon::Lexicon},
-        learn::{
-            Learner, Remarks, giveaway,
-            kinds::{Declared, Reading, Surveyor},
-            target::Answers,
-        },
+        encode::encoder::Feed,
+        learn::{kinds::Declared, target::Answers},
         parse::source::{Purpose, Source},
         quoted,
     },
+    helpers::Helpers,
 };
 
 /// What the user says of a table's columns and rows.
@@ -123,9 +122,22 @@ pub fn prepare<'a>(
     roles: &Roles,
     preparation: &Preparation,
 ) -> Result<(Dataset, Vec<String>)> {
-    let table = table.into();
+    prepare_with(table.into(), test, roles, preparation, &Helpers::default())
+}
+
+/// The same, with several columns learnt at a time.
+pub(crate) fn prepare_with(
+    table: Cow<Table>,
+    test: Option<&Table>,
+    roles: &Roles,
+    preparation: &Preparation,
+    helpers: &Helpers,
+) -> Result<(Dataset, Vec<String>)> {
+    /// Fewer are done before the threads have started.
+    const LEAST_CELLS_TO_SHARE: usize = 20_000;
+    let helpers = if table.rows() * table.width() >= LEAST_CELLS_TO_SHARE { helpers } else { &Helpers::default() };
     let hint = table.hint.clone();
-    prepare_from(table, test, roles, preparation).map_err(|error| error.also(hint.as_deref()))
+    prepare_from(table, test, roles, preparation, helpers).map_err(|error| error.also(hint.as_deref()))
 }
 
 fn prepare_from(
@@ -133,6 +145,7 @@ fn prepare_from(
     test: Option<&Table>,
     roles: &Roles,
     preparation: &Preparation,
+    helpers: &Helpers,
 ) -> Result<(Dataset, Vec<String>)> {
     let table = &*whole;
     let roles = &Roles { test_fraction: if test.is_some() { 0.0 } else { roles.test_fraction }, ..roles.clone() };
@@ -146,7 +159,8 @@ fn prepare_from(
     let mut sample = Sample::read(table, &mut columns, &answers, roles, &mut notices)?;
     let mut split = sample.split(table, &answers, roles, preparation, &mut notices)?;
 
-    let (encoding, inputs) = learn_encoding(table, &columns, &answers, &mut split, roles, preparation, &mut notices)?;
+    let learning = Learning { table, columns: &columns, answers: &answers, roles, preparation, helpers };
+    let (encoding, inputs) = learning.encoding(&mut split, &mut notices)?;
     if !roles.independent_rows {
         let features = inputs.iter().zip(&encoding.features);
         let dates = features.filter(|(_, feature)| matches!(feature.kind, Kind::Date { .. }));
@@ -311,94 +325,6 @@ fn settle_target<'a>(
 ) -> (Source<'a>, Vec<Source<'a>>) {
     let (mut sources, _) = Source::settle(table, &[&[target], others].concat(), &table.examples(), purpose, trained);
     (sources.remove(0), sources)
-}
-
-/// An input column, and how it is read.
-type InputColumn<'a> = (Source<'a>, Reading<'a>);
-
-/// The encoding, and the column that each of its features reads. Rows with a wild input go from `split`.
-fn learn_encoding<'a>(
-    table: &'a Table,
-    columns: &Columns,
-    answers: &Answers,
-    split: &mut Split,
-    roles: &Roles,
-    preparation: &Preparation,
-    notices: &mut Vec<String>,
-) -> Result<(Encoding, Vec<InputColumn<'a>>)> {
-    let mut remarks = Remarks::default();
-    let (inputs, notation) = survey_inputs(table, columns, answers, split, roles, &mut remarks)?;
-    let mut training = split.training.clone();
-    training.sort_unstable();
-    let target = answers.target(&training, preparation.scaling)?;
-
-    let keep_case = roles.keep_case;
-    let mut learner = Learner {
-        training: &training,
-        scaling: preparation.scaling,
-        categories: preparation.categories,
-        keep_case,
-        remarks: &mut remarks,
-    };
-    let sample = &split.training[..training.len().min(giveaway::SAMPLE_ROWS)];
-    let mut features = Vec::new();
-    let mut used = Vec::new();
-    for (source, reading) in inputs {
-        if let Some(feature) = learner.feature(&source, &reading)? {
-            let mut values = Vec::new();
-            feature.read(&source, sample, &mut Lexicon::new(&feature, keep_case), &mut values)?;
-            let pairs = values.into_iter().zip(sample.iter().map(|&row| answers.values[row])).collect();
-            let is_category = matches!(feature.kind, Kind::Category { .. });
-            if columns.inputs.len() > 1 && giveaway::gives_away(pairs, is_category, answers.task()) {
-                learner.remarks.notices.push(format!(
-                    "{}: gives the target away by itself (if it is not known beforehand, pass --ignore {})",
-                    source.place(),
-                    source.argument()
-                ));
-            }
-            features.push(feature);
-            used.push((source, reading));
-        }
-    }
-    let remarks = remarks.finish(table.name());
-    if features.is_empty() {
-        return Err(no_inputs(table, &remarks));
-    }
-    notices.extend(remarks);
-    Ok((Encoding { target, features, keep_case, notation }, used))
-}
-
-/// Decides on the training and validation rows how the inputs are read, and takes wild rows out of `split`.
-/// Also returns the notation of the table as a whole.
-fn survey_inputs<'a>(
-    table: &'a Table,
-    columns: &Columns,
-    answers: &Answers,
-    split: &mut Split,
-    roles: &Roles,
-    remarks: &mut Remarks,
-) -> Result<(Vec<InputColumn<'a>>, Notation)> {
-    let mut known = [split.training.as_slice(), &split.validation].concat();
-    known.sort_unstable();
-    // The target comes along because its cells, too, can show the decimal mark.
-    let with_target = [columns.inputs.as_slice(), &[columns.target]].concat();
-    let (sources, notation) = Source::settle(table, &with_target, &known, Purpose::Input, Notation::default());
-    let surveyor = Surveyor::new(&known, &split.training, answers, roles.keep_wild);
-    let mut inputs = Vec::new();
-    let mut wild = WildRows::default();
-    for source in &sources[..columns.inputs.len()] {
-        let declared = columns.declared[source.column];
-        if let Some((reading, wild_rows)) = surveyor.reading(source, declared, columns.inputs.len() == 1, remarks)? {
-            wild.add(source.column, wild_rows);
-            wild.look_in(source, &reading, &split.test);
-            inputs.push((*source, reading));
-        }
-    }
-    for part in [&mut split.training, &mut split.validation, &mut split.test] {
-        wild.remove_from(part, answers);
-    }
-    remarks.notices.extend(wild.notices(table));
-    Ok((inputs, notation))
 }
 
 fn own_test_rows<'a>(

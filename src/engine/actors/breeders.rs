@@ -9,14 +9,14 @@ use super::{
     Site,
     evaluators::{Access, Pool},
     gpu::{Awaited, GpuEvaluator, Route},
-    helpers::BreedingPool,
 };
 use crate::{
     Error,
     engine::{Seen, run::State},
+    helpers::Helpers,
     search::{
         Breeder, Crew, Evaluators, Fault, Scored,
-        messages::{Brood, Helpers, Job, Order},
+        messages::{Brood, Job, Order},
     },
 };
 
@@ -31,7 +31,7 @@ struct Breed(Order, Option<Awaited>, oneshot::Sender<(Brood, Breeder)>);
 struct BreederActor {
     maker: u16,
     evaluators: Access,
-    helpers: Option<Arc<dyn Helpers>>,
+    helpers: Helpers,
 }
 
 impl Actor for BreederActor {
@@ -89,7 +89,7 @@ impl Team {
         let threads = site.threads.count();
         let shares =
             genes as f64 * NANOSECONDS_PER_GENE >= SHARES_TO_SPLIT * site.options.least_share.as_nanos() as f64;
-        let helpers = (shares && threads > 1).then(|| Arc::new(BreedingPool::new(threads)) as Arc<dyn Helpers>);
+        let helpers = if shares { setup.helpers.clone() } else { Helpers::default() };
         let hire = |(place, (breeder, maker)): (usize, (&Breeder, u16))| {
             let home = if spread { place % threads } else { 0 };
             let actor =

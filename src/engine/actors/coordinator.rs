@@ -297,7 +297,7 @@ impl CoordinatorActor {
         let finished =
             finish(&state.coordinator, &state.setup, self.team(myself, &mut shell.team, state)?, last).await?;
         self.site.meters.enter(Phase::Saving);
-        let uncertainty = Uncertainty::of(&finished, &self.run.encoding);
+        let uncertainty = Uncertainty::of(&finished, &self.run.encoding, &state.setup.helpers);
         let mut outcome = Outcome::new(&self.run, state, finished, state.digest());
         uncertainty.add_to(&mut outcome.model);
         let summary = &mut outcome.summary;

@@ -16,6 +16,7 @@ use tokio::sync::mpsc;
 
 use super::{
     Site,
+    assistance::{Assistance, Lead},
     fits::{Fits, Task},
     sharing::Shared,
 };
@@ -65,20 +66,32 @@ impl Actor for EvaluatorActor {
         let _tripwire = Tripwire(self);
         match work {
             Work::Share(shared, reply) => self.share_in(&shared, &reply, evaluator),
-            Work::Fits => std::iter::from_fn(|| self.fits.take()).for_each(|task| self.fit(task, evaluator)),
+            Work::Fits => self.work_on_fits(evaluator),
         }
         Ok(())
     }
 }
 
 impl EvaluatorActor {
-    fn fit(&self, task: Task, evaluator: &mut Evaluator) {
-        let began = Instant::now();
-        let answer = evaluator.fit(&task.request, &|| task.checkpoints.load(Relaxed));
+    fn work_on_fits(&self, evaluator: &mut Evaluator) {
+        loop {
+            let began = Instant::now();
+            if let Some((task, lead)) = self.fits.take() {
+                self.fit(task, lead, evaluator);
+            } else if !self.fits.assistance.assist(|task| evaluator.assist(task), || self.fits.has_waiting()) {
+                return;
+            }
+            self.site.meters.busy_nanoseconds.increment(began.elapsed().as_nanos() as u64);
+        }
+    }
+
+    fn fit(&self, task: Task, lead: Lead<'_>, evaluator: &mut Evaluator) {
+        let mut answer = evaluator.fit(&task.request, &|| task.checkpoints.load(Relaxed), Some(&lead));
+        drop(lead);
         if !task.is_foreseen {
+            answer = answer.cut_to(&task.request);
             self.site.options.show(Seen::Answers { job: &task.job, scored: std::slice::from_ref(&answer) });
         }
-        self.site.meters.busy_nanoseconds.increment(began.elapsed().as_nanos() as u64);
         self.site.meters.networks_trained.increment(1);
         _ = task.reply.send(answer);
     }
@@ -144,12 +157,12 @@ impl Pool {
         let actors = (0..=site.threads.count()).map(|_| OnceLock::new()).collect();
         let nanoseconds_per_effort = 0.02_f64.to_bits().into();
         Self {
+            fits: Fits::new(Assistance::new(site.options.least_share)).into(),
             setup,
             site,
             supervisor,
             actors,
             died: Arc::default(),
-            fits: Arc::default(),
             nanoseconds_per_effort,
             turn: 0.into(),
         }
@@ -178,12 +191,13 @@ impl Pool {
         }
         let mut answers = Vec::with_capacity(tickets.len());
         for (mut ticket, request) in tickets.into_iter().zip(&job.requests) {
-            let answer = (&mut ticket.answer).await.map_err(|_| Fault)?.cut_to(request);
+            let mut answer = (&mut ticket.answer).await.map_err(|_| Fault)?;
             // The answer may be cut short, and nothing that would follow from it is worth waiting for.
             if self.site.deadline.is_past() {
                 return Err(Fault);
             }
             if ticket.was_foreseen {
+                answer = answer.cut_to(request);
                 self.site.options.show(Seen::Answers { job, scored: std::slice::from_ref(&answer) });
             }
             answers.push(answer);

@@ -8,12 +8,13 @@ use std::{
     collections::BTreeMap,
     sync::{
         Arc, Mutex, MutexGuard, PoisonError,
-        atomic::{AtomicUsize, Ordering::Relaxed},
+        atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
     },
 };
 
 use tokio::sync::oneshot;
 
+use super::assistance::{Assistance, Lead};
 use crate::search::{Request, Scored, messages::Job};
 
 /// A fit that no evaluator has finished.
@@ -40,8 +41,12 @@ impl Drop for Ticket {
     }
 }
 
-#[derive(Default)]
-pub struct Fits(Mutex<Queue>);
+pub struct Fits {
+    queue: Mutex<Queue>,
+    /// Whether any may be waiting. Assistants look too often to take the lock.
+    has_waiting: AtomicBool,
+    pub assistance: Assistance,
+}
 
 #[derive(Default)]
 struct Queue {
@@ -56,6 +61,10 @@ struct Queue {
 type Rank = (usize, std::cmp::Reverse<u64>);
 
 impl Fits {
+    pub fn new(assistance: Assistance) -> Self {
+        Self { queue: Mutex::default(), has_waiting: false.into(), assistance }
+    }
+
     /// Returns a ticket for each of the job's requests. Whatever else its sender foresaw before, and foresees no more,
     /// is given up.
     pub fn submit(&self, job: &Arc<Job>, looks_ahead: bool) -> Vec<Ticket> {
@@ -83,14 +92,23 @@ impl Fits {
         if queue.is_closed {
             queue.clear();
         }
+        self.has_waiting.store(!queue.waiting.is_empty(), Relaxed);
         tickets
     }
 
-    pub fn take(&self) -> Option<Task> {
+    /// The task is opened to assistants at once, so that a thread that finds the queue empty finds that.
+    pub fn take(&self) -> Option<(Task, Lead<'_>)> {
         let mut queue = self.lock();
         queue.waiting.retain(|(_, task)| task.checkpoints.load(Relaxed) > 0);
+        self.has_waiting.store(queue.waiting.len() > 1, Relaxed);
         let first = (0..queue.waiting.len()).min_by_key(|&place| queue.waiting[place].0)?;
-        Some(queue.waiting.remove(first).1)
+        let task = queue.waiting.remove(first).1;
+        let lead = self.assistance.open(task.request.fit().expect("the job is one of fits"));
+        Some((task, lead))
+    }
+
+    pub fn has_waiting(&self) -> bool {
+        self.has_waiting.load(Relaxed)
     }
 
     /// Gives up all that is foreseen, and leaves every ticket for a waiting task without an answer, from now on too.
@@ -101,7 +119,7 @@ impl Fits {
     }
 
     fn lock(&self) -> MutexGuard<'_, Queue> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -1,12 +1,12 @@
 //! Thin actors around the search: they carry messages, keep time, and restart what panics.
 
+mod assistance;
 mod breeders;
 mod coordinator;
 mod deadline;
 mod evaluators;
 mod fits;
 mod gpu;
-mod helpers;
 mod recorder;
 mod sharing;
 mod threads;

@@ -9,7 +9,7 @@ use crate::{
     data::{Encoding, Measure, Rows, Target},
     engine::{Summary, run::Run},
     int8::Quantised,
-    kernel::{Activation, Ensemble, Kernel, Layer, Network},
+    kernel::{Activation, Ensemble, Layer, Network},
     search::{Scorecard, Verdict},
 };
 
@@ -88,7 +88,7 @@ impl Portrait {
         let encoding = &run.encoding;
         let setup = run.setup_of(0);
         let judged = |(name, rows): (&'static str, &Rows)| {
-            let verdict = Verdict::as_predicted(&mut Kernel::new(setup.isa), ensemble, int8.as_ref(), encoding, rows)?;
+            let verdict = Verdict::as_predicted(setup.isa, &setup.helpers, ensemble, int8.as_ref(), encoding, rows)?;
             let card = Scorecard::new(setup.problem.scoring, rows, &verdict.outputs, logit_offsets);
             let fit = Fit::new(&verdict.outputs, rows, &encoding.target);
             Some(HeldOut { rows: name, row_count: rows.len(), score: card.score(summary.metric()), fit })

@@ -3,13 +3,13 @@
 use fearless_simd::{f32x16, prelude::*};
 
 use super::{
-    dropout::Dropout,
-    inputs::InputTraining,
+    learner::{Learner, Trace},
     sums::{Partial, SUM_WIDTH, Sums, add_weight_gradient, parts},
 };
 use crate::kernel::{
-    Layer, Loss, Network,
+    Isa, Layer, Loss,
     blocks::{BLOCK_ROWS, Block, Strip, grow},
+    dispatch,
     forward::embed,
     loss::differentiate,
     product::{FusedActivation, Product},
@@ -18,11 +18,6 @@ use crate::kernel::{
 /// What the backward pass keeps from the forward pass, and its working space.
 #[derive(Default)]
 pub struct Tape {
-    /// For the hidden neurons.
-    pub dropout: Option<Dropout>,
-    pub input_training: Option<InputTraining>,
-    /// For a network with an exponential link.
-    pub tweedie_power: f32,
     /// Each neuron's net input, in the layers whose derivative needs it.
     nets: Vec<Strip>,
     outputs: Vec<Strip>,
@@ -31,36 +26,56 @@ pub struct Tape {
     embedded: Vec<Strip>,
 }
 
+/// A block whose summed loss counts `scale` times.
+#[derive(Clone, Copy)]
+pub(super) struct Weighed<'a> {
+    pub block: Block<'a>,
+    pub loss: Loss,
+    pub scale: f32,
+}
+
 impl Tape {
-    /// Adds `scale` times the block's gradient to `gradient`, which is laid out like the network's
+    /// Adds the block's gradient to `gradient`, which is laid out like the network's
     /// values with [`SUM_WIDTH`] spare places at the end.
-    #[inline(always)]
-    pub fn add_gradient<S: Simd>(
+    pub(super) fn add_gradient(
         &mut self,
-        simd: S,
-        network: &Network,
-        block: Block<'_>,
-        loss: Loss,
-        scale: f32,
+        isa: Isa,
+        learner: &Learner,
+        rows: Weighed<'_>,
+        trace: &mut Trace,
         gradient: &mut [f32],
     ) {
+        dispatch!(isa.level(), simd => self.both_ways(simd, learner, rows, trace, gradient));
+    }
+
+    #[inline(always)]
+    fn both_ways<S: Simd>(
+        &mut self,
+        simd: S,
+        learner: &Learner,
+        rows: Weighed<'_>,
+        trace: &mut Trace,
+        gradient: &mut [f32],
+    ) {
+        let Weighed { block, loss, scale } = rows;
+        let network = &learner.network;
         let lanes = block.lanes();
-        let mut end = self.record(simd, network, block);
+        let mut end = self.record(simd, learner, block, trace);
         let hidden = end - network.outputs();
         let first_inputs = if network.selection.is_some() { &self.embedded[..network.inputs()] } else { block.inputs };
         let (mut deltas, mut earlier) = grow(&mut self.deltas, 2 * network.widest()).split_at_mut(network.widest());
         deltas[..network.outputs()].copy_from_slice(&self.outputs[hidden..end]);
         match network.link.and_then(|link| link.exponential) {
-            Some(link) => link.differentiate(simd, self.tweedie_power, &mut deltas[0], block, scale),
+            Some(link) => link.differentiate(simd, learner.tweedie_power, &mut deltas[0], block, scale),
             None => differentiate(simd, loss, &mut deltas[..network.outputs()], block, scale),
         }
 
         for layer in network.layers().rev() {
             let start = end - layer.outputs;
             let own = &mut deltas[..layer.outputs];
-            if let Some(dropout) = self.dropout.as_ref().filter(|_| start < hidden) {
-                for (neuron, delta) in (start..).zip(own.iter_mut()) {
-                    dropout.apply(neuron, delta);
+            if let Some(dropout) = learner.dropout.as_ref().filter(|_| start < hidden) {
+                for (&mask, delta) in trace.masks[start..].iter().zip(own.iter_mut()) {
+                    dropout.apply(mask, delta);
                 }
             }
             let inputs = if start == 0 { first_inputs } else { &self.outputs[start - layer.inputs..start] };
@@ -75,9 +90,9 @@ impl Tape {
             if start > 0 {
                 product.write(simd, &mut earlier[..layer.inputs]);
                 std::mem::swap(&mut deltas, &mut earlier);
-            } else if let Some(training) = &mut self.input_training {
-                product.write_from(simd, training.first_curve, &mut earlier[..layer.inputs]);
-                training.backward(simd, network, block, &mut earlier[..layer.inputs]);
+            } else if let Some(training) = &learner.inputs {
+                product.write_from(simd, training.first_curve, grow(&mut trace.inputs.deltas, layer.inputs));
+                training.backward(network, &mut trace.inputs);
             }
             end = start;
         }
@@ -85,12 +100,13 @@ impl Tape {
 
     /// The forward pass, keeping every layer. Returns the number of neurons.
     #[inline(always)]
-    fn record<S: Simd>(&mut self, simd: S, network: &Network, block: Block<'_>) -> usize {
+    fn record<S: Simd>(&mut self, simd: S, learner: &Learner, block: Block<'_>, trace: &mut Trace) -> usize {
+        let network = &learner.network;
         let mut first_inputs = block.inputs;
         if network.selection.is_some() {
             let embedded = grow(&mut self.embedded, network.inputs());
-            match &mut self.input_training {
-                Some(training) => training.forward(simd, network, block, embedded),
+            match &learner.inputs {
+                Some(training) => training.forward(simd, network, block, &mut trace.inputs, embedded),
                 None => embed(simd, network, block.inputs, embedded, None),
             }
             first_inputs = embedded;
@@ -99,18 +115,15 @@ impl Tape {
         let hidden = neurons - network.outputs();
         let nets = grow(&mut self.nets, neurons);
         let outputs = grow(&mut self.outputs, neurons);
-        if let Some(dropout) = &mut self.dropout {
-            dropout.draw(hidden);
-        }
         let mut start = 0;
         for layer in network.layers() {
             let (before, after) = outputs.split_at_mut(start);
             let inputs = if start == 0 { first_inputs } else { &before[start - layer.inputs..] };
             let own = &mut after[..layer.outputs];
             layer.forward_keeping(simd, inputs, &mut nets[start..][..layer.outputs], own, block.lanes());
-            if let Some(dropout) = self.dropout.as_ref().filter(|_| start < hidden) {
-                for (neuron, output) in (start..).zip(own) {
-                    dropout.apply(neuron, output);
+            if let Some(dropout) = learner.dropout.as_ref().filter(|_| start < hidden) {
+                for (&mask, output) in trace.masks[start..].iter().zip(own) {
+                    dropout.apply(mask, output);
                 }
             }
             start += layer.outputs;

@@ -12,31 +12,33 @@ const WINDOWS: usize = 1024;
 pub struct Dropout {
     pool: Vec<f32>,
     stream: Stream,
-    /// The window of each mask of the present block.
-    windows: Vec<u16>,
 }
+
+/// Where a mask begins in the pool.
+#[derive(Clone, Copy, Default)]
+pub struct Mask(u16);
 
 impl Dropout {
     /// A value that is not dropped is multiplied by `gain`.
     pub fn new(probability: f32, gain: f32, stream: &mut Stream) -> Self {
         let draw = |_| if stream.random::<f32>() < probability { 0.0 } else { gain };
         let pool = (0..WINDOWS + BLOCK_ROWS).map(draw).collect();
-        Self { pool, stream: Stream::from_rng(stream), windows: Vec::new() }
+        Self { pool, stream: Stream::from_rng(stream) }
     }
 
-    /// Draws `masks` masks for the next block.
-    pub fn draw(&mut self, masks: usize) {
-        self.windows.resize(masks.next_multiple_of(4), 0);
-        for four in self.windows.as_chunks_mut::<4>().0 {
+    /// Replaces `masks` with at least `count` new ones.
+    pub fn draw(&mut self, count: usize, masks: &mut Vec<Mask>) {
+        masks.resize(count.next_multiple_of(4), Mask::default());
+        for four in masks.as_chunks_mut::<4>().0 {
             let bits = self.stream.next_u64();
-            *four = [0, 16, 32, 48].map(|shift| (bits >> shift) as u16 % WINDOWS as u16);
+            *four = [0, 16, 32, 48].map(|shift| Mask((bits >> shift) as u16 % WINDOWS as u16));
         }
     }
 
     /// It serves for values on the way forward and for their deltas on the way back.
     #[inline(always)]
-    pub fn apply(&self, mask: usize, strip: &mut Strip) {
-        let factors = &self.pool[usize::from(self.windows[mask])..][..BLOCK_ROWS];
+    pub fn apply(&self, mask: Mask, strip: &mut Strip) {
+        let factors = &self.pool[usize::from(mask.0)..][..BLOCK_ROWS];
         strip.0.iter_mut().zip(factors).for_each(|(value, factor)| *value *= factor);
     }
 }

@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::{Extras, curves::CurveTraining, lookups::LookupTraining, rules::Update, scales::Scales};
+use super::{Extras, curves::CurveTraining, dropout::Mask, lookups::LookupTraining, rules::Update, scales::Scales};
 use crate::{
     kernel::{
         Curve, Network,
@@ -17,10 +17,18 @@ pub struct InputTraining {
     pub scales: Scales,
     curves: Option<CurveTraining>,
     lookups: LookupTraining,
-    placements: Vec<Placement>,
     /// Where the curves' values, and the lookups', begin among the first layer's inputs.
     pub first_curve: usize,
     first_lookup: usize,
+}
+
+/// What one block's passes need of it, and leave for it.
+#[derive(Default)]
+pub struct InputTrace {
+    masks: Vec<Mask>,
+    placements: Vec<Placement>,
+    /// One for each of the first layer's inputs.
+    pub deltas: Vec<Strip>,
 }
 
 impl InputTraining {
@@ -36,37 +44,49 @@ impl InputTraining {
             scales: Scales::new(network, extras.scales),
             curves,
             lookups: LookupTraining::new(&network.lookups, extras.lookups, stream),
-            placements: Vec::new(),
             first_curve,
             first_lookup: first_curve + network.curves.iter().map(Curve::width).sum::<usize>(),
         }
     }
 
+    pub fn draw(&mut self, trace: &mut InputTrace) {
+        self.lookups.draw(&mut trace.masks);
+    }
+
     /// Fills `values` with the first layer's inputs.
     #[inline(always)]
-    pub fn forward<S: Simd>(&mut self, simd: S, network: &Network, block: Block<'_>, values: &mut [Strip]) {
-        self.placements.clear();
-        embed(simd, network, block.inputs, values, Some(&mut self.placements));
-        self.lookups.forward(&network.lookups, &mut values[self.first_lookup..]);
+    pub fn forward<S: Simd>(
+        &self,
+        simd: S,
+        network: &Network,
+        block: Block<'_>,
+        trace: &mut InputTrace,
+        values: &mut [Strip],
+    ) {
+        trace.placements.clear();
+        embed(simd, network, block.inputs, values, Some(&mut trace.placements));
+        self.lookups.mask(&network.lookups, &trace.masks, &mut values[self.first_lookup..]);
         self.scales.apply(0, values);
     }
 
-    /// Adds to the gradients of the curves and lookups, from the `deltas` of the first layer's inputs.
-    pub fn backward<S: Simd>(&mut self, simd: S, network: &Network, block: Block<'_>, deltas: &mut [Strip]) {
-        simd.vectorize(
-            #[inline(always)]
-            || {
-                self.scales.apply(self.first_curve, deltas);
-                if let Some(curves) = &mut self.curves {
-                    let deltas = deltas[self.first_curve..].chunks(network.curves[0].width());
-                    let gradients = curves.gradient.chunks_exact_mut(network.curves[0].values.len());
-                    for ((placement, deltas), gradient) in self.placements.iter().zip(deltas).zip(gradients) {
-                        placement.backward(deltas, block.rows, gradient);
-                    }
-                }
-                self.lookups.backward(&network.lookups, block, &mut deltas[self.first_lookup..]);
-            },
-        );
+    /// Takes the deltas back through the scales and the dropout.
+    #[inline(always)]
+    pub fn backward(&self, network: &Network, trace: &mut InputTrace) {
+        self.scales.apply(self.first_curve, &mut trace.deltas);
+        self.lookups.mask(&network.lookups, &trace.masks, &mut trace.deltas[self.first_lookup..]);
+    }
+
+    /// Adds those deltas to the gradients of the curves and lookups.
+    #[inline(always)]
+    pub fn add_gradient(&mut self, network: &Network, block: Block<'_>, trace: &InputTrace) {
+        if let Some(curves) = &mut self.curves {
+            let deltas = trace.deltas[self.first_curve..].chunks(network.curves[0].width());
+            let gradients = curves.gradient.chunks_exact_mut(network.curves[0].values.len());
+            for ((placement, deltas), gradient) in trace.placements.iter().zip(deltas).zip(gradients) {
+                placement.backward(deltas, block.rows, gradient);
+            }
+        }
+        self.lookups.backward(&network.lookups, block, &trace.deltas[self.first_lookup..]);
     }
 
     /// `gradient` is that of the dense layers, which must not have moved yet.

@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 
 use super::{
-    dropout::Dropout,
+    dropout::{Dropout, Mask},
     rules::{Group, Moments, Update},
     sums::SUM_WIDTH,
 };
@@ -47,17 +47,15 @@ impl LookupTraining {
         Self { settings, dropout: Dropout::new(settings.dropout, 1.0 / (1.0 - settings.dropout), stream), tables }
     }
 
-    /// Drops some rows of the lookups' `values`.
-    #[inline(always)]
-    pub fn forward(&mut self, lookups: &[Lookup], values: &mut [Strip]) {
-        self.dropout.draw(self.tables.len());
-        self.mask(lookups, values);
+    pub fn draw(&mut self, masks: &mut Vec<Mask>) {
+        self.dropout.draw(self.tables.len(), masks);
     }
 
+    /// Drops some rows of the lookups' values, or of their deltas.
     #[inline(always)]
-    fn mask(&self, lookups: &[Lookup], strips: &mut [Strip]) {
+    pub fn mask(&self, lookups: &[Lookup], masks: &[Mask], strips: &mut [Strip]) {
         let mut strips = strips.iter_mut();
-        for (mask, lookup) in lookups[..self.tables.len()].iter().enumerate() {
+        for (&mask, lookup) in masks.iter().zip(&lookups[..self.tables.len()]) {
             for strip in strips.by_ref().take(lookup.width) {
                 self.dropout.apply(mask, strip);
             }
@@ -65,8 +63,7 @@ impl LookupTraining {
     }
 
     #[inline(always)]
-    pub fn backward(&mut self, lookups: &[Lookup], block: Block<'_>, deltas: &mut [Strip]) {
-        self.mask(lookups, deltas);
+    pub fn backward(&mut self, lookups: &[Lookup], block: Block<'_>, deltas: &[Strip]) {
         let mut start = 0;
         for (lookup, table) in lookups.iter().zip(&mut self.tables) {
             let deltas = &deltas[start..start + lookup.width];

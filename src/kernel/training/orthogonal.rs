@@ -2,7 +2,7 @@
 
 use fearless_simd::{f32x16, prelude::*};
 
-use super::sums::{Partial, SUM_WIDTH};
+use super::sums::{Partial, SUM_WIDTH, transposed};
 
 /// Newton-Schulz steps with a polynomial that lifts small singular values fast and settles near 1.
 /// Three train small networks as well as the usual five.
@@ -45,6 +45,71 @@ impl Padded {
         }
     }
 
+    /// Becomes `matrix`, which has `columns` values in each row.
+    #[inline(always)]
+    fn load(&mut self, matrix: &[f32], columns: usize) {
+        self.shape(matrix.len() / columns, columns.div_ceil(SUM_WIDTH));
+        for (values, vectors) in matrix.chunks_exact(columns).zip(self.vectors.chunks_exact_mut(self.groups)) {
+            let (whole, rest) = values.as_chunks();
+            vectors.iter_mut().zip(whole).for_each(|(vector, values)| vector.0 = *values);
+            vectors[self.groups - 1].0.iter_mut().zip(rest).for_each(|(held, value)| *held = *value);
+        }
+    }
+
+    /// The other way, with each value multiplied by `factor`.
+    #[inline(always)]
+    fn store(&self, matrix: &mut [f32], columns: usize, factor: f32) {
+        for (values, vectors) in matrix.chunks_exact_mut(columns).zip(self.vectors.chunks_exact(self.groups)) {
+            let (whole, rest) = values.as_chunks_mut::<SUM_WIDTH>();
+            whole.iter_mut().zip(vectors).for_each(|(values, vector)| *values = vector.0.map(|held| held * factor));
+            rest.iter_mut().zip(vectors[self.groups - 1].0).for_each(|(value, held)| *value = held * factor);
+        }
+    }
+
+    /// Becomes the transpose of `other`, which has `columns` values in each row.
+    fn turn<S: Simd>(&mut self, simd: S, other: &Self, columns: usize) {
+        self.shape(columns, other.rows.div_ceil(SUM_WIDTH));
+        simd.vectorize(
+            #[inline(always)]
+            || {
+                for band in 0..other.groups {
+                    for group in 0..self.groups {
+                        self.set_square(band, group, transposed(other.square(simd, group, band)));
+                    }
+                }
+            },
+        );
+    }
+
+    /// Fills the squares below the diagonal from those above it.
+    #[inline(always)]
+    fn mirror<S: Simd>(&mut self, simd: S) {
+        for band in 1..self.groups {
+            for group in 0..band {
+                self.set_square(band, group, transposed(self.square(simd, group, band)));
+            }
+        }
+    }
+
+    /// One vector of each row in a band of 16.
+    #[inline(always)]
+    fn square<S: Simd>(&self, simd: S, band: usize, group: usize) -> [f32x16<S>; SUM_WIDTH] {
+        let mut square = [f32x16::splat(simd, 0.0); SUM_WIDTH];
+        for (row, values) in (band * SUM_WIDTH..).zip(&mut square) {
+            *values = f32x16::load_array_ref(simd, &self.vectors.get(row * self.groups + group).unwrap_or(&ZERO).0);
+        }
+        square
+    }
+
+    #[inline(always)]
+    fn set_square<S: Simd>(&mut self, band: usize, group: usize, square: [f32x16<S>; SUM_WIDTH]) {
+        for (row, values) in (band * SUM_WIDTH..).zip(&square) {
+            if let Some(vector) = self.vectors.get_mut(row * self.groups + group) {
+                values.store_array(&mut vector.0);
+            }
+        }
+    }
+
     #[inline(always)]
     fn at(&mut self, row: usize, column: usize) -> &mut f32 {
         &mut self.vectors[row * self.groups + column / SUM_WIDTH].0[column % SUM_WIDTH]
@@ -55,6 +120,8 @@ impl Padded {
 /// little from step to step, so one serves for several.
 #[derive(Default)]
 pub struct Orthogonaliser {
+    /// The step of a layer that has more inputs than neurons. `tall` is then its transpose.
+    wide: Padded,
     tall: Padded,
     next: Padded,
     gram: Padded,
@@ -73,8 +140,12 @@ impl Orthogonaliser {
     pub fn apply<S: Simd>(&mut self, simd: S, matrix: &mut [f32], columns: usize) {
         let rows = matrix.len() / columns;
         let long = rows.max(columns);
-        self.tall.shape(long, rows.min(columns).div_ceil(SUM_WIDTH));
-        exchange(matrix, columns, &mut self.tall, |value, held| *held = *value);
+        if rows < columns {
+            self.wide.load(matrix, columns);
+            self.tall.turn(simd, &self.wide, columns);
+        } else {
+            self.tall.load(matrix, columns);
+        }
         let is_fresh = self.steps.is_multiple_of(rows.min(columns).div_ceil(WIDTH_PER_STEP));
         self.steps += 1;
         if is_fresh {
@@ -86,7 +157,12 @@ impl Orthogonaliser {
             self.squared_length = squared_length;
         }
         let size = 0.2 * (long as f32 * self.squared_length / (squared_length + 1e-30)).sqrt();
-        exchange(matrix, columns, &mut self.next, |value, held| *value = *held * size);
+        if rows < columns {
+            self.wide.turn(simd, &self.next, rows);
+            self.wide.store(matrix, columns, size);
+        } else {
+            self.next.store(matrix, columns, size);
+        }
     }
 
     /// Newton-Schulz steps on the Gram matrix, which is smaller than the matrix itself.
@@ -113,7 +189,7 @@ impl Orthogonaliser {
             if iteration == 0 {
                 std::mem::swap(whitener, factor);
             } else {
-                multiply::<S, false>(simd, whitener, factor, short, next);
+                multiply::<S, true>(simd, whitener, factor, short, next);
                 std::mem::swap(whitener, next);
             }
         }
@@ -121,40 +197,26 @@ impl Orthogonaliser {
     }
 }
 
-/// Visits each value of `matrix` with its place in `tall`, which is its transpose if it is wide.
-#[inline(always)]
-fn exchange(matrix: &mut [f32], columns: usize, tall: &mut Padded, visit: impl Fn(&mut f32, &mut f32)) {
-    let is_tall = matrix.len() / columns >= columns;
-    let groups = tall.groups;
-    for (row, values) in matrix.chunks_exact_mut(columns).enumerate() {
-        if is_tall {
-            for (values, held) in values.chunks_mut(SUM_WIDTH).zip(&mut tall.vectors[row * groups..]) {
-                values.iter_mut().zip(&mut held.0).for_each(|(value, held)| visit(value, held));
-            }
-        } else {
-            for (value, held) in values.iter_mut().zip(tall.vectors.chunks_exact_mut(groups)) {
-                visit(value, &mut held[row / SUM_WIDTH].0[row % SUM_WIDTH]);
-            }
-        }
-    }
-}
-
-/// `left`, or its transpose, times `right`, in `rows` rows. Each entry is one chain of multiply-adds.
-fn multiply<S: Simd, const TRANSPOSED: bool>(simd: S, left: &Padded, right: &Padded, rows: usize, out: &mut Padded) {
+/// `left` times `right`, in `rows` rows. Each entry is one chain of multiply-adds. With `SYMMETRIC` it takes the
+/// transpose of `left`, and works out only the upper half of a product that is known to be symmetric.
+fn multiply<S: Simd, const SYMMETRIC: bool>(simd: S, left: &Padded, right: &Padded, rows: usize, out: &mut Padded) {
     out.shape(rows, right.groups);
     simd.vectorize(
         #[inline(always)]
         || {
             for row in (0..rows).step_by(TILE_ROWS) {
-                let mut group = 0;
+                let mut group = if SYMMETRIC { row / SUM_WIDTH } else { 0 };
                 while group < right.groups {
                     group += match if S::f32s::LEN == SUM_WIDTH { right.groups - group } else { 1 } {
-                        1 => tile::<S, TRANSPOSED, 1>(simd, left, row, right, group, out),
-                        2 | 5 => tile::<S, TRANSPOSED, 2>(simd, left, row, right, group, out),
-                        3 => tile::<S, TRANSPOSED, 3>(simd, left, row, right, group, out),
-                        _ => tile::<S, TRANSPOSED, 4>(simd, left, row, right, group, out),
+                        1 => tile::<S, SYMMETRIC, 1>(simd, left, row, right, group, out),
+                        2 | 5 => tile::<S, SYMMETRIC, 2>(simd, left, row, right, group, out),
+                        3 => tile::<S, SYMMETRIC, 3>(simd, left, row, right, group, out),
+                        _ => tile::<S, SYMMETRIC, 4>(simd, left, row, right, group, out),
                     };
                 }
+            }
+            if SYMMETRIC {
+                out.mirror(simd);
             }
         },
     );

@@ -75,7 +75,7 @@ impl<'a> Turned<'a> {
                     let input = inputs.get(place).unwrap_or(&Strip::ZERO);
                     square[place] = f32x16::load_array_ref(simd, &input.0.as_chunks().0[part]);
                 }
-                let square = shuffle(shuffle(shuffle(shuffle(square))));
+                let square = transposed(square);
                 for row in 0..SUM_WIDTH {
                     group[part * SUM_WIDTH + row].0 = square[row].to_array();
                 }
@@ -86,14 +86,14 @@ impl<'a> Turned<'a> {
 
     #[inline(always)]
     fn add<S: Simd, const PARTS: usize>(&self, simd: S, deltas: &[Strip], gradient: &mut [f32]) {
-        for (delta, column) in deltas.iter().zip(gradient.chunks_mut(self.inputs + 1)) {
+        for (neuron, delta) in deltas.iter().enumerate() {
             let mut lanes = total(parts::<S, PARTS>(simd, delta));
             for half in [8, 4, 2, 1] {
                 for lane in 0..half {
                     lanes[lane] += lanes[lane + half];
                 }
             }
-            column[0] += lanes[0];
+            gradient[neuron * (self.inputs + 1)] += lanes[0];
         }
         self.add_weights(simd, deltas, PARTS * SUM_WIDTH, gradient);
     }
@@ -171,7 +171,11 @@ impl<'a> Turned<'a> {
     }
 }
 
-/// Four of these transpose a square.
+#[inline(always)]
+pub fn transposed<S: Simd>(square: [f32x16<S>; SUM_WIDTH]) -> [f32x16<S>; SUM_WIDTH] {
+    shuffle(shuffle(shuffle(shuffle(square))))
+}
+
 #[inline(always)]
 fn shuffle<S: Simd>(square: [f32x16<S>; SUM_WIDTH]) -> [f32x16<S>; SUM_WIDTH] {
     let mut shuffled = square;

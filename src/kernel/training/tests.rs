@@ -151,6 +151,36 @@ fn a_whole_recipe_gives_the_same_bits_on_every_instruction_set() {
 }
 
 #[test]
+fn blocks_that_are_worked_out_apart_and_backwards_give_the_same_step() {
+    const RULE: Rule = Rule::Muon { beta1: 0.9, beta2: 0.99 };
+    let features = features(&mut stream(5, 0, 0, "test"));
+    let label = |row| (target(&features, row), 1.0);
+    let [mut whole, mut apart] = [(); 2].map(|()| {
+        let random = &mut stream(6, 0, 0, "test");
+        let extras = Extras { dropout: 0.2, lookups: LookupSettings { dropout: 0.3, ..PLAIN.lookups }, ..PLAIN };
+        let mut descent = Descent::new(Isa::default());
+        descent.begin_with(network(2, None, random), 0.01, &extras, random);
+        descent
+    });
+    let before = whole.network();
+    let mut blocks = [0..64, 64..ROWS].map(|rows| {
+        let mut block = BlockGradient::default();
+        block.rows.gather(&features, rows, label);
+        block
+    });
+    for _ in 0..5 {
+        whole.step(Blocks::new(&features, label).all(), Loss::SquaredError, RULE, 0.01);
+        let learner = apart.begin_step(&mut blocks);
+        for block in blocks.iter_mut().rev() {
+            block.work_out(Isa::default(), &learner, Loss::SquaredError, ROWS, &mut Tape::default());
+        }
+        apart.end_step(learner, &blocks, RULE, 0.01);
+    }
+    assert_ne!(whole.network(), before);
+    assert_eq!(whole.network(), apart.network());
+}
+
+#[test]
 fn soft_targets_pull_the_outputs_to_their_probabilities() {
     let features = DMatrix::from_element(1, 40, 0.0);
     let probabilities = DMatrix::from_fn(3, 40, |class, _| [0.6, 0.3, 0.1][class]);

@@ -18,6 +18,7 @@ pub use recipes::RecipeSearch;
 use stopping::Watch;
 pub use stopping::{Limits, StopReason};
 
+use crate::helpers::Helpers;
 use crate::search::{
     Candidate, Crew, Evaluators, Fault, Id, Population, Setup, Stage,
     continuation::Schedule,
@@ -249,9 +250,10 @@ impl Coordinator {
     }
 
     fn orders(&self, setup: &Setup, progress: f64, subset_changed: bool) -> Vec<Order> {
-        let mut budgets = self.budgets.clone();
+        let broods = self.recipes.as_ref().map_or(1, |search| search.broods(self.counts.generations, setup));
+        let mut budgets: Vec<_> = self.budgets.iter().map(|budget| broods * budget).collect();
         let allowed = self.allowance() - if subset_changed { self.remembered } else { 0 };
-        for _ in allowed..setup.scenario.population {
+        for _ in allowed..broods * setup.scenario.population {
             *budgets.iter_mut().max().expect("a portfolio has members") -= 1;
         }
         let generation = self.counts.generations;
@@ -265,7 +267,7 @@ impl Coordinator {
             subset_changed,
             progress,
             race: self.recipes.as_ref().map(|search| search.race(generation, subset.stage_rows, &setup.scenario)),
-            helpers: None,
+            helpers: Helpers::default(),
         };
         budgets.into_iter().map(order).collect()
     }

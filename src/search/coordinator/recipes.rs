@@ -21,6 +21,11 @@ const CREDIT_KEPT: f64 = 0.7;
 const QUICK_ALLOWANCE: f64 = 0.2;
 /// The first offspring may take this share of a listed recipe's work, which keeps a default run short.
 const FIRST_ALLOWANCE: f64 = 0.02;
+/// A generation gains one more brood, of the population's size, after each this many.
+const GENERATIONS_PER_BROOD: u64 = 4;
+const MOST_OFFSPRING: usize = 128;
+/// Or fewer, where their out-of-fold outputs would pass this many. At five checkpoints those take 1.3 GB.
+const MOST_RACED_OUTPUTS: usize = 1 << 26;
 /// Under adaptive continuation, the first networks train on at most this many rows, and each generation doubles that.
 const FIRST_STAGE_ROWS: usize = 1 << 18;
 
@@ -65,6 +70,15 @@ impl RecipeSearch {
         generation - self.start.generations
     }
 
+    /// How many times its budget each sub-algorithm breeds. A generation lasts as long as its slowest network, so only
+    /// a large one keeps many cores busy. It grows slowly enough to stay a small part of the run so far.
+    pub(super) fn broods(&self, generation: u64, setup: &Setup) -> usize {
+        let table = setup.problem.cross_validation();
+        let affordable = MOST_RACED_OUTPUTS / (table.held_out_rows() * table.outputs());
+        let most = MOST_OFFSPRING.min(affordable) / setup.scenario.population;
+        ((self.age(generation) / GENERATIONS_PER_BROOD) as usize).min(most).max(1)
+    }
+
     /// The stage under adaptive continuation. The held-out rows never change, so no score has to be taken again.
     pub(super) fn adaptive_stage(&self, generation: u64, setup: &Setup) -> Option<usize> {
         let rows = FIRST_STAGE_ROWS << self.age(generation).min(16);
@@ -80,8 +94,9 @@ impl RecipeSearch {
 
     /// Listed recipes race among themselves.
     fn listed_race(&self, stage_rows: usize, scenario: &Scenario) -> Race {
-        // The first recipes settle which columns are read.
-        let inputs = self.selection.as_ref().map(|selection| selection.inputs().into());
+        // Under a limit on columns, the first recipes settle which are read.
+        let limited = self.selection.as_ref().filter(|_| scenario.front.max_columns.is_some());
+        let inputs = limited.map(|selection| selection.inputs().into());
         let allowance = scenario.recipes.work * scenario.recipes.head_start.max(1) as f64;
         Race { ensemble: None, stage_rows, allowance, inputs }
     }

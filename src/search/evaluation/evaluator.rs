@@ -6,11 +6,11 @@ use std::{
 };
 
 use super::{
-    fitting,
+    Assistants, BlockTask, fitting,
     trainer::{Lesson, RateSchedule, Trainer},
 };
 use crate::{
-    kernel::{Blocks, Kernel, Network, Subtotal},
+    kernel::{BlockGradient, Blocks, Kernel, Network, Subtotal},
     network::Vector,
     search::{
         Candidate, Problem, Request, Scope, Scored, Setup,
@@ -153,18 +153,28 @@ impl Evaluator {
             None => {}
             Some(Steps::Epochs(training)) => self.descend(job, training, RateSchedule::Constant, &mut answer),
             Some(Steps::Annealed(training)) => self.descend(job, training, RateSchedule::Annealed, &mut answer),
-            Some(Steps::Fit(fit)) => return self.fit(request, &|| fit.checkpoints),
+            Some(Steps::Fit(fit)) => return self.fit(request, &|| fit.checkpoints, None).cut_to(request),
         }
         answer
     }
 
     /// Trains by a recipe until it has as many checkpoints as are `wanted` by then.
-    pub(crate) fn fit(&mut self, request: &Request, wanted: &dyn Fn() -> usize) -> Scored {
+    pub(crate) fn fit(
+        &mut self,
+        request: &Request,
+        wanted: &dyn Fn() -> usize,
+        assistants: Option<&dyn Assistants>,
+    ) -> Scored {
         let fit = request.fit().expect("the request is for a fit");
         let mut answer = request.unanswered();
         (answer.checkpoints, answer.trained_rows) =
-            fitting::fit(fit, wanted, &self.setup.problem, &mut self.trainer, &mut self.kernel);
-        answer.cut_to(request)
+            fitting::fit(fit, wanted, assistants, &self.setup.problem, &mut self.trainer, &mut self.kernel);
+        answer
+    }
+
+    /// Does a part of another evaluator's step.
+    pub(crate) fn assist(&mut self, task: BlockTask) -> BlockGradient {
+        self.trainer.assist(task)
     }
 
     /// Trains the weights in the answer's genome.
@@ -175,6 +185,7 @@ impl Evaluator {
         let loss = problem.smooth_loss();
         let lesson = Lesson {
             rows: &problem.training,
+            few_inputs: &[],
             class_weights: problem.weights_of_classes(),
             order: (0..job.rows.trained as u32).collect(),
             batch: training.batch,
@@ -184,6 +195,7 @@ impl Evaluator {
             rule: training.rule,
             rate: training.rate,
             schedule,
+            assistants: None,
         };
         let shuffler = &mut self.setup.stream(id.generation, usize::from(id.maker) << 16 ^ id.slot as usize, "epochs");
         let mut best: Option<BestEpoch> = None;

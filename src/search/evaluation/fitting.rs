@@ -4,7 +4,10 @@ use std::ops::ControlFlow;
 
 use rand::SeedableRng;
 
-use super::trainer::{Lesson, RateSchedule, Trainer};
+use super::{
+    Assistants,
+    trainer::{Lesson, RateSchedule, Trainer},
+};
 use crate::{
     kernel::{Ensemble, Kernel, Network},
     random::Stream,
@@ -47,6 +50,7 @@ fn has_overfitted(checkpoints: &[Checkpoint], rows: usize) -> bool {
 pub fn fit(
     fit: &Fit,
     wanted: &dyn Fn() -> usize,
+    assistants: Option<&dyn Assistants>,
     problem: &Problem,
     trainer: &mut Trainer,
     kernel: &mut Kernel,
@@ -58,6 +62,7 @@ pub fn fit(
     let batch = blueprint.batch.min(order.len());
     let lesson = Lesson {
         rows: &fit.rows,
+        few_inputs: blueprint.few_inputs().unwrap_or_default(),
         class_weights: None,
         steps_per_epoch: (order.len() / blueprint.batch).max(1),
         order,
@@ -67,6 +72,7 @@ pub fn fit(
         rule: blueprint.rule,
         rate: blueprint.rate,
         schedule: RateSchedule::Annealed,
+        assistants,
     };
 
     let mut samples = samples(blueprint.steps).into_iter().peekable();

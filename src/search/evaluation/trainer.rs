@@ -4,9 +4,10 @@ use std::{ops::ControlFlow, sync::Arc};
 
 use rand::seq::SliceRandom;
 
+use super::Assistants;
 use crate::{
     data::Rows,
-    kernel::{Blocks, Descent, Isa, Loss, Rule},
+    kernel::{BlockGradient, Blocks, Descent, Isa, Loss, Rule, Tape},
     random::Stream,
     search::problem::label,
 };
@@ -35,7 +36,9 @@ impl RateSchedule {
 
 /// What to train on, and for how long.
 pub struct Lesson<'a> {
-    pub rows: &'a Rows,
+    pub rows: &'a Arc<Rows>,
+    /// The only inputs that the network reads, if they are few, and else none.
+    pub few_inputs: &'a [u32],
     pub class_weights: Option<&'a [f32]>,
     /// The places of the rows to train on.
     pub order: Vec<u32>,
@@ -47,6 +50,8 @@ pub struct Lesson<'a> {
     pub rule: Rule,
     pub rate: f32,
     pub schedule: RateSchedule,
+    /// They know no class weights.
+    pub assistants: Option<&'a dyn Assistants>,
 }
 
 pub struct Trainer {
@@ -54,11 +59,22 @@ pub struct Trainer {
     /// Once this says so, training stops at once. Whoever set it must throw the generation away.
     pub is_abandoned: Arc<dyn Fn() -> bool + Send + Sync>,
     batch: Blocks,
+    pub(super) isa: Isa,
+    /// For shared steps, its own or another trainer's.
+    pub(super) tape: Tape,
+    pub(super) gradients: Vec<BlockGradient>,
 }
 
 impl Trainer {
     pub fn new(isa: Isa) -> Self {
-        Self { descent: Descent::new(isa), is_abandoned: Arc::new(|| false), batch: Blocks::default() }
+        Self {
+            descent: Descent::new(isa),
+            is_abandoned: Arc::new(|| false),
+            batch: Blocks::default(),
+            isa,
+            tape: Tape::default(),
+            gradients: Vec::new(),
+        }
     }
 
     /// Trains the network that the descent has taken up, and returns how many rows went through its steps.
@@ -70,6 +86,8 @@ impl Trainer {
         mut after_step: impl FnMut(usize, &Descent) -> ControlFlow<()>,
     ) -> u64 {
         let mut trained_rows = 0;
+        lesson.few_inputs.clone_into(&mut self.batch.wanted);
+        self.gradients.clear();
         for step in 0..lesson.steps {
             if step % STEPS_PER_LOOK == 0 && (self.is_abandoned)() {
                 break;
@@ -78,18 +96,26 @@ impl Trainer {
             if place == 0 {
                 lesson.order.shuffle(shuffler);
             }
-            let batch = lesson.order[place * lesson.batch..].iter().take(lesson.batch).map(|&row| row as usize);
+            let batch = &lesson.order[place * lesson.batch..lesson.order.len().min((place + 1) * lesson.batch)];
             trained_rows += batch.len() as u64;
-            let rows = lesson.rows;
-            self.batch.gather_taught(&rows.features, rows.soft_targets.as_ref(), batch, |row| {
-                label(rows, lesson.class_weights, row)
-            });
             let rate = lesson.rate * lesson.schedule.share(step, lesson.steps);
-            self.descent.step(self.batch.all(), lesson.loss, lesson.rule, rate);
+            match lesson.assistants.filter(|assistants| assistants.are_present()) {
+                Some(assistants) => self.step_with(assistants, &lesson, batch, rate),
+                None => self.step_alone(&lesson, batch, rate),
+            }
             if after_step(step + 1, &self.descent).is_break() {
                 break;
             }
         }
         trained_rows
+    }
+
+    fn step_alone(&mut self, lesson: &Lesson<'_>, batch: &[u32], rate: f32) {
+        let rows = lesson.rows;
+        let batch = batch.iter().map(|&row| row as usize);
+        self.batch.gather_taught(&rows.features, rows.soft_targets.as_ref(), batch, |row| {
+            label(rows, lesson.class_weights, row)
+        });
+        self.descent.step(self.batch.all(), lesson.loss, lesson.rule, rate);
     }
 }

@@ -4,7 +4,7 @@ use nalgebra::DMatrix;
 
 use super::{Finalist, Finished, Judging, Verdict, baseline, later, lift::lifts, limited, shift};
 use crate::{
-    kernel::{Ensemble, Kernel, Network},
+    kernel::{Ensemble, Network},
     search::{
         Counts, Evaluators, Fault, Id, Metric, Score, Setup,
         coordinator::RecipeSearch,
@@ -40,7 +40,7 @@ pub async fn finish(
             true => &distil(selection, search.rows_since_start(counts), dispatcher, evaluators).await?,
             false => &search.students,
         };
-        front.extend(students.iter().map(|student| student_finalist(setup, student, &teacher)));
+        front.extend(setup.helpers.map(students, |student| student_finalist(setup, student, &teacher)));
         if last {
             let heaviest = &selection.members[0].fit;
             let race = search.race_of(heaviest.candidate.id, table.rows.len(), &setup.scenario);
@@ -95,7 +95,7 @@ fn finalist(setup: &Setup, id: Id, mut ensemble: Ensemble, mut outputs: DMatrix<
 fn student_finalist(setup: &Setup, student: &Student, teacher: &Finalist) -> Finalist {
     let table = setup.problem.cross_validation();
     let ensemble = Network::clone(&student.network).into();
-    let outputs = Kernel::new(setup.isa).apply_to(&ensemble, &table.rows.features, 0..table.held_out_rows());
+    let outputs = setup.outputs(&ensemble, &table.rows.features, 0..table.held_out_rows());
     let mut member = Finalist { is_distilled: true, ..finalist(setup, teacher.id, ensemble, outputs) };
     let teacher_loss = teacher.verdict.loss.max(student.teacher_loss.into());
     let own = &mut member.verdict;

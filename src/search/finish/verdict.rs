@@ -5,8 +5,9 @@ use nalgebra::DMatrix;
 use super::losses::{mean, row_losses};
 use crate::{
     data::{Encoding, Rows, Task},
+    helpers::Helpers,
     int8::Quantised,
-    kernel::{Ensemble, Kernel},
+    kernel::{Ensemble, Isa},
     search::{Metric, Problem, Scorecard, Scoring},
 };
 
@@ -23,21 +24,20 @@ pub struct Verdict {
 }
 
 impl Verdict {
-    /// Nothing where there are no rows.
-    pub fn new(kernel: &mut Kernel, member: &Ensemble, rows: &Rows) -> Option<Self> {
-        (!rows.is_empty()).then(|| Self::of_outputs(kernel.apply(member, &rows.features), rows, None))
-    }
-
-    /// The same for a member that predicts as `int8` does, if there is one.
+    /// For a member that predicts as `int8` does, if there is one. Nothing where there are no rows.
     pub fn as_predicted(
-        kernel: &mut Kernel,
+        isa: Isa,
+        helpers: &Helpers,
         member: &Ensemble,
         int8: Option<&Quantised>,
         encoding: &Encoding,
         rows: &Rows,
     ) -> Option<Self> {
-        let Some(quantised) = int8.filter(|_| !rows.is_empty()) else { return Self::new(kernel, member, rows) };
-        Some(Self::of_outputs(quantised.apply(encoding, member, &rows.features, rows.len()), rows, None))
+        let outputs = || match int8 {
+            Some(quantised) => quantised.apply(encoding, member, &rows.features, rows.len()),
+            None => helpers.outputs(isa, member, &rows.features, 0..rows.len()),
+        };
+        (!rows.is_empty()).then(|| Self::of_outputs(outputs(), rows, None))
     }
 
     /// For `outputs` on the first of `rows`. The loss weighs each row by its class if given `class_weights`.

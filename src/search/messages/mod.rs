@@ -12,6 +12,7 @@ pub(super) use dispatcher::Dispatcher;
 pub use transcript::{Allotment, Entry, Exchange, Transcript};
 
 use crate::{
+    helpers::Helpers,
     kernel::{Moments, Rule},
     network::Genome,
     search::{
@@ -253,13 +254,7 @@ pub struct Order {
     pub(in crate::search) race: Option<Race>,
     /// Whoever delivers the order may offer these.
     #[serde(skip)]
-    pub(crate) helpers: Option<Arc<dyn Helpers>>,
-}
-
-/// Takes on work whose parts do not depend on each other.
-pub(crate) trait Helpers: std::fmt::Debug + Send + Sync {
-    /// Calls `work` once with each number below `count`, in any order.
-    fn for_each(&self, count: usize, work: &(dyn Fn(usize) + Sync));
+    pub(crate) helpers: Helpers,
 }
 
 /// From a sub-algorithm to the coordinator.

@@ -112,11 +112,8 @@ impl Turn<'_> {
     }
 
     /// What `breed` makes for each slot of the budget, in order. Large genomes are bred several at a time.
-    pub fn each_slot<T: Send + Sync>(&self, breed: impl Fn(usize) -> T + Sync) -> Vec<T> {
-        let Some(helpers) = &self.order.helpers else { return (0..self.budget).map(breed).collect() };
-        let slots: Vec<_> = (0..self.budget).map(|_| std::sync::OnceLock::new()).collect();
-        helpers.for_each(self.budget, &|slot| _ = slots[slot].set(breed(slot)));
-        slots.into_iter().map(|slot| slot.into_inner().expect("every slot was bred")).collect()
+    pub fn each_slot<T: Send>(&self, breed: impl Fn(usize) -> T + Sync) -> Vec<T> {
+        self.order.helpers.each(self.budget, breed)
     }
 
     /// The place of the parent to work on: each in turn for a lone method, and else a tournament's winner.

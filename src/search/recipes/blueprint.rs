@@ -23,6 +23,8 @@ const LEAST_STEPS_PER_EPOCH: f64 = 5.0;
 pub const MOST_WEIGHTS: usize = 1 << 18;
 /// Inputs have a spread of about 1. The few beyond this would otherwise get answers that nothing supports.
 const INPUT_LIMIT: f32 = 5.0;
+/// Fetching one input of a row costs as much as copying this many.
+const FEW: usize = 8;
 /// With more codes than this, how common a category is becomes an input too.
 const MOST_CODES_WITHOUT_COUNT: usize = 100;
 
@@ -137,12 +139,18 @@ impl Blueprint {
         const UPDATE: usize = 16;
         const MUON_UPDATE: usize = 64;
         let embedded = self.first_layer_inputs() - self.selection().len();
-        let uncached = UNCACHED_INPUT * self.profiles.len().saturating_sub(CACHED_INPUTS);
-        let per_row = self.dense_weights() + ROW + INPUT * self.profiles.len() + uncached + EMBEDDED_VALUE * embedded;
+        let gathered = self.few_inputs().map_or(self.profiles.len(), |few| FEW * few.len());
+        let uncached = UNCACHED_INPUT * gathered.saturating_sub(CACHED_INPUTS);
+        let per_row = self.dense_weights() + ROW + INPUT * gathered + uncached + EMBEDDED_VALUE * embedded;
         let update = if matches!(self.rule, Rule::Muon { .. }) { MUON_UPDATE } else { UPDATE };
         let codes: usize = self.codes().map(|(_, counts)| counts.len()).sum();
         (self.batch * per_row + update * self.dense_weights() + UPDATE * codes * self.recipe.lookup_width as usize)
             as f64
+    }
+
+    /// The inputs that it reads, if fetching them one by one is quicker than copying whole rows.
+    pub fn few_inputs(&self) -> Option<&[u32]> {
+        (FEW * self.inputs.len() < self.profiles.len()).then_some(&self.inputs)
     }
 
     fn narrow(&mut self, scenario: &Scenario) {

@@ -6,7 +6,7 @@ use rand::Rng;
 
 use super::{Fit, Recipe, Selection, blueprint::Blueprint, importance, transfer::Transfer};
 use crate::{
-    kernel::{Kernel, Network},
+    kernel::Network,
     search::{
         Evaluators, Fault, Request,
         evaluation::CHECKPOINTS,
@@ -42,7 +42,7 @@ struct Rung {
 
 /// From the largest down.
 const LADDER: [Rung; 8] = [
-    Rung { layers: 2, width: 48, curve_width: 2, knots: 32, lookup_width: 4, pruned: 0.001 },
+    Rung { layers: 2, width: 32, curve_width: 2, knots: 32, lookup_width: 4, pruned: 0.001 },
     Rung { layers: 2, width: 24, curve_width: 2, knots: 20, lookup_width: 2, pruned: 0.002 },
     Rung { layers: 2, width: 16, curve_width: 1, knots: 16, lookup_width: 1, pruned: 0.005 },
     Rung { layers: 1, width: 8, curve_width: 1, knots: 10, lookup_width: 1, pruned: 0.02 },
@@ -61,7 +61,7 @@ impl Rung {
             knots: self.knots.into(),
             lookup_width: self.lookup_width.into(),
             muon: f64::from(self.layers > 1),
-            rate: 0.14 / f64::from(self.width.max(16)).sqrt(),
+            rate: 0.25 / f64::from(self.width.max(16)).sqrt(),
             ..Recipe::student()
         }
     }
@@ -77,11 +77,9 @@ pub async fn distil(
     let setup = dispatcher.setup;
     let table = setup.problem.cross_validation();
     let stream = &mut setup.stream(dispatcher.generation(), 0, "distillation");
-    let kernel = &mut Kernel::new(setup.isa);
     // Students gain less from more steps than the search does, so their share of the work falls as it goes on.
     let trained_rows = (ROWS_PER_ROOT * (search_rows as f64).sqrt()) as usize;
-    let Transfer { rows, probe, lessons } =
-        Transfer::new(teacher, table, (trained_rows / PASSES).max(64), kernel, stream);
+    let Transfer { rows, probe, lessons } = Transfer::new(teacher, (trained_rows / PASSES).max(64), setup, stream);
     let rows = Arc::new(rows);
     let mut request = |rung: &Rung, inputs: Vec<u32>| {
         let blueprint = Blueprint::new(rung.recipe(), inputs, lessons.len(), table, &setup.scenario);
@@ -99,7 +97,7 @@ pub async fn distil(
         Request::again(&teacher.members[0].fit.candidate).fitted(fit)
     };
 
-    let importance = importance::to_ensemble(teacher, table, kernel);
+    let importance = importance::to_ensemble(teacher, setup);
     let requests = LADDER.iter().map(|rung| request(rung, kept_inputs(&importance, rung.pruned))).collect();
     let answers = dispatcher.fit(evaluators, Purpose::Distil, probe.len(), requests).await?;
     let students = answers.into_iter().filter_map(|answer| {

@@ -5,7 +5,11 @@ use std::{ops::Range, sync::Arc};
 use nalgebra::DMatrix;
 
 use super::{Selection, Temperature, blueprint::Blueprint};
-use crate::{data::Rows, kernel::Network, search::Candidate};
+use crate::{
+    data::Rows,
+    kernel::{BLOCK_ROWS, Network},
+    search::Candidate,
+};
 
 /// The unit of work.
 #[derive(Clone, Debug)]
@@ -27,6 +31,14 @@ impl Fit {
     /// The time that all its steps take, in units of one weight's share of one row.
     pub fn work(&self) -> f64 {
         self.blueprint.work()
+    }
+
+    pub fn blocks_per_step(&self) -> usize {
+        self.blueprint.batch.div_ceil(BLOCK_ROWS)
+    }
+
+    pub fn work_per_block(&self) -> f64 {
+        self.work() / (self.blueprint.steps * self.blocks_per_step()) as f64
     }
 }
 

@@ -5,6 +5,7 @@ use std::{cmp::Reverse, collections::BTreeMap, ops::Range, sync::Arc};
 use super::inputs::Profile;
 use crate::{
     data::{self, Cut, Encoding, Rows, Target, Timeline, stratified_order},
+    helpers::Helpers,
     kernel::{Exponential, Link},
     random::stream,
     search::scenario::Scenario,
@@ -33,7 +34,13 @@ pub struct CrossValidation {
 }
 
 impl CrossValidation {
-    pub fn new(scenario: &Scenario, encoding: &Encoding, training: &Arc<Rows>, validation: &Rows) -> Self {
+    pub fn new(
+        scenario: &Scenario,
+        encoding: &Encoding,
+        training: &Arc<Rows>,
+        validation: &Rows,
+        helpers: &Helpers,
+    ) -> Self {
         let mut rows = training.clone();
         if !validation.is_empty() {
             let joined = training.joined(validation);
@@ -58,7 +65,7 @@ impl CrossValidation {
         });
         Self {
             folds,
-            profiles: Profile::all(encoding, &rows).into(),
+            profiles: Profile::all(encoding, &rows, helpers).into(),
             columns: columns.collect(),
             constant: crate::search::problem::constant_outputs(&rows, encoding.outputs()),
             link: link(&encoding.target, rows.targets.as_slice()),

@@ -7,8 +7,12 @@ use nalgebra::DMatrix;
 use super::{CrossValidation, Selection, inputs::InputKind, transfer::taught};
 use crate::{
     data::Rows,
-    kernel::{Ensemble, Kernel, Network},
-    search::finish::{excess, mean_loss, row_losses},
+    kernel::{BLOCK_ROWS, Kernel, Network},
+    search::{
+        Setup,
+        finish::{excess, mean_loss, row_losses},
+        outputs::side_by_side,
+    },
 };
 
 /// Only this many columns are shuffled, among this many rows. The others are judged by their weights.
@@ -19,16 +23,17 @@ const MOST_ROWS: usize = 1024;
 ///
 /// Shuffling a column moves the answers. If the ensemble is right to use the column, the out-of-fold loss rises by as
 /// much. If it has only learnt noise from it, the loss stays. So the move counts as far as the loss bears it out.
-pub fn to_ensemble(teacher: &Selection, table: &CrossValidation, kernel: &mut Kernel) -> Vec<f32> {
+pub fn to_ensemble(teacher: &Selection, setup: &Setup) -> Vec<f32> {
+    let table = setup.problem.cross_validation();
     let mut inputs = by_mean_weights(teacher, table);
     let weight_of = |column: &Range<usize>| inputs[column.clone()].iter().sum::<f32>();
     let mut columns: Vec<_> = table.columns.iter().map(|column| (column.clone(), weight_of(column))).collect();
     columns.retain(|(_, weight)| *weight > 0.0);
     columns.sort_by(|a, b| b.1.total_cmp(&a.1));
 
-    let mut trial = Trial::new(teacher, table, kernel);
     let heaviest = &columns[..columns.len().min(MOST_COLUMNS)];
-    let mut factors: Vec<_> = heaviest.iter().map(|(column, weight)| trial.saving(column) / weight).collect();
+    let savings = savings(teacher, &Vec::from_iter(heaviest.iter().map(|(column, _)| column.clone())), setup);
+    let mut factors: Vec<_> = savings.iter().zip(heaviest).map(|(saving, (_, weight))| saving / weight).collect();
     // The lighter columns are taken to be like the lightest that were tried.
     let lightest = &factors[factors.len() * 3 / 4..];
     factors.resize(columns.len(), lightest.iter().sum::<f32>() / lightest.len() as f32);
@@ -38,63 +43,50 @@ pub fn to_ensemble(teacher: &Selection, table: &CrossValidation, kernel: &mut Ke
     inputs
 }
 
-/// Some held-out rows, and the networks that did not train on them.
-struct Trial<'a> {
-    kernel: &'a mut Kernel,
-    rows: &'a Rows,
-    features: DMatrix<f32>,
-    folds: Vec<(Range<usize>, Ensemble)>,
-    /// The answers with nothing shuffled, as targets, and their losses.
-    answered: Rows,
-    losses: Vec<f32>,
-}
-
-impl<'a> Trial<'a> {
-    fn new(teacher: &Selection, table: &'a CrossValidation, kernel: &'a mut Kernel) -> Self {
-        let count = table.held_out_rows().min(MOST_ROWS);
-        let folds =
-            table.folds.iter().enumerate().filter(|(_, fold)| fold.held_out.start < count).map(|(own, fold)| {
-                (fold.held_out.start..fold.held_out.end.min(count), teacher.ensemble(|fold| fold == own))
-            });
-        let mut trial = Self {
-            kernel,
-            rows: &table.rows,
-            features: table.rows.features.columns(0, count).into_owned(),
-            folds: folds.collect(),
-            answered: Rows::new(DMatrix::zeros(0, 0), Vec::new()),
-            losses: Vec::new(),
-        };
-        let outputs = trial.outputs();
-        trial.losses = row_losses(&outputs, &table.rows, 0);
-        trial.answered = taught(DMatrix::zeros(0, count), outputs);
-        trial.answered.weights = table.rows.weights.as_ref().map(|weights| weights.rows(0, count).into_owned());
-        trial
-    }
-
-    fn outputs(&mut self) -> DMatrix<f32> {
-        let mut values = Vec::new();
-        for (rows, networks) in &self.folds {
-            values.extend(&self.kernel.apply_to(networks, &self.features, rows.clone()));
-        }
-        DMatrix::from_vec(values.len() / self.features.ncols(), self.features.ncols(), values)
-    }
-
-    fn saving(&mut self, column: &Range<usize>) -> f32 {
-        let count = self.features.ncols();
-        let own = self.rows.features.view((column.start, 0), (column.len(), count));
-        // Rows are dealt in an order that spreads their targets, so a step of no simple fraction reaches a stranger.
-        let step = (count as f64 * 0.382) as usize | 1;
-        let others = DMatrix::from_fn(column.len(), count, |input, row| own[(input, (row + step) % count)]);
-        self.features.rows_range_mut(column.clone()).copy_from(&others);
-        let outputs = self.outputs();
-        self.features.rows_range_mut(column.clone()).copy_from(&own);
-
-        let moved = f64::from(mean_loss(&outputs, &self.answered, 0)).max(0.0);
-        let (risen, error) = excess(&row_losses(&outputs, self.rows, 0), &self.losses);
+/// For each of `columns`, which are runs of inputs.
+fn savings(teacher: &Selection, columns: &[Range<usize>], setup: &Setup) -> Vec<f32> {
+    let rows = &setup.problem.cross_validation().rows;
+    let mut shuffled = shuffled_outputs(teacher, columns, setup);
+    let plain = shuffled.remove(0);
+    let count = plain.ncols();
+    let losses = row_losses(&plain, rows, 0);
+    let weights = rows.weights.as_ref().map(|weights| weights.rows(0, count).into_owned());
+    let answered = Rows { weights, ..taught(DMatrix::zeros(0, count), plain) };
+    setup.helpers.map(&shuffled, |outputs| {
+        let moved = f64::from(mean_loss(outputs, &answered, 0)).max(0.0);
+        let (risen, error) = excess(&row_losses(outputs, rows, 0), &losses);
         let log_odds = (risen - moved / 2.0) * moved / (error * error + f64::MIN_POSITIVE);
         let belief = 1.0 / (1.0 + libm::exp(-log_odds));
         (moved * belief).max(risen.min(moved) - error) as f32
-    }
+    })
+}
+
+/// The out-of-fold answers to the first rows: with nothing shuffled, and then with each of `columns` in turn.
+fn shuffled_outputs(teacher: &Selection, columns: &[Range<usize>], setup: &Setup) -> Vec<DMatrix<f32>> {
+    let table = setup.problem.cross_validation();
+    let known = &table.rows.features;
+    let count = table.held_out_rows().min(MOST_ROWS);
+    // Rows are dealt in an order that spreads their targets, so a step of no simple fraction reaches a stranger.
+    let step = (count as f64 * 0.382) as usize | 1;
+    let blocks = table.folds.iter().enumerate().flat_map(|(own, fold)| {
+        let end = fold.held_out.end.min(count);
+        (fold.held_out.start..end).step_by(BLOCK_ROWS).map(move |first| (own, first..end.min(first + BLOCK_ROWS)))
+    });
+    let by_block = setup.helpers.map(&Vec::from_iter(blocks), |(own, rows)| {
+        let networks = teacher.ensemble(|fold| fold == *own);
+        let mut kernel = Kernel::new(setup.isa);
+        let mut features = known.columns_range(rows.clone()).into_owned();
+        let with_shuffled = |column: &Range<usize>| {
+            let stranger = |input, row| known[(column.start + input, (rows.start + row + step) % count)];
+            features.rows_range_mut(column.clone()).copy_from(&DMatrix::from_fn(column.len(), rows.len(), stranger));
+            let outputs = kernel.apply(&networks, &features);
+            features.rows_range_mut(column.clone()).copy_from(&known.view_range(column.clone(), rows.clone()));
+            outputs
+        };
+        [&(0..0)].into_iter().chain(columns).map(with_shuffled).collect::<Vec<_>>()
+    });
+    let of_trial = |trial: usize| Vec::from_iter(by_block.iter().map(|block| block[trial].clone()));
+    (0..=columns.len()).map(|trial| side_by_side(table.outputs(), &of_trial(trial))).collect()
 }
 
 fn by_mean_weights(teacher: &Selection, table: &CrossValidation) -> Vec<f32> {

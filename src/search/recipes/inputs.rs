@@ -1,6 +1,7 @@
 //! What a recipe needs to know of each input: whether it is a flag, a number or a code, and how its values lie.
 
 use crate::data::{Encoding, Rows};
+use crate::helpers::Helpers;
 
 /// Unless they are in the order of time, this many of the first rows are a fair sample.
 const SAMPLE_ROWS: usize = 16_384;
@@ -26,15 +27,16 @@ pub enum InputKind {
 pub struct Quantiles(Vec<(f32, f32)>);
 
 impl Profile {
-    pub fn all(encoding: &Encoding, rows: &Rows) -> Vec<Self> {
-        let inputs = encoding.features.iter().flat_map(|feature| &feature.inputs);
+    pub fn all(encoding: &Encoding, rows: &Rows, helpers: &Helpers) -> Vec<Self> {
+        let inputs: Vec<_> = encoding.features.iter().flat_map(|feature| &feature.inputs).collect();
         let stride = if rows.times.is_some() { rows.len().div_ceil(SAMPLE_ROWS) } else { 1 };
-        let profile = |(input, values): (&crate::data::Input, nalgebra::MatrixView1xX<'_, f32, _, _>)| {
+        helpers.each(inputs.len(), |place| {
+            let values = rows.features.row(place);
             let mut sample: Vec<f32> = values.iter().step_by(stride).take(SAMPLE_ROWS).copied().collect();
             let count = sample.len() as f32;
             let mean = sample.iter().sum::<f32>() / count;
             let variance = sample.iter().map(|value| (value - mean) * (value - mean)).sum::<f32>() / count;
-            let kind = match input.measure.codes() {
+            let kind = match inputs[place].measure.codes() {
                 Some(codes) => {
                     let mut counts = vec![0; codes];
                     values.iter().for_each(|&code| counts[code as usize] += 1);
@@ -43,8 +45,7 @@ impl Profile {
                 None => Quantiles::of(&mut sample).map_or(InputKind::Flag, InputKind::Number),
             };
             Self { variance, kind }
-        };
-        inputs.zip(rows.features.row_iter()).map(profile).collect()
+        })
     }
 }
 

@@ -12,6 +12,7 @@ mod inputs;
 mod limited;
 mod race;
 mod recipe;
+mod screening;
 mod selection;
 mod temperature;
 mod transfer;
@@ -28,4 +29,4 @@ pub use selection::{Chosen, Selection};
 pub use temperature::Temperature;
 
 /// Raise this whenever a search of recipes computes other bits.
-pub const REVISION: u32 = 1;
+pub const REVISION: u32 = 2;

@@ -6,10 +6,12 @@ use nalgebra::DMatrix;
 use rand::Rng;
 
 use super::{
-    Checkpoint, CrossFit, CrossValidation, Fit, Recipe, Selection, Temperature, blueprint::Blueprint, weighing,
+    Checkpoint, CrossFit, CrossValidation, Fit, Recipe, Selection, Temperature, blueprint::Blueprint,
+    screening::screened, weighing,
 };
 use crate::{
     kernel::Network,
+    network::Genome,
     search::{
         Candidate, Evaluators, Fault, Request, Score, Scored, Setup,
         evaluation::CHECKPOINTS,
@@ -44,7 +46,8 @@ pub struct Race {
 
 struct Racer {
     candidate: Candidate,
-    blueprint: Arc<Blueprint>,
+    /// One for each fold.
+    blueprints: Vec<Arc<Blueprint>>,
     /// The checkpoints of each fold so far.
     folds: Vec<Vec<Checkpoint>>,
     trained_rows: u64,
@@ -57,6 +60,11 @@ impl Racer {
         let common = self.folds.iter().map(Vec::len).min()?;
         let loss = |place: usize| self.folds.iter().map(|fold| fold[place].loss).sum::<f32>();
         (0..common).min_by(|&a, &b| loss(a).total_cmp(&loss(b)))
+    }
+
+    /// The same, unless it has dropped out.
+    fn leading_checkpoint(&self) -> Option<usize> {
+        self.best_checkpoint().filter(|_| self.is_running)
     }
 
     /// Its answers so far, at the temperature that suits all its folds together.
@@ -91,7 +99,10 @@ impl Race {
         let table = setup.problem.cross_validation();
         dispatcher.name(&mut requests);
         let first_exchange = dispatcher.exchanges.len();
-        let mut racers: Vec<_> = requests.iter().map(|request| self.racer(request, setup)).collect();
+        let screens = setup
+            .helpers
+            .map(&table.folds, |fold| screened(self.allowed_inputs(table), &fold.leading(self.stage_rows), table));
+        let mut racers: Vec<_> = requests.iter().map(|request| self.racer(request, &screens, setup)).collect();
         for round in rounds(table.folds.len()) {
             let requests_for = |folds: Range<usize>, stops_early: bool| {
                 let running = racers.iter().filter(|racer| racer.is_running);
@@ -111,7 +122,7 @@ impl Race {
                 racer.is_running = racer.best_checkpoint().is_some();
             }
             if round.end < table.folds.len() {
-                self.drop_laggards(&mut racers, seeded, table);
+                self.drop_laggards(&mut racers, seeded, setup);
             }
         }
 
@@ -119,20 +130,38 @@ impl Race {
             self.catch_up(&mut racers, dispatcher, evaluators).await?;
         }
 
-        let answers: Vec<_> = racers.into_iter().map(|racer| finish(racer, table, dispatcher)).collect();
+        let cross_fits = setup.helpers.map(&racers, |racer| cross_fit(racer, table));
+        let answer = |(racer, fit): (Racer, &Option<Arc<CrossFit>>)| {
+            let candidate = fit.as_ref().map_or(racer.candidate, |fit| fit.candidate.clone());
+            Scored { trained_rows: racer.trained_rows, ..Scored::of(candidate) }
+        };
+        let answers: Vec<_> = racers.into_iter().zip(&cross_fits).map(answer).collect();
+        dispatcher.cross_fits.extend(cross_fits.into_iter().flatten());
         dispatcher.note(first_exchange, purpose, table.held_out_rows(), &requests, &answers);
         Ok(answers)
     }
 
-    fn racer(&self, request: &Request, setup: &Setup) -> Racer {
+    fn allowed_inputs(&self, table: &CrossValidation) -> Vec<u32> {
+        self.inputs.as_deref().map_or_else(|| (0..table.profiles.len() as u32).collect(), Vec::from)
+    }
+
+    /// `screen` gives the inputs that stand out on the rows that the network will train on.
+    fn blueprint(&self, genome: &Genome, screen: impl FnOnce() -> Vec<u32>, setup: &Setup) -> Arc<Blueprint> {
         let table = setup.problem.cross_validation();
+        let recipe = Recipe::of(genome);
+        let inputs = if recipe.screens() { screen() } else { self.allowed_inputs(table) };
         let rows = table.folds[0].leading(self.stage_rows).iter().map(Range::len).sum::<usize>();
-        let inputs = self.inputs.as_deref().map_or_else(|| (0..table.profiles.len() as u32).collect(), Vec::from);
         let most_work = self.allowance * FIRST_WORK * libm::pow(rows as f64, 0.75);
-        let blueprint = Blueprint::new(Recipe::of(&request.genome), inputs, rows, table, &setup.scenario);
+        Arc::new(Blueprint::new(recipe, inputs, rows, table, &setup.scenario).within(most_work))
+    }
+
+    fn racer(&self, request: &Request, screens: &[Vec<u32>], setup: &Setup) -> Racer {
         Racer {
             candidate: request.unanswered().candidate,
-            blueprint: Arc::new(blueprint.within(most_work)),
+            blueprints: screens
+                .iter()
+                .map(|screen| self.blueprint(&request.genome, || screen.clone(), setup))
+                .collect(),
             folds: Vec::new(),
             trained_rows: 0,
             is_running: true,
@@ -143,7 +172,7 @@ impl Race {
         let table = setup.problem.cross_validation();
         let fold = &table.folds[place];
         let fit = Fit {
-            blueprint: racer.blueprint.clone(),
+            blueprint: racer.blueprints[place].clone(),
             rows: table.rows.clone(),
             trained: fold.leading(self.stage_rows),
             scored: fold.held_out.clone(),
@@ -165,12 +194,13 @@ impl Race {
     ) -> Result<(), Fault> {
         let setup = dispatcher.setup;
         let table = setup.problem.cross_validation();
-        let running = racers.iter_mut().filter(|racer| racer.is_running);
-        let finished: Vec<_> = running.filter_map(|racer| Some((racer.best_checkpoint()?, racer))).collect();
+        let finished: Vec<_> =
+            racers.iter_mut().filter_map(|racer| Some((racer.leading_checkpoint()?, racer))).collect();
         let latest = 0..table.rows.len().min(self.stage_rows);
         let requests = finished.iter().flat_map(|(best, racer)| {
             let latest = &latest;
-            (0..table.folds.len()).map(move |fold| again(racer, vec![latest.clone()], best + 1, fold, setup))
+            (0..table.folds.len())
+                .map(move |fold| self.again(&racer.candidate, vec![latest.clone()], best + 1, fold, setup))
         });
         let scored = table.folds[0].held_out.len();
         let mut answers = dispatcher.fit(evaluators, Purpose::Fold, scored, requests.collect()).await?.into_iter();
@@ -185,12 +215,40 @@ impl Race {
         Ok(())
     }
 
+    /// One more network by the recipe of `candidate`, which ends at the checkpoint `checkpoints`.
+    fn again(
+        &self,
+        candidate: &Candidate,
+        trained: Vec<Range<usize>>,
+        checkpoints: usize,
+        draw: usize,
+        setup: &Setup,
+    ) -> Request {
+        let table = setup.problem.cross_validation();
+        let fit = Fit {
+            blueprint: self.blueprint(
+                &candidate.genome,
+                || screened(self.allowed_inputs(table), &trained, table),
+                setup,
+            ),
+            rows: table.rows.clone(),
+            trained,
+            scored: table.folds[0].held_out.clone(),
+            checkpoints,
+            partner: None,
+            stops_early: false,
+            seed: seed(candidate, table.folds.len() + draw, setup),
+        };
+        Request::again(candidate).fitted(fit)
+    }
+
     /// A recipe that drops out is scored by how far it was behind the ensemble on the rows so far.
-    fn drop_laggards(&self, racers: &mut [Racer], seeded: usize, table: &CrossValidation) {
-        let running = racers.iter_mut().enumerate().filter(|(_, racer)| racer.is_running);
-        let mut running: Vec<_> = running
-            .filter_map(|(place, racer)| Some((place, racer.outputs(racer.best_checkpoint()?, table).0, racer)))
-            .collect();
+    fn drop_laggards(&self, racers: &mut [Racer], seeded: usize, setup: &Setup) {
+        let table = setup.problem.cross_validation();
+        let outputs = setup.helpers.map(racers, |racer| Some(racer.outputs(racer.leading_checkpoint()?, table).0));
+        let running = racers.iter_mut().zip(outputs).enumerate();
+        let mut running: Vec<_> =
+            running.filter_map(|(place, (racer, outputs))| Some((place, outputs?, racer))).collect();
         let Some(rows) = running.first().map(|(_, outputs, _)| outputs.ncols()) else { return };
         let all: Vec<_> = running.iter().map(|(_, outputs, _)| outputs).collect();
         let (standard, weights) = match &self.ensemble {
@@ -208,6 +266,7 @@ impl Race {
             let is_safe = *place < seeded || weight >= SAFE_WEIGHT;
             if harm > CLEAR_HARM * error && !is_safe {
                 racer.is_running = false;
+                racer.folds.clear();
                 let overall = self.ensemble.as_ref().map_or(standard_loss, |ensemble| ensemble.loss);
                 racer.candidate.score.loss =
                     overall * mean_loss(outputs, &table.rows, 0) / standard_loss.max(f32::MIN_POSITIVE);
@@ -227,35 +286,14 @@ fn seed(candidate: &Candidate, fold: usize, setup: &Setup) -> u64 {
     setup.stream(id.generation, usize::from(id.maker) << 16 ^ id.slot as usize, &format!("fold {fold}")).next_u64()
 }
 
-fn finish(mut racer: Racer, table: &CrossValidation, dispatcher: &mut Dispatcher<'_>) -> Scored {
-    if let Some(best) = racer.best_checkpoint().filter(|_| racer.is_running) {
-        let (outputs, temperature) = racer.outputs(best, table);
-        racer.candidate.score = Score { loss: mean_loss(&outputs, &table.rows, 0), ..racer.candidate.score };
-        let networks = racer
-            .folds
-            .iter()
-            .map(|fold| temperature.built_into(&fold[best].network, &table.constant).into())
-            .collect();
-        let fit = CrossFit { candidate: racer.candidate.clone(), checkpoint: best + 1, temperature, networks, outputs };
-        dispatcher.cross_fits.push(Arc::new(fit));
-    }
-    Scored { trained_rows: racer.trained_rows, ..Scored::of(racer.candidate) }
-}
-
-/// One more network by a racer's recipe, which ends at the checkpoint `checkpoints`.
-fn again(racer: &Racer, trained: Vec<Range<usize>>, checkpoints: usize, draw: usize, setup: &Setup) -> Request {
-    let table = setup.problem.cross_validation();
-    let fit = Fit {
-        blueprint: racer.blueprint.clone(),
-        rows: table.rows.clone(),
-        trained,
-        scored: table.folds[0].held_out.clone(),
-        checkpoints,
-        partner: None,
-        stops_early: false,
-        seed: seed(&racer.candidate, table.folds.len() + draw, setup),
-    };
-    Request::again(&racer.candidate).fitted(fit)
+/// Nothing if the racer has dropped out.
+fn cross_fit(racer: &Racer, table: &CrossValidation) -> Option<Arc<CrossFit>> {
+    let best = racer.leading_checkpoint()?;
+    let (outputs, temperature) = racer.outputs(best, table);
+    let score = Score { loss: mean_loss(&outputs, &table.rows, 0), ..racer.candidate.score };
+    let networks = racer.folds.iter().map(|fold| temperature.built_into(&fold[best].network, &table.constant).into());
+    let candidate = Candidate { score, ..racer.candidate.clone() };
+    Some(Arc::new(CrossFit { candidate, checkpoint: best + 1, temperature, networks: networks.collect(), outputs }))
 }
 
 /// One network by the recipe of `cross_fit`, on the `trained` rows. Nothing if it diverges.
@@ -267,8 +305,7 @@ pub async fn refit(
     evaluators: &impl Evaluators,
 ) -> Result<Option<Arc<Network>>, Fault> {
     let setup = dispatcher.setup;
-    let racer = race.racer(&Request::again(&cross_fit.candidate), setup);
-    let request = again(&racer, trained, cross_fit.checkpoint, 0, setup);
+    let request = race.again(&cross_fit.candidate, trained, cross_fit.checkpoint, 0, setup);
     let table = setup.problem.cross_validation();
     let scored = table.folds[0].held_out.len();
     let answers = dispatcher.fit(evaluators, Purpose::Fold, scored, vec![request]).await?;

@@ -108,7 +108,7 @@ genes! {
     dropout = 0.1 in Span::Even(0.0, 0.5),
     /// As a multiple of `rate`.
     scale_rate = 3.0 in Span::Logarithmic(0.3, 12.0),
-    /// Times the square root of the number of rows.
+    /// Times the square root of the number of rows. From 0.01, a wide table's inputs are screened too.
     scale_l1 = 0.0 in Span::Cubic(1.0),
     /// The values that each number's curve gives.
     curve_width = 2.0 in Span::OneOf(&[0.0, 1.0, 2.0, 4.0]),
@@ -152,6 +152,11 @@ impl Recipe {
             let [low, high] = span.ends();
             require_within(&format!("{key}.{name}"), [value], low..=high)
         })
+    }
+
+    /// Whether it expects few inputs to matter.
+    pub(super) fn screens(&self) -> bool {
+        self.scale_l1 >= 0.01
     }
 
     /// What all students share. Their teacher's answers have no noise, so little has to be held back.

@@ -5,8 +5,13 @@ use std::ops::Range;
 use nalgebra::DMatrix;
 use rand::RngExt;
 
-use super::{CrossValidation, Selection};
-use crate::{data::Rows, kernel::Kernel, random::Stream, search::finish::softmax};
+use super::Selection;
+use crate::{
+    data::Rows,
+    kernel::Kernel,
+    random::Stream,
+    search::{Setup, finish::softmax, outputs::side_by_side},
+};
 
 /// Made-up rows that no student trains on, and by which all are judged.
 const PROBE_ROWS: usize = 2048;
@@ -22,13 +27,8 @@ pub struct Transfer {
 
 impl Transfer {
     /// `made_up` rows are wanted beside the real ones.
-    pub fn new(
-        teacher: &Selection,
-        table: &CrossValidation,
-        made_up: usize,
-        kernel: &mut Kernel,
-        stream: &mut Stream,
-    ) -> Self {
+    pub fn new(teacher: &Selection, made_up: usize, setup: &Setup, stream: &mut Stream) -> Self {
+        let table = setup.problem.cross_validation();
         let known = &table.rows;
         let inputs = known.features.nrows();
         let room = (MOST_VALUES / (inputs + table.outputs())).clamp(2 * PROBE_ROWS, MOST_ROWS);
@@ -62,14 +62,16 @@ impl Transfer {
         let features = DMatrix::from_vec(inputs, lessons.end, features);
 
         // Each fold's networks answer a share of the lessons, for a fraction of the work. A student learns their mean.
-        let mut outputs = kernel.apply_to(&teacher.ensemble(|_| true), &features, probe.clone()).as_slice().to_vec();
         let folds = table.folds.len();
         let teachers: Vec<_> = (0..folds).map(|own| teacher.ensemble(|fold| fold == own)).collect();
         const ROWS_TOGETHER: usize = 64;
-        for (first, teacher) in lessons.clone().step_by(ROWS_TOGETHER).zip(teachers.iter().cycle()) {
-            outputs.extend(&kernel.apply_to(teacher, &features, first..lessons.end.min(first + ROWS_TOGETHER)));
-        }
-        let mut rows = taught(features, DMatrix::from_vec(table.outputs(), lessons.end, outputs));
+        let mut outputs = setup.helpers.each(lessons.len().div_ceil(ROWS_TOGETHER), |part| {
+            let first = lessons.start + part * ROWS_TOGETHER;
+            let rows = first..lessons.end.min(first + ROWS_TOGETHER);
+            Kernel::new(setup.isa).apply_to(&teachers[part % folds], &features, rows)
+        });
+        outputs.insert(0, setup.outputs(&teacher.ensemble(|_| true), &features, probe.clone()));
+        let mut rows = taught(features, side_by_side(table.outputs(), &outputs));
         rows.weights = known.weights.as_ref().map(|weights| weights.select_rows(&bases));
         Self { rows, probe, lessons }
     }

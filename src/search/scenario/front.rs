@@ -4,6 +4,7 @@ use super::{Candidates, Finish, Scenario, Size, require, require_within, setting
 use crate::{
     Result,
     data::{Dataset, Encoding},
+    helpers::Helpers,
     int8::Quantised,
     kernel::Ensemble,
     search::recipes::{CrossValidation, smallest_members},
@@ -76,7 +77,13 @@ impl Scenario {
             return Ok(());
         }
         let encoding = &dataset.encoding;
-        let table = CrossValidation::new(self, encoding, &dataset.training.clone().into(), &dataset.validation);
+        let table = CrossValidation::new(
+            self,
+            encoding,
+            &dataset.training.clone().into(),
+            &dataset.validation,
+            &Helpers::default(),
+        );
         let sizes = smallest_members(&table, self)
             .map(|member| (member.parameters(), Quantised::footprint_of(encoding, &member).flash));
         let sizes: Vec<_> = sizes.collect();

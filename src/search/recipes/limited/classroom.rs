@@ -7,7 +7,6 @@ use rand::Rng;
 use super::shape::Shape;
 use crate::{
     data::Rows,
-    kernel::Kernel,
     random::Stream,
     search::{
         Evaluators, Fault, Request, Setup,
@@ -44,9 +43,7 @@ impl<'a, 'b, E: Evaluators> Classroom<'a, 'b, E> {
         let mut stream = setup.stream(dispatcher.generation(), 0, "tailoring");
         let unit_rows = 100.0 * (search_rows as f64).sqrt();
         let made_up = (unit_rows as usize / 4).max(64);
-        let table = setup.problem.cross_validation();
-        let Transfer { rows, probe, lessons } =
-            Transfer::new(teacher, table, made_up, &mut Kernel::new(setup.isa), &mut stream);
+        let Transfer { rows, probe, lessons } = Transfer::new(teacher, made_up, setup, &mut stream);
         Self { setup, teacher, dispatcher, evaluators, rows: rows.into(), probe, lessons, unit_rows, stream }
     }
 
