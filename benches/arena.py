@@ -24,6 +24,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from manifest import Table, add_program, print_header, print_row, read_manifest
+from projection import on_one_core, projected_seconds
 from sklearn.metrics import log_loss, roc_auc_score, root_mean_squared_error
 
 FOLDS = 3
@@ -82,18 +83,22 @@ class Split:
             return 1 - float(roc_auc_score(truth == labels[1], answers[:, 1]))
         return float(log_loss(truth, answers / answers.sum(axis=1, keepdims=True), labels=labels))
 
-    def bohta(self, flags: Sequence[str] = (), threads: int = 1) -> Run:
+    def bohta(self, flags: Sequence[str] = (), threads: int = 1, projects: bool = False) -> Run:
         """The times are those of the whole process of training."""
-        with tempfile.TemporaryDirectory() as folder:
+        with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as printed:
             run = f"{folder}/run"
             roles = ["--target", self.table.target, "--task", self.table.task, "--test-fraction=0"]
             command = [str(self.program), "train", str(self.known_path), *roles, f"--threads={threads}", *flags]
+            command += ["--out", run, "--json", "--quiet"]
             start = time.perf_counter()
-            with subprocess.Popen([*command, "--out", run, "--json", "--quiet"], stdout=subprocess.PIPE) as process:
-                summary = json.load(process.stdout) if process.stdout else {}
+            with subprocess.Popen(on_one_core(command) if projects else command, stdout=printed) as process:
+                projected = projected_seconds(process.pid, threads) if projects else None
                 usage = os.wait4(process.pid, 0)[2]
+            wall_seconds = projected or time.perf_counter() - start
+            printed.seek(0)
+            summary = json.load(printed)
             return Run(
-                wall_seconds=time.perf_counter() - start,
+                wall_seconds=wall_seconds,
                 cpu_seconds=usage.ru_utime + usage.ru_stime,
                 best=self.error(self.answers(run, "best")),
                 chosen=self.error(self.answers(run, "chosen")),
@@ -176,10 +181,11 @@ def longer(splits: list[Split], arguments: argparse.Namespace) -> None:
 
 def threads(splits: list[Split], arguments: argparse.Namespace) -> None:
     flags = [f"--generations={arguments.generations}"] if arguments.generations else []
+    flags += [f"--set={change}" for change in arguments.set]
     print_header(["Table", "Rows", "Seconds on one", *(f"Times faster on {count}" for count in arguments.threads)])
     rows = []
     for split in splits:
-        one, *more = (split.bohta(flags, count) for count in [1, *arguments.threads])
+        one, *more = (split.bohta(flags, count, arguments.project) for count in [1, *arguments.threads])
         if any(run.digest != one.digest for run in more):
             raise SystemExit(f"{split.table.code}: the number of threads changed the result")
         rows.append([one.wall_seconds, *(one.wall_seconds / run.wall_seconds for run in more)])
@@ -200,6 +206,8 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=1, help="longer: runs at once, each on one thread")
     parser.add_argument("--threads", nargs="+", type=int, default=[2], help="threads: the counts to try")
     parser.add_argument("--generations", type=int, help="threads: a longer run than the default")
+    parser.add_argument("--set", nargs="+", default=[], metavar="KEY=VALUE", help="threads: changes to the scenario")
+    parser.add_argument("--project", action="store_true", help="threads: from a run on one core; see projection.py")
     arguments = parser.parse_args()
     tables = read_manifest(arguments.manifest.resolve())
     with tempfile.TemporaryDirectory() as folder:

@@ -5,16 +5,18 @@
 
 bohta's time is what the recipe adds to a whole run, so it includes shuffling and the checkpoints. JAX's is that of its
 compiled loop alone, on batches whose rows were drawn beforehand, in the faster of two forms of the curves.
+A second table has Muon's share of a step: the part of its time that the same step under Adam does not take.
 """
 
 import argparse
 import tempfile
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
-from itertools import pairwise
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import pairwise, product
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 from typing import Any
 
 import jax
@@ -39,6 +41,7 @@ class Recipe:
     curve_width: int
     knots: int
     dropout: float
+    muon: int = 0
 
     def as_toml(self) -> str:
         genes = {key: value for key, value in vars(self).items() if key != "columns"} | {"epochs": 100, "rate": RATE}
@@ -119,20 +122,24 @@ def peer_pace(inputs: Any, targets: Any, recipe: Recipe, curves: Callable[[Any, 
     return STEPS * BATCH / (time.process_time() - began), 1 - float(errors[-50:].mean())
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    add_program(parser)
-    program = parser.parse_args().bohta
+@contextmanager
+def made_up(columns: int) -> Iterator[tuple[Table, Any, Any]]:
+    """A table, with its inputs and targets."""
+    inputs = np.random.default_rng(1).normal(size=(ROWS, columns))
+    targets = inputs[:, 0] * inputs[:, 1] + np.sin(2 * inputs[:, 2]) + inputs[:, 3]
+    targets = (targets - targets.mean()) / targets.std()
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "table.csv"
+        pd.DataFrame(inputs).add_prefix("x").assign(y=targets).to_csv(path, index=False)
+        yield Table("made-up", path, "regression", "y", ()), inputs, targets
+
+
+def against_jax(program: Path) -> None:
     print_header(["Columns", "Hidden layers", "Curves", "Rows a second", "JAX", "Times faster"])
     ratios = []
     for recipe in RECIPES:
-        inputs = np.random.default_rng(1).normal(size=(ROWS, recipe.columns))
-        targets = inputs[:, 0] * inputs[:, 1] + np.sin(2 * inputs[:, 2]) + inputs[:, 3]
-        targets = (targets - targets.mean()) / targets.std()
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder) / "table.csv"
-            pd.DataFrame(inputs).add_prefix("x").assign(y=targets).to_csv(path, index=False)
-            pace, score = own_pace(program, Table("made-up", path, "regression", "y", ()), recipe)
+        with made_up(recipe.columns) as (table, inputs, targets):
+            pace, score = own_pace(program, table, recipe)
         peer, peer_score = max(peer_pace(inputs, targets, recipe, form) for form in (by_gathering, by_products))
         if abs(score - peer_score) > TOLERANCE:
             raise SystemExit(f"not the same work: R² is {score:.3f} here and {peer_score:.3f} in JAX")
@@ -140,6 +147,24 @@ def main() -> None:
         shape = [recipe.columns, f"{recipe.layers} of {recipe.width}", f"{recipe.curve_width} on {recipe.knots} knots"]
         print_row([*shape, f"{pace:,.0f}", f"{peer:,.0f}", f"{ratios[-1]:.2f}"])
     print_row(["Mean", "", "", "", "", f"{geometric_mean(ratios):.2f}"])
+
+
+def muons_share(program: Path) -> None:
+    print_header(["Hidden layers", "Muon's share of a step"])
+    with made_up(20) as (table, _, _):
+        for width, layers in product((64, 128), (2, 3)):
+            adam = Recipe(20, layers, width, 2, 32, 0.1)
+            turns = ([own_pace(program, table, one)[0] for one in (adam, replace(adam, muon=1))] for _ in range(3))
+            print_row([f"{layers} of {width}", f"{median(1 - muon / plain for plain, muon in turns):.0%}"])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    add_program(parser)
+    program = parser.parse_args().bohta
+    against_jax(program)
+    print()
+    muons_share(program)
 
 
 if __name__ == "__main__":
