@@ -1,8 +1,9 @@
 """How long a program would take with a core for each of its threads, from a run on one core. It needs Linux.
 
 The system shares that core evenly among the threads that are ready. So they all advance at one pace, as they would on
-cores of their own, and the program's real scheduler makes the same choices. A moment in which n threads are ready
-would then take an nth as long. This leaves out memory bandwidth, and that a busy processor lowers its clock.
+cores of their own, and the program's real scheduler hands out the work. A moment in which n threads are ready would
+then take an nth as long. This leaves out memory bandwidth, and that a busy processor lowers its clock. It also leaves
+out bohta's sharing of a network's steps between threads, which it does only where each has a core.
 """
 
 import os

@@ -288,6 +288,16 @@ fn screening_does_not_flatter_on_pure_noise() {
 }
 
 #[test]
+fn a_limit_on_columns_that_does_not_bind_changes_nothing_on_a_wide_table() {
+    let table = table(400, 600, |x, _| x[7] * x[7]);
+    let [free, limited] = [&[][..], &["front.max_columns=1000"]].map(|limit| {
+        let changes = [&["policy.finish=ensemble", "recipes.work=0.2"], limit].concat();
+        auto(&table, &changes).summary.digest
+    });
+    assert_eq!(free, limited);
+}
+
+#[test]
 fn a_long_run_breeds_more_in_each_generation() {
     let table = common::table("iris");
     let evaluations = |generations| {

@@ -75,14 +75,23 @@ impl Actor for EvaluatorActor {
 impl EvaluatorActor {
     fn work_on_fits(&self, evaluator: &mut Evaluator) {
         loop {
-            let began = Instant::now();
             if let Some((task, lead)) = self.fits.take() {
-                self.fit(task, lead, evaluator);
-            } else if !self.fits.assistance.assist(|task| evaluator.assist(task), || self.fits.has_waiting()) {
+                self.busy(|| self.fit(task, lead, evaluator));
+            } else if !self
+                .fits
+                .assistance
+                .assist(|task| self.busy(|| evaluator.assist(task)), || self.fits.has_waiting())
+            {
                 return;
             }
-            self.site.meters.busy_nanoseconds.increment(began.elapsed().as_nanos() as u64);
         }
+    }
+
+    fn busy<T>(&self, work: impl FnOnce() -> T) -> T {
+        let began = Instant::now();
+        let result = work();
+        self.site.meters.busy_nanoseconds.increment(began.elapsed().as_nanos() as u64);
+        result
     }
 
     fn fit(&self, task: Task, lead: Lead<'_>, evaluator: &mut Evaluator) {

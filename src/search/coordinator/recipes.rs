@@ -21,11 +21,11 @@ const CREDIT_KEPT: f64 = 0.7;
 const QUICK_ALLOWANCE: f64 = 0.2;
 /// The first offspring may take this share of a listed recipe's work, which keeps a default run short.
 const FIRST_ALLOWANCE: f64 = 0.02;
-/// A generation gains one more brood, of the population's size, after each this many.
+/// A generation has a brood of the population's size for each this many so far, and at least one.
 const GENERATIONS_PER_BROOD: u64 = 4;
 const MOST_OFFSPRING: usize = 128;
-/// Or fewer, where their out-of-fold outputs would pass this many. At five checkpoints those take 1.3 GB.
-const MOST_RACED_OUTPUTS: usize = 1 << 26;
+/// Or fewer, where their outputs and parameters would pass this many. At five checkpoints those take 1.3 GB.
+const MOST_RACED_VALUES: usize = 1 << 26;
 /// Under adaptive continuation, the first networks train on at most this many rows, and each generation doubles that.
 const FIRST_STAGE_ROWS: usize = 1 << 18;
 
@@ -74,7 +74,9 @@ impl RecipeSearch {
     /// a large one keeps many cores busy. It grows slowly enough to stay a small part of the run so far.
     pub(super) fn broods(&self, generation: u64, setup: &Setup) -> usize {
         let table = setup.problem.cross_validation();
-        let affordable = MOST_RACED_OUTPUTS / (table.held_out_rows() * table.outputs());
+        let members = self.selection.iter().flat_map(|selection| &selection.members);
+        let largest = members.map(|member| member.fit.candidate.score.size as usize).max().unwrap_or(0);
+        let affordable = MOST_RACED_VALUES / (table.held_out_rows() * table.outputs() + table.folds.len() * largest);
         let most = MOST_OFFSPRING.min(affordable) / setup.scenario.population;
         ((self.age(generation) / GENERATIONS_PER_BROOD) as usize).min(most).max(1)
     }
@@ -94,11 +96,15 @@ impl RecipeSearch {
 
     /// Listed recipes race among themselves.
     fn listed_race(&self, stage_rows: usize, scenario: &Scenario) -> Race {
-        // Under a limit on columns, the first recipes settle which are read.
-        let limited = self.selection.as_ref().filter(|_| scenario.front.max_columns.is_some());
-        let inputs = limited.map(|selection| selection.inputs().into());
+        let inputs = scenario.front.max_columns.and_then(|_| self.allowed_inputs());
         let allowance = scenario.recipes.work * scenario.recipes.head_start.max(1) as f64;
         Race { ensemble: None, stage_rows, allowance, inputs }
+    }
+
+    /// Those that were chosen under a limit on columns. The linear model reads them all, where others may screen.
+    fn allowed_inputs(&self) -> Option<Arc<[u32]>> {
+        let of_linear = self.linear.as_ref().map(|linear| linear.network.read_inputs());
+        of_linear.or_else(|| Some(self.selection.as_ref()?.inputs())).map(Into::into)
     }
 
     /// Generation 0 cannot be given up. So if other recipes follow, it is kept short.

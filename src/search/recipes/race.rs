@@ -40,8 +40,14 @@ pub struct Race {
     pub stage_rows: usize,
     /// The most work that a network may take, as a multiple of a listed recipe's.
     pub allowance: f64,
-    /// The inputs that they read, unless they read all.
+    /// The inputs that they may read, unless they may read all.
     pub inputs: Option<Arc<[u32]>>,
+}
+
+/// The rows that a network trains on, and the inputs that stand out on them.
+struct TrainingSet {
+    rows: Vec<Range<usize>>,
+    screened: Vec<u32>,
 }
 
 struct Racer {
@@ -99,10 +105,8 @@ impl Race {
         let table = setup.problem.cross_validation();
         dispatcher.name(&mut requests);
         let first_exchange = dispatcher.exchanges.len();
-        let screens = setup
-            .helpers
-            .map(&table.folds, |fold| screened(self.allowed_inputs(table), &fold.leading(self.stage_rows), table));
-        let mut racers: Vec<_> = requests.iter().map(|request| self.racer(request, &screens, setup)).collect();
+        let sets = setup.helpers.map(&table.folds, |fold| self.training_set(fold.leading(self.stage_rows), table));
+        let mut racers: Vec<_> = requests.iter().map(|request| self.racer(request, &sets, setup)).collect();
         for round in rounds(table.folds.len()) {
             let requests_for = |folds: Range<usize>, stops_early: bool| {
                 let running = racers.iter().filter(|racer| racer.is_running);
@@ -145,23 +149,23 @@ impl Race {
         self.inputs.as_deref().map_or_else(|| (0..table.profiles.len() as u32).collect(), Vec::from)
     }
 
-    /// `screen` gives the inputs that stand out on the rows that the network will train on.
-    fn blueprint(&self, genome: &Genome, screen: impl FnOnce() -> Vec<u32>, setup: &Setup) -> Arc<Blueprint> {
+    fn training_set(&self, rows: Vec<Range<usize>>, table: &CrossValidation) -> TrainingSet {
+        TrainingSet { screened: screened(self.allowed_inputs(table), &rows, table), rows }
+    }
+
+    fn blueprint(&self, genome: &Genome, set: &TrainingSet, setup: &Setup) -> Arc<Blueprint> {
         let table = setup.problem.cross_validation();
         let recipe = Recipe::of(genome);
-        let inputs = if recipe.screens() { screen() } else { self.allowed_inputs(table) };
+        let inputs = if recipe.screens() { set.screened.clone() } else { self.allowed_inputs(table) };
         let rows = table.folds[0].leading(self.stage_rows).iter().map(Range::len).sum::<usize>();
         let most_work = self.allowance * FIRST_WORK * libm::pow(rows as f64, 0.75);
         Arc::new(Blueprint::new(recipe, inputs, rows, table, &setup.scenario).within(most_work))
     }
 
-    fn racer(&self, request: &Request, screens: &[Vec<u32>], setup: &Setup) -> Racer {
+    fn racer(&self, request: &Request, sets: &[TrainingSet], setup: &Setup) -> Racer {
         Racer {
             candidate: request.unanswered().candidate,
-            blueprints: screens
-                .iter()
-                .map(|screen| self.blueprint(&request.genome, || screen.clone(), setup))
-                .collect(),
+            blueprints: sets.iter().map(|set| self.blueprint(&request.genome, set, setup)).collect(),
             folds: Vec::new(),
             trained_rows: 0,
             is_running: true,
@@ -197,10 +201,9 @@ impl Race {
         let finished: Vec<_> =
             racers.iter_mut().filter_map(|racer| Some((racer.leading_checkpoint()?, racer))).collect();
         let latest = 0..table.rows.len().min(self.stage_rows);
+        let set = &self.training_set(vec![latest], table);
         let requests = finished.iter().flat_map(|(best, racer)| {
-            let latest = &latest;
-            (0..table.folds.len())
-                .map(move |fold| self.again(&racer.candidate, vec![latest.clone()], best + 1, fold, setup))
+            (0..table.folds.len()).map(move |fold| self.again(&racer.candidate, set, best + 1, fold, setup))
         });
         let scored = table.folds[0].held_out.len();
         let mut answers = dispatcher.fit(evaluators, Purpose::Fold, scored, requests.collect()).await?.into_iter();
@@ -219,20 +222,16 @@ impl Race {
     fn again(
         &self,
         candidate: &Candidate,
-        trained: Vec<Range<usize>>,
+        set: &TrainingSet,
         checkpoints: usize,
         draw: usize,
         setup: &Setup,
     ) -> Request {
         let table = setup.problem.cross_validation();
         let fit = Fit {
-            blueprint: self.blueprint(
-                &candidate.genome,
-                || screened(self.allowed_inputs(table), &trained, table),
-                setup,
-            ),
+            blueprint: self.blueprint(&candidate.genome, set, setup),
             rows: table.rows.clone(),
-            trained,
+            trained: set.rows.clone(),
             scored: table.folds[0].held_out.clone(),
             checkpoints,
             partner: None,
@@ -305,8 +304,8 @@ pub async fn refit(
     evaluators: &impl Evaluators,
 ) -> Result<Option<Arc<Network>>, Fault> {
     let setup = dispatcher.setup;
-    let request = race.again(&cross_fit.candidate, trained, cross_fit.checkpoint, 0, setup);
     let table = setup.problem.cross_validation();
+    let request = race.again(&cross_fit.candidate, &race.training_set(trained, table), cross_fit.checkpoint, 0, setup);
     let scored = table.folds[0].held_out.len();
     let answers = dispatcher.fit(evaluators, Purpose::Fold, scored, vec![request]).await?;
     let last = answers[0].checkpoints.get(cross_fit.checkpoint - 1);

@@ -53,7 +53,7 @@ impl Selection {
 
     /// The places of the inputs that its recipes read, rising.
     pub fn inputs(&self) -> Vec<u32> {
-        self.ensemble(|fold| fold == 0).read_inputs()
+        self.ensemble(|_| true).read_inputs()
     }
 
     /// The networks of all its recipes on the folds for which `is_wanted` holds.
