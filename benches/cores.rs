@@ -153,12 +153,9 @@ fn serial(table: &Table, board: &Board) -> Result<()> {
     const CORES: [f64; 2] = [16.0, 64.0];
     println!("\nThe serial share of a generation, and the speed-up that it allows: a projection, not a measurement.\n");
     println!("| Search | Serial share | Longest request | 16 cores | 64 cores |\n| --- | --- | --- | --- | --- |");
-    for (scenario, changes, generations) in [
-        ("auto", &[][..], 10),
-        ("pso", &[], 50),
-        ("bohta", &[], 100),
-        ("bohta", &["data.batch=0", "network.width=24"], 20),
-    ] {
+    for (scenario, changes, generations) in
+        [("pso", &[][..], 50), ("bohta", &[], 100), ("bohta", &["data.batch=0", "network.width=24"], 20)]
+    {
         // For each generation, the work of all its requests and of the longest that cannot be split.
         let efforts = Arc::new(Mutex::new(BTreeMap::<u64, (f64, f64)>::new()));
         let noted = efforts.clone();
