@@ -26,8 +26,6 @@ from manifest import add_program, print_header, print_row
 
 SHAPES = [(400_000, 30), (2_000, 12_000)]
 LIMIT_SECONDS = 6
-# By then the table has been read, and long networks are under way.
-INTERRUPT_SECONDS = 6
 
 
 @dataclass(frozen=True)
@@ -74,8 +72,9 @@ def measure(program: Path, folder: Path) -> list[str]:
     train = [str(program), "train", str(folder / "table.csv")]
     limited = on_a_terminal([*train, f"--time={LIMIT_SECONDS}s", f"--out={folder}/limited"])
     status = subprocess.run([program, "status", folder / "limited", "--json"], capture_output=True, check=True)
-    summary = json.loads(status.stdout)["summary"]
-    stopped = on_a_terminal([*train, "--time=1h", f"--out={folder}/stopped"], INTERRUPT_SECONDS)
+    summary = json.loads(status.stdout)
+    # By the time that the first run took, long networks are under way.
+    stopped = on_a_terminal([*train, "--time=1h", f"--out={folder}/stopped"], limited.end)
     sent = stopped.interrupted or 0
     silence = max(limited.longest_silence(), stopped.longest_silence())
     seconds = [f"{value:.2f} s" for value in (stopped.first(b"topping") - sent, stopped.end - sent, silence)]

@@ -41,7 +41,7 @@ def train(settings: Settings, arguments: Sequence[object], seed: int, cores: int
         summary = json.loads(sample.result)
         scenario = tomllib.loads((folder / "run/scenario.toml").read_text())
         front = [member["layers"] for member in json.loads((folder / "run/model.json").read_text())["front"]]
-        _, training, validation, _ = frames((folder / "run/data.bin").read_bytes())
+        _, training, validation, *_ = frames((folder / "run/data.bin").read_bytes())
     inputs = len(training) // 4 // summary["training_rows"] - 1
     return Sample(sample.seconds, Run(summary, scenario, front, rows(training, inputs), rows(validation, inputs)))
 
