@@ -34,7 +34,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::bohta.DataWarning")
 
 @pytest.fixture(scope="module")
 def regressor() -> Any:
-    return BohtaRegressor(settings=LIGHT, generations=0).fit(X, y)
+    # Barely trained networks gain so much from being averaged that their intervals cover more than was asked.
+    return BohtaRegressor(generations=0).fit(X, y)
 
 
 def test_intervals_cover_new_rows_and_far_rows_warn(regressor: Any) -> None:
